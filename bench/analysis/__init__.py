@@ -1,0 +1,1 @@
+"""Records and scores become metrics, intervals and comparisons. No I/O."""

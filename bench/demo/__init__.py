@@ -1,0 +1,1 @@
+"""A small real RAG service, reached only over HTTP."""

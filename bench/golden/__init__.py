@@ -1,0 +1,1 @@
+"""Golden items and corpora, read from users' files."""

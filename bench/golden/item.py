@@ -1,0 +1,32 @@
+"""One question of a golden set."""
+
+from typing import Any
+
+from msgspec import UNSET, Struct, UnsetType
+
+# Acceptable phrases; None when the service must refuse; UNSET when the answer is not scored.
+Expected = tuple[str, ...] | UnsetType | None
+
+
+class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    query: str
+    expected_answer: Expected = UNSET
+    query_type: str | None = None
+    source: tuple[str, ...] = ()
+    key_points: tuple[str, ...] = ()
+    paraphrases: tuple[str, ...] = ()
+    near_misses: tuple["Item", ...] = ()
+    updated_answer: Expected = UNSET  # what is right once the scenario has changed the data
+    vector: tuple[float, ...] = ()
+    neighbours: tuple[str, ...] = ()  # the exact nearest ids, nearest first
+    drafted_by: str | None = None  # the model that wrote it, until a person accepts it
+    extra: dict[str, Any] = {}  # the file's other fields, for request templates
+
+    @property
+    def must_refuse(self) -> bool:
+        return self.expected_answer is None
+
+    @property
+    def answerable(self) -> bool:
+        return isinstance(self.expected_answer, tuple)

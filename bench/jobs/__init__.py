@@ -1,0 +1,1 @@
+"""What joins the stages into the things that users ask for."""

@@ -1,0 +1,1 @@
+"""When to ask what; workers; the generator's own health."""

@@ -1,0 +1,1 @@
+"""What happened to each request, and the run directory that keeps it."""

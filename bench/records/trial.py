@@ -1,0 +1,65 @@
+"""One configuration run once: what its records alone cannot tell."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Ending = Literal[
+    "done",
+    "interrupted",
+    "unreachable",  # no connection, a 401, 403 or 404 at the first request, or a failed hook
+    "budget",
+    "aborted",  # by `abort_if`
+    "hopeless",  # a capacity trial that could no longer hold
+    "worker_died",
+    "fault",  # our own, or a full disk
+]
+
+
+class Span(Struct, kw_only=True, omit_defaults=True):
+    """An unbroken stretch of counted load: all of it, one stage, or one cold pass."""
+
+    start: float
+    end: float | None = None  # when no more was to be sent; None while that is unknown
+    stage: str | None = None
+    ramp: bool = False  # the rate or the number of users changes within it
+
+
+class Health(Struct, kw_only=True, omit_defaults=True):
+    """How hard one worker had to work during the counted load."""
+
+    worker: int
+    cpu: float  # share of one core
+    loop_lag_p99_ms: float | None = None
+    loop_lag_max_ms: float | None = None
+    clock_offset_ms: float | None = None  # on another machine; already taken out of the records
+
+
+class Trial(Struct, kw_only=True, omit_defaults=True):
+    number: int  # names its records file
+    configuration: int
+    repeat: int = 0
+    rate: float | None = None  # the rate that a capacity search was trying
+    spans: list[Span] = []
+    updated_at: float | None = None  # when the call that changed the service's data returned
+    health: list[Health] = []
+    ending: Ending | None = None  # None while it runs, and so after a kill
+    message: str | None = None  # why it ended early, and what to do
+    sent: int = 0  # in every phase, for the budget
+    cost: float = 0.0
+
+
+class Progress(Struct, kw_only=True):
+    """A glance at a running trial, for the live view."""
+
+    phase: str
+    done: int
+    planned: int | None  # requests in this phase; None when only time bounds it
+    elapsed: float
+    duration: float | None
+    in_flight: int
+    errors: int
+    rate: float  # replies a second, lately
+    p95_ms: float | None
+    lag_ms: float | None  # the generator's own lateness, lately
+    cpu: float | None  # the busiest worker's share of a core

@@ -1,0 +1,1 @@
+"""Results become text, HTML, Markdown, CSV and JUnit. Nothing is computed here."""

@@ -1,0 +1,1 @@
+"""The scenario schema, its matrix and its SLOs."""

@@ -1,0 +1,1 @@
+"""Ask a service one question and return a timestamped reply."""

@@ -1,0 +1,40 @@
+"""What the load needs of a service. A test double fills it as easily as HTTP does."""
+
+from typing import Protocol
+
+from msgspec import Struct
+
+from bench.golden.item import Item
+from bench.records.reply import Reply
+
+
+class Question(Struct, frozen=True, gc=False):
+    text: str
+    item: Item | None = None  # None for a warm-up or logged query that the golden set lacks
+    stream: bool = False
+    bypass: bool = False
+    exact: bool = False
+
+
+class Abilities(Struct, frozen=True, kw_only=True):
+    """What a target can honour, known before anything is sent."""
+
+    streamed: bool
+    unstreamed: bool
+    bypass: bool = False
+    reset: bool = False
+    hit_signal: bool = False
+    exact: bool = False
+    retrieval_only: bool = False  # returns neighbours, and no answer to score
+    restarts: bool = False  # starts afresh for each trial, so it inherits no cache
+
+
+class Target(Protocol):
+    def prepare(self, question: Question) -> None:
+        """Do ahead of time whatever asking this question would otherwise do on the clock."""
+
+    async def ask(self, question: Question) -> Reply:
+        """Ask once, within the timeout. A failure is a reply with an `error`, never raised."""
+
+    async def reset(self) -> None:
+        """Empty the service's cache, or raise TargetUnavailable."""
