@@ -1,0 +1,28 @@
+"""The labelled rows, split by question into a part to tune on and a part to publish."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+Part = Literal["tuning", "held-out", "all"]
+Row = dict[str, Any]
+
+
+def part_of(question: str) -> Part:
+    """Every answer to a question falls in one part, however the question is cased or spaced."""
+    letters = "".join(filter(str.isalnum, question.casefold()))
+    return "tuning" if hashlib.sha256(letters.encode()).digest()[0] < 128 else "held-out"
+
+
+def read_rows(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def labelled(name: str, part: Part, data: Path = DATA) -> list[Row]:
+    """The rows of `labelled/NAME.jsonl` that fall in `part`."""
+    rows = read_rows(data / "labelled" / f"{name}.jsonl")
+    return [row for row in rows if part in ("all", part_of(row["question"]))]
