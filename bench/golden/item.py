@@ -30,3 +30,8 @@ class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def answerable(self) -> bool:
         return isinstance(self.expected_answer, tuple)
+
+    @property
+    def unreviewed(self) -> bool:
+        """A model wrote it, or a part of it, and no person has accepted that yet."""
+        return self.drafted_by is not None or any(miss.unreviewed for miss in self.near_misses)

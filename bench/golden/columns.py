@@ -1,0 +1,164 @@
+"""Which of a file's columns is which field of an item."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from bench.errors import BadInput, suggest
+
+# For each field, the names that it goes by, strongest claim first. Its own name outranks them all.
+NAMES: dict[str, tuple[str, ...]] = {
+    "query": (
+        "question q input user_input input_question input_query query_text question_text "
+        "user_query user_question queries 问题 問題 提问 用户问题 测试问题 标准问题 标准问 查询 题目 "
+        "问题或相关句子",
+        "prompt instruction 输入 问",
+        "messages",
+    ),
+    "expected_answer": (
+        "ground_truth truth reference expected_output expected reference_answer gold_answer "
+        "golden_answer correct_answer ground_truth_answer expected_response ideal "
+        "标准答案 標準答案 参考答案 參考答案 期望答案 预期答案 正确答案 期望输出 预期输出 标准回答",
+        "answer a output_answer 答案",
+        "response output output_text output_output target 回答 答 段落",
+    ),
+    "id": ("qid query_id question_id", "编号"),
+    "query_type": (
+        "question_type 问题类型",
+        "evolution_type synthesizer_name",
+        "type 类型",
+        "category 类别 分类",
+    ),
+    "source": (
+        "gold source_id reference_context_ids gold_id relevant_doc relevant_id 来源 出处",
+        "doc_id chunk_id",
+        "source_file filepath",
+    ),
+    "key_points": ("要点 关键点",),
+    "paraphrases": ("相似问 相似问题 相似问法",),
+    "near_misses": (),
+    "updated_answer": (),
+    "vector": ("query_vector embedding",),
+    "neighbours": ("neighbors",),
+    "drafted_by": (),
+}
+# A slip in one of these names would change the scores and show nowhere else.
+_GUARDED = {
+    "expected_answer": "expected_answer",
+    "expected_output": "expected_answer",
+    "ground_truth": "expected_answer",
+    "reference_answer": "expected_answer",
+    "reference": "expected_answer",
+    "answer": "expected_answer",
+    "question": "query",
+} | {field: field for field in NAMES if field != "id"}
+
+
+def _key(name: str) -> str:
+    """A name without its case, spacing, punctuation, plural or remark in brackets."""
+    name = re.sub(r"(?<=\w)\s*\([^()]*\)\W*$", "", unicodedata.normalize("NFKC", name))
+    key = re.sub(r"[\W_]", "", name.casefold())
+    return key.removesuffix("s") if len(key) > 3 else key
+
+
+_CLAIMS = {
+    _key(name): (field, rank)
+    for field, ranks in NAMES.items()
+    for rank, names in enumerate((field, *ranks))
+    for name in names.split()
+}
+
+
+def claim(name: str) -> tuple[str, int] | None:
+    """The field that a column's name stands for, and the rank of its claim: 0 is the strongest."""
+    return _CLAIMS.get(_key(name)) if len(name) < 100 else None
+
+
+@lru_cache(maxsize=1024)
+def misspelt(name: str) -> str | None:
+    """The field that an unknown name is one slip of the fingers away from."""
+    if len(name) > 30 or claim(name):
+        return None
+    key = _key(name)
+    for known, field in _GUARDED.items():
+        meant = _key(known)
+        swapped = sorted(key) == sorted(meant)
+        likeness = difflib.SequenceMatcher(None, key, meant).ratio()
+        if abs(len(key) - len(meant)) <= 1 and likeness >= (0.75 if swapped else 0.88):
+            return field
+    return None
+
+
+def how_to_map(field: str, column: str = "NAME") -> str:
+    quote = "" if re.fullmatch(r"[\w.-]*", column) else '"'
+    value = f"{quote}{column}{quote}"
+    return (
+        f"--column {field}={value} or, in a scenario, "
+        f"golden: {{path: ..., columns: {{{field}: {value or repr('')}}}}}"
+    )
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [repr(name[:40]) for name in names]
+    return ", ".join(shown[:20]) + (", ..." if len(shown) > 20 else "")
+
+
+def choose_columns(rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]) -> dict[str, str]:
+    """Column -> field. Rows may differ in what they call a field, so long as none has it twice."""
+    shapes = list(dict.fromkeys(tuple(row) for row in rows))
+    names = list(dict.fromkeys(name for shape in shapes for name in shape))
+    chosen = _given_columns(names, given)
+    claims = [(found, name) for name in names if name not in chosen and (found := claim(name))]
+    taken: dict[str, list[tuple[int, str]]] = {}
+    for (field, rank), name in sorted(claims, key=lambda entry: entry[0]):
+        if field in given or (rank and not _fits(field, name, rows)):
+            continue
+        rivals = [
+            (other_rank, other)
+            for other_rank, other in taken.setdefault(field, [])
+            if any(name in shape and other in shape for shape in shapes)
+        ]
+        if not rivals:
+            taken[field].append((rank, name))
+            chosen[name] = field
+        elif rivals[0][0] == rank:
+            _require_agreement(field, rivals[0][1], name, rows)
+    return chosen
+
+
+def _given_columns(names: list[str], given: Mapping[str, str]) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    for field, column in given.items():
+        if field not in NAMES:
+            raise BadInput(
+                f"a column mapping is FIELD=COLUMN, and {field!r} is no field. "
+                + suggest(field, NAMES)
+            )
+        if not column:
+            continue
+        found = [column] if column in names else [n for n in names if _key(n) == _key(column)]
+        if len(found) != 1:
+            raise BadInput(f"no column is named {column!r}. The columns are {listed(names)}.")
+        if chosen.setdefault(found[0], field) != field:
+            raise BadInput(f"{column!r} is mapped to both {chosen[found[0]]} and {field}.")
+    return chosen
+
+
+def _fits(field: str, name: str, rows: Sequence[Mapping[str, Any]]) -> bool:
+    """A common word, such as `type`, may be a user's own field that holds something else."""
+    return field in ("query", "expected_answer") or not any(
+        isinstance(row.get(name), Mapping) for row in rows
+    )
+
+
+def _require_agreement(
+    field: str, first: str, second: str, rows: Sequence[Mapping[str, Any]]
+) -> None:
+    if any(first in row and second in row and row[first] != row[second] for row in rows):
+        raise BadInput(
+            f"both {first!r} and {second!r} could be the {field}. "
+            f"Say which: {how_to_map(field, first)}"
+        )

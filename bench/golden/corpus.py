@@ -1,0 +1,81 @@
+"""The documents that a service answers from."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from bench.errors import BadInput
+from bench.golden import values
+from bench.golden.rows import jsonl_rows
+from bench.golden.text import AnyPath, read_text
+
+_TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".mdx", ".rst")
+
+
+class Document(Struct, frozen=True):
+    id: str
+    title: str
+    text: str
+
+
+def read_corpus(path: AnyPath) -> list[Document]:
+    """JSONL of {id, title, text}, or text and Markdown files, whose ids are their paths."""
+    path = Path(path)
+    if (path / "corpus.jsonl").is_file():
+        path /= "corpus.jsonl"
+    if path.is_dir():
+        documents = [_from_file(file, path) for file in _text_files(path)]
+    elif path.suffix.lower() in _TEXT_SUFFIXES:
+        documents = [_from_file(path, path.parent)]
+    else:
+        documents = list(_from_jsonl(path))
+    if not any(document.text for document in documents):
+        raise BadInput(
+            "holds no documents. A corpus is JSONL of {id, title, text}, "
+            "or a folder of .txt and .md files.",
+            path,
+        )
+    return documents
+
+
+def _text_files(folder: Path) -> list[Path]:
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.suffix.lower() in _TEXT_SUFFIXES
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+    )
+
+
+def _from_file(file: Path, folder: Path) -> Document:
+    text = read_text(file).strip()
+    heading = re.match(r"(?s:---\n.*?\n---\s+)?#+ +(.+)", text)
+    title = heading[1].strip() if heading else file.stem
+    return Document(file.relative_to(folder).as_posix(), title, text)
+
+
+def _from_jsonl(path: Path) -> Iterator[Document]:
+    first_lines: dict[str, int] = {}
+    for line, row in jsonl_rows(path):
+        fields = {name.strip().lower(): value for name, value in row.items()}
+        name = _field(fields, ("id", "_id", "doc_id", "docid"), path, line)
+        text = _field(fields, ("text", "content", "contents", "page_content"), path, line)
+        if not name or text is None:
+            raise BadInput(f"a document needs 'id' and 'text'; this has {list(row)}.", path, line)
+        if first_lines.setdefault(name, line) != line:
+            raise BadInput(f"the id {name!r} is already on line {first_lines[name]}.", path, line)
+        yield Document(name, _field(fields, ("title",), path, line) or "", text)
+
+
+def _field(fields: dict[str, Any], names: tuple[str, ...], path: Path, line: int) -> str | None:
+    for name in names:
+        if name in fields:
+            try:
+                return values.text(fields[name])
+            except values.WrongValue as error:
+                raise BadInput(f"{name!r} {error}", path, line) from None
+    return None

@@ -1,0 +1,38 @@
+"""The one place where a user's bytes become text."""
+
+from os import PathLike
+
+from bench.errors import BadInput
+
+AnyPath = str | PathLike[str]
+
+MEGABYTE = 1 << 20
+MAX_FILE_BYTES = 512 * MEGABYTE
+# Left to choose among all that it knows, the library misreads short files.
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+
+
+def read_bytes(path: AnyPath, limit: int = MAX_FILE_BYTES) -> bytes:
+    data = bytearray()
+    try:
+        with open(path, "rb") as file:
+            # In pieces, because a pipe has no size to ask for.
+            while len(data) <= limit and (piece := file.read(MEGABYTE)):
+                data += piece
+    except OSError as error:
+        raise BadInput(f"cannot be read: {error.strerror}. Check the path.", path) from None
+    if len(data) > limit:
+        raise BadInput(f"is over the limit of {limit / MEGABYTE:g} MB for such a file.", path)
+    return bytes(data)
+
+
+def read_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> str:
+    """The file's text, with no byte-order mark and with every line ending in `\\n`."""
+    from charset_normalizer import from_bytes
+
+    found = from_bytes(
+        read_bytes(path, limit), cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if found is None or "\0" in (text := str(found)):
+        raise BadInput("is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8.", path)
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
