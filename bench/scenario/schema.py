@@ -10,6 +10,9 @@ from bench.scenario.scoring import Scoring
 from bench.scenario.section import Count, ExistingPath, NonNegative, Positive, Section
 from bench.scenario.target import TargetSettings
 
+# `golden: FILE` is short for `golden: {path: FILE}`.
+SHORT_FORMS = {"golden": "path", "cache": "mode"}
+
 
 class Golden(Section):
     path: ExistingPath
@@ -48,12 +51,12 @@ class Budget(Section):
 
 
 class Scenario(Section):
-    golden: Annotated[Golden, Meta(extra={"short_for": "path"})]
+    golden: Golden
     target: TargetSettings
     name: str = ""
     load: Load = Load()
     stream: bool = False
-    cache: Annotated[Cache, Meta(extra={"short_for": "mode"})] = Cache()
+    cache: Cache = Cache()
     reference: bool = False
     scoring: Scoring = Scoring()
     ann: Ann | None = None

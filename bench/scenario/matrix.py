@@ -1,0 +1,105 @@
+"""`matrix` and `--set`: values put at dotted keys."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+from bench.errors import BadInput
+from bench.scenario.document import Node, Place, parse_yaml
+from bench.scenario.schema import SHORT_FORMS
+
+MAX_CONFIGURATIONS = 256
+_WHOLE_RUN = {"name", "require", "budget", "matrix"}
+
+Row = dict[str, Node]
+
+
+def put(root: Node, dotted: str, value: Node) -> Node:
+    """Short forms are spelt out, so that `cache: warm` can take a `cache.probe` later."""
+    inner = SHORT_FORMS.get(dotted.lower())
+    if inner and not isinstance(value.value, dict | None):
+        return root.put([dotted, inner], value)
+    return root.put(dotted.split("."), value)
+
+
+def spell_out(root: Node) -> Node:
+    for key in SHORT_FORMS:
+        if (short := root.child(key)) and not isinstance(short.value, dict | None):
+            root = put(root.put([key], Node({}, short.place)), key, short)
+    return root
+
+
+def override(root: Node, overrides: Sequence[str]) -> tuple[Node, list[Row]]:
+    """The scenario without its matrix, and the matrix's rows, after each KEY=VALUE."""
+    matrix = root.child("matrix") or Node(None, root.place)
+    axes = _flatten(matrix)
+    pinned = set()
+    for text in overrides:
+        key, equals, typed = (part.strip() for part in text.partition("="))
+        if not (equals and key):
+            raise BadInput("write KEY=VALUE, such as load.concurrency=8.", "--set")
+        value = _parse_value(typed, f"--set {key}")
+        if key == "matrix":
+            axes = _flatten(value)
+        elif key.startswith("matrix."):
+            axes[key.removeprefix("matrix.")] = value
+        else:
+            root = put(root, key, value)
+            pinned.add(_full(key))
+    assert isinstance(root.value, dict)
+    rest = {key: node for key, node in root.value.items() if key.lower() != "matrix"}
+    return replace(root, value=rest), _rows(axes, pinned, matrix.place)
+
+
+def _parse_value(typed: str, source: str) -> Node:
+    if typed.startswith(("[", "{", '"', "'")) and not typed.startswith("{{"):
+        return parse_yaml(typed, source, numbered=False)
+    if not typed or typed.lstrip("-").replace(".", "").isalnum():
+        return parse_yaml(typed, source, numbered=False)
+    return Node(typed, Place(source, None), typed)  # the shell has already taken its quotes off
+
+
+def _full(dotted: str) -> str:
+    key = dotted.lower()
+    return f"{key}.{SHORT_FORMS[key]}" if key in SHORT_FORMS else key
+
+
+def _flatten(section: Node, prefix: str = "") -> Row:
+    """`load: {rate: [1, 2]}` means `load.rate: [1, 2]`."""
+    if not isinstance(section.value, dict | None):
+        raise BadInput("matrix: expected lines such as 'load.concurrency: [1, 8]'.", *section.place)
+    flat: Row = {}
+    for key, node in (section.value or {}).items():
+        nested = isinstance(node.value, dict)
+        flat |= _flatten(node, f"{prefix}{key}.") if nested else {prefix + key: node}
+    return flat
+
+
+def _rows(axes: Row, pinned: set[str], place: Place) -> list[Row]:
+    def free(row: Row) -> Row:
+        for key, node in row.items():
+            if key.split(".")[0].lower() in _WHOLE_RUN:
+                raise BadInput(f"matrix: '{key}' holds for the whole run.", *node.place)
+            if node.value == []:
+                raise BadInput(f"matrix: '{key}' lists no values.", *node.place)
+        return {key: node for key, node in row.items() if _full(key) not in pinned}
+
+    def listed(node: Node) -> list[Node]:
+        return node.value if isinstance(node.value, list) else [node]
+
+    include = next((axes.pop(key) for key in list(axes) if key.lower() == "include"), None)
+    included = [free(_flatten(row)) for row in listed(include)] if include else []
+    choices = {key: listed(node) for key, node in free(axes).items()}
+    size = math.prod(map(len, choices.values())) * bool(choices) + len(included)
+    if size > MAX_CONFIGURATIONS:
+        raise BadInput(
+            f"matrix: {size:,} configurations is over the limit of {MAX_CONFIGURATIONS}. "
+            "Split it into several scenarios.",
+            *place,
+        )
+    combined = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    rows = (combined if axes or not included else []) + included
+    # Pinning a key with --set can make two rows the same.
+    distinct = {repr(sorted((k, repr(n.plain())) for k, n in row.items())): row for row in rows}
+    return list(distinct.values())

@@ -1,0 +1,89 @@
+"""A scenario file becomes its configurations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+from msgspec.structs import replace
+
+from bench.errors import BadInput, BadSetting
+from bench.golden.text import read_text
+from bench.scenario.convert import Converter
+from bench.scenario.demo import DemoSettings
+from bench.scenario.document import Node, parse_yaml
+from bench.scenario.matrix import Row, override, put, spell_out
+from bench.scenario.schema import Configuration, Scenario
+from bench.scenario.secrets import Keys, Secrets
+
+
+@dataclass(frozen=True)
+class ScenarioFile:
+    configurations: list[Configuration]
+    concealed: list[Configuration]  # the same without secrets, fit to be stored
+    secrets: Secrets
+    trees: list[Node]
+
+    def locate(self, error: BadSetting, configuration: int) -> BadInput:
+        keys = error.key.replace("[", ".").replace("]", "").split(".")
+        return BadInput(str(error), *self.trees[configuration].nearest(keys).place)
+
+
+def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFile:
+    path = Path(path)
+    root = parse_yaml(read_text(path), str(path))
+    if not isinstance(root.value, dict):
+        raise BadInput(
+            "a scenario needs `golden:` and `target:` lines. `goldbench init` writes one.", path
+        )
+    root, rows = override(spell_out(root), overrides)
+    folder = path.absolute().parent
+    result = ScenarioFile([], [], Secrets(), [])
+    revealing = Converter(folder, lambda keys, typed, expanded: expanded)
+    concealing = Converter(folder, result.secrets.conceal)
+    schema = inspect.type_info(Scenario)
+    for row in rows:
+        tree = root
+        for key, value in row.items():
+            tree = put(tree, key, value)
+        scenario, concealed = (c.convert(tree, schema) for c in (revealing, concealing))
+        name = scenario.name or path.stem
+        if scenario.target.kind == "demo" and scenario.target.params:
+            scenario = _with_demo_settings(scenario, tree, revealing)
+        settings = _settings(row, result.secrets)
+        label = _name(settings, [c.name for c in result.configurations]) or name
+        for into, which in ((result.configurations, scenario), (result.concealed, concealed)):
+            into.append(Configuration(label, settings, replace(which, name=name), str(folder)))
+        result.trees.append(tree)
+    return result
+
+
+def _with_demo_settings(scenario: Scenario, tree: Node, converter: Converter) -> Scenario:
+    """The demo's `params` are ours, so they get the same checks as any other key."""
+    keys = ("target", "params")
+    checked = converter.convert(tree.nearest(list(keys)), inspect.type_info(DemoSettings), keys)
+    return replace(scenario, target=replace(scenario.target, params=msgspec.to_builtins(checked)))
+
+
+def _settings(row: Row, secrets: Secrets) -> dict[str, Any]:
+    def shown(keys: Keys, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: shown((*keys, key), child) for key, child in value.items()}
+        if isinstance(value, list):
+            return [shown(keys, child) for child in value]
+        return secrets.conceal(keys, str(value), value, wary=False)
+
+    return {key: shown(tuple(key.split(".")), node.plain()) for key, node in row.items()}
+
+
+def _name(settings: dict[str, Any], taken: list[str]) -> str:
+    """Each key is cut to its last word, unless that would confuse two of them."""
+    words = [key.removesuffix(".mode").removesuffix(".path").split(".")[-1] for key in settings]
+    name = " ".join(
+        f"{word if words.count(word) == 1 else key}="
+        f"{value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
+        for word, (key, value) in zip(words, settings.items(), strict=True)
+    )
+    return f"{name} #{len(taken) + 1}" if name in taken else name

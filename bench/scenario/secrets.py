@@ -1,0 +1,105 @@
+"""Which parts of a scenario are secret, and how they stay out of files and messages."""
+
+import os
+import re
+from typing import Any
+from urllib.parse import quote, unquote
+
+Keys = tuple[str, ...]
+
+MASK = "***"
+ENV_REFERENCE = re.compile(r"\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?\}")
+
+_SENT_TO_A_SERVICE = {"url", "headers", "params", "body", "command", "proxy", "scheduler"}
+_HARMLESS_HEADER = re.compile(r"accept.*|content-type|user-agent|cache-control|.*-version", re.I)
+_SECRET_WORD = re.compile(
+    r"auth|authorization|authentication|\w*(?:key|token|secret|password)|passwd|pwd|pass|pin"
+    r"|passphrase|cookie|credentials?|signature|sig|session|sessionid|jwt|bearer"
+)
+_SCHEME = re.compile(r"^(?:bearer|basic|token|apikey)\s+", re.I)
+_USERINFO = re.compile(r"(?<=://)[^/?#\s]+(?=@)")
+_ASSIGNMENT = re.compile(r"(?<![\w-])(?P<name>[\w-]+)(?:=|: )(?P<value>[^&;#=][^&;#]*)")
+_RANDOM_LOOKING = re.compile(r"(?<![\w-])(?:sk-[\w-]{6,}|(?=[\w-]*\d)[\w-]{24,})", re.ASCII)
+
+
+def is_secret_name(name: str) -> bool:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+    return any(_SECRET_WORD.fullmatch(word.lower()) for word in words)
+
+
+class Secrets:
+    """Collects secrets while it conceals them, and then removes them from other text."""
+
+    def __init__(self) -> None:
+        self.certain: set[str] = set()
+        self.possible: set[str] = set()
+
+    def conceal(self, keys: Keys, typed: str, expanded: Any, *, wary: bool = True) -> Any:
+        """The value as it may be stored. `wary` also hides unfamiliar headers and URL queries."""
+        names = [reference["name"] for reference in ENV_REFERENCE.finditer(typed)]
+        outgoing = not _SENT_TO_A_SERVICE.isdisjoint(keys)
+        named = any(map(is_secret_name, keys)) and (outgoing or keys[-1] == "api_key")
+        if not (outgoing or named or any(map(is_secret_name, names))):
+            return expanded
+        if (
+            expanded is None
+            or isinstance(expanded, bool)
+            or (named and "{{" in typed and not names)
+        ):
+            return expanded
+        if names:
+            self._note_environment(keys, typed, str(expanded), named)
+        shown = ENV_REFERENCE.sub(r"${\g<name>}", typed)
+        if named:
+            return self._hide(shown, self.certain)
+        if not isinstance(expanded, str) and not names:
+            return expanded
+        if wary and keys[-2:-1] == ("headers",) and not _HARMLESS_HEADER.fullmatch(keys[-1]):
+            return self._hide(shown, self.possible)
+        return self._hide_parts(shown, every_value=wary and keys[-1] == "url")
+
+    def _note_environment(self, keys: Keys, typed: str, expanded: str, named: bool) -> None:
+        self._hide_parts(expanded, every_value=keys[-1] == "url")
+        for reference in ENV_REFERENCE.finditer(typed):
+            value = os.environ.get(reference["name"]) or reference["default"] or ""
+            if named or is_secret_name(reference["name"]):
+                self._hide(value, self.certain)
+            elif not (keys[-1] == "url" and reference.start() == 0):  # an address is no secret
+                self._hide(value, self.possible)
+
+    def _hide(self, text: str, found: set[str]) -> str:
+        value = _SCHEME.sub("", text)
+        if ENV_REFERENCE.fullmatch(value) or re.fullmatch(r"\{\{[^{}]*\}\}", value):
+            return text
+        for part in {value, *(match["value"] for match in _ASSIGNMENT.finditer(value))}:
+            found.update({part.strip(), quote(part, safe=""), unquote(part)})
+        return MASK
+
+    def _hide_parts(self, text: str, *, every_value: bool) -> str:
+        def userinfo(match: re.Match[str]) -> str:
+            return ":".join(self._hide(part, self.possible) for part in match[0].split(":", 1))
+
+        def assignment(match: re.Match[str]) -> str:
+            certain = is_secret_name(match["name"])
+            if not (certain or (every_value and not match["name"].endswith("version"))):
+                return match[0]
+            hidden = self._hide(match["value"], self.certain if certain else self.possible)
+            return match[0].removesuffix(match["value"]) + hidden
+
+        text = _ASSIGNMENT.sub(assignment, _USERINFO.sub(userinfo, text))
+        return _RANDOM_LOOKING.sub(lambda match: self._hide(match[0], self.possible), text)
+
+    def for_messages(self) -> list[str]:
+        """Longest first, so that no secret leaves a tail of another behind."""
+        return sorted((s for s in self.certain | self.possible if len(s) >= 5), key=len)[::-1]
+
+    def for_answers(self) -> list[str]:
+        """Fewer, since masking an ordinary word in an answer would change its score."""
+        unusual = (s for s in self.certain if len(s) >= 11 or (len(s) >= 6 and not s.isalpha()))
+        return sorted(unusual, key=len, reverse=True)
+
+
+def scrub(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, MASK)
+    return text
