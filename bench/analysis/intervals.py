@@ -75,11 +75,9 @@ def share_interval(numerators: Column, denominators: Column) -> Interval | None:
     size = questions = effective_questions(bottoms)
     if 0 < share < 1 and questions > 2:
         widest = share * (1 - share)  # when every question is always right or always wrong
-        squares = np.square(tops - share * bottoms)
-        spread = float((squares / bottoms).sum()) / total * questions / (questions - 1)
+        spread = float((np.square(tops - share * bottoms) / bottoms).sum()) / total
         spread *= _doubt(TAIL, round(questions) - 1)
-        variance = max(min(spread, widest) / questions, float(squares.sum()) / total**2)
-        size = widest / max(variance, widest * 1e-9)
+        size = questions / min(1.0, max(spread / widest, 1e-9))
     low, high = wilson(share * size, size)
     # However alike these questions are, a few unlike them may have been missed.
     missed = wilson(0, questions)[1]
@@ -107,8 +105,12 @@ def percentile_bounds(times: Column, values: Column, p: float, tail: float) -> I
     above = values > ranked[max(0, math.ceil(p * count) - 1)]
     size = _effective_requests(_in_order(times, above), tail)
     reach = normal_quantile(tail) * math.sqrt(p * (1 - p) / size)
-    low, high = math.floor((p - reach) * count + 0.5), math.ceil((p + reach) * count + 0.5)
-    return float(ranked[max(low, 1) - 1]), float(ranked[min(high, count) - 1])
+    low_rank = max(1, math.floor((p - reach) * count + 0.5))
+    high_rank = math.ceil((p + reach) * count + 0.5)
+    low, high = float(ranked[low_rank - 1]), float(ranked[min(high_rank, count) - 1])
+    if high_rank > count:  # the slowest request is no bound; reach as far again beyond it
+        high += high - low
+    return low, high
 
 
 def mean_interval(times: Column, values: Column, tail: float = TAIL) -> Interval | None:

@@ -1,8 +1,64 @@
 """The `capacity` and `tolerances` sections."""
 
-from bench.scenario.section import Count, Positive, Section
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from bench.errors import BadSetting
+from bench.scenario.section import Count, NonNegative, Positive, Section, Share
 
 
 class Capacity(Section):
     max_rate: Positive
+    min_rate: Positive | None = None  # by default 1, or a quarter of `load.rate` if that is less
+    precision: Annotated[float, Meta(ge=0.005, le=1, extra={"typed_as": "share"})] = 0.05
     replicas_tested: Count = 1
+    peak_qps: Positive | None = None
+    headroom: Share = 0.3  # on top of the peak
+    spares: Annotated[int, Meta(ge=0)] = 1
+    replica_price: NonNegative | None = None
+
+
+# Metric -> how much worse it may get, as typed: `2%`, `10% and 5ms`, 0.02 or `off`.
+Tolerances = dict[str, str | float]
+
+
+class Tolerance(Struct, frozen=True):
+    """A difference is tolerated unless it is beyond both."""
+
+    absolute: float = 0.0
+    relative: float = 0.0
+
+    def around(self, base: float) -> float:
+        return max(self.absolute, self.relative * abs(base))
+
+
+_PART = re.compile(r"(\d{1,12}(?:\.\d*)?|\.\d+)\s*(%|ms|s|points?)?")
+
+
+def parse_tolerance(metric: str, typed: str | float, *, share: bool) -> Tolerance | None:
+    """None for `off`. For a share, `2%` is two points; for the rest it is 2% of the base."""
+    text = unicodedata.normalize("NFKC", typed) if isinstance(typed, str) else f"{typed:.12f}"
+    if (text := text.strip().lower()) == "off":
+        return None
+    scales: Mapping[str | None, str] = (
+        {None: "", "%": "e-2", "point": "e-2", "points": "e-2"}
+        if share
+        else {None: "", "%": "e-2"} | ({"ms": "", "s": "e3"} if "_ms" in metric else {})
+    )
+    example = "'2%'" if share else "'10%' or '10% and 5ms'" if "_ms" in metric else "'10%'"
+    problem = BadSetting(f"tolerances.{metric}", f"cannot use '{typed}'. Write {example} or 'off'.")
+    amounts: dict[str, float] = {}
+    for part in re.split(r"and|,", text):
+        found = _PART.fullmatch(part.strip())
+        if not found or found[2] not in scales:
+            raise problem
+        kind = "relative" if found[2] == "%" and not share else "absolute"
+        amount = float(found[1] + scales[found[2]])
+        if kind in amounts or (share and amount >= 1):
+            raise problem
+        amounts[kind] = amount
+    return Tolerance(**amounts)
