@@ -1,0 +1,116 @@
+"""Exact and HNSW search over a corpus, padded with synthetic distractors if asked."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from usearch.index import Index, MetricKind, search
+
+from bench.demo.embed import Embedder, Vectors, quantise
+from bench.demo.text import Passage
+from bench.scenario.demo import DemoSettings
+
+_BATCH = 5000
+_RECIPE = b"1"  # change it with the way that distractors are made, to retire the kept files
+
+
+class PassageIndex:
+    def __init__(
+        self, passages: Sequence[Passage], embed: Embedder, settings: DemoSettings
+    ) -> None:
+        self._passages, self._settings = passages, settings
+        self._vectors = real = np.stack([embed(f"{p.title}\n{p.text}") for p in passages])
+        self._graph: Index | None = None
+        self.padded = settings.pad_to > len(passages)
+        if self.padded:
+            digest = hashlib.sha256(_RECIPE + real.tobytes()).hexdigest()[:16]
+            name = f"{digest}-{settings.pad_to}"
+            file = _kept(f"{name}.npy", lambda path: _pad(real, settings.pad_to, path))
+            self._vectors = np.load(file, mmap_mode="r")
+            if settings.index == "hnsw":
+                name += f"-m{settings.m}-c{settings.ef_construction}.usearch"
+                self._graph = Index.restore(_kept(name, lambda path: self._link(0).save(path)))
+        elif settings.index == "hnsw":
+            self._graph = self._link(threads=1)  # one thread builds the same graph every time
+        if self._graph is not None:
+            self._graph.expansion_search = settings.ef
+
+    def __len__(self) -> int:
+        return len(self._vectors)
+
+    def search(self, vector: Vectors, exact: bool) -> list[Passage]:
+        """The `top_k` nearest passages, nearest first. Call it from one thread at a time."""
+        count = min(self._settings.top_k, len(self))
+        if exact or self._graph is None:
+            found = search(self._vectors, vector, count, MetricKind.Cos, exact=True, threads=1)
+        else:
+            found = self._graph.search(vector, count, threads=1)
+        return [
+            replace(self._passage(row), score=round(1 - distance, 6))
+            for row, distance in zip(found.keys.tolist(), found.distances.tolist(), strict=True)
+        ]
+
+    def _passage(self, row: int) -> Passage:
+        if row < len(self._passages):
+            return self._passages[row]
+        return Passage(f"distractor-{row}#1", "", "(synthetic)")
+
+    def _link(self, threads: int) -> Index:
+        graph = Index(
+            ndim=self._vectors.shape[1],
+            metric="cos",
+            dtype="i8",
+            connectivity=self._settings.m,
+            expansion_add=self._settings.ef_construction,
+        )
+        # In corpus order the real passages would go in first, and become the graph's hubs.
+        order = np.random.default_rng(0).permutation(len(self))
+        for batch in _batches(0, len(self), "Building the HNSW index"):
+            graph.add(order[batch], self._vectors[order[batch]], threads=threads)
+        return graph
+
+
+def _pad(real: Vectors, total: int, path: Path) -> None:
+    """Each distractor is a blend of real passages and noise, so it lies where questions land."""
+    random = np.random.default_rng(0)
+    units = real / np.linalg.norm(real.astype(np.float32), axis=1, keepdims=True)
+    dimensions = real.shape[1]
+    vectors = np.lib.format.open_memmap(path, "w+", np.int8, (total, dimensions))
+    vectors[: len(real)] = real
+    for batch in _batches(len(real), total, "Making distractors"):
+        count = batch.stop - batch.start
+        blend = random.standard_normal((count, dimensions), np.float32) / dimensions**0.5
+        for _ in range(3):
+            blend += units[random.integers(len(real), size=count)]
+        vectors[batch] = quantise(blend)
+    vectors.flush()
+
+
+def _batches(start: int, stop: int, doing: str) -> Iterator[slice]:
+    batches = [slice(at, min(at + _BATCH, stop)) for at in range(start, stop, _BATCH)]
+    if len(batches) == 1:
+        return iter(batches)
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    if not console.is_terminal:  # where the bar appears only once it is full
+        print(f"{doing} ({stop:,} vectors). This is done once.", file=sys.stderr, flush=True)
+    return iter(track(batches, doing, console=console))
+
+
+def _kept(name: str, write: Callable[[Path], object]) -> Path:
+    """A file in the user's cache folder. It appears whole or not at all."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    file = (Path(home) if home else Path.home() / ".cache") / "goldbench" / "demo" / name
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+            write(Path(scratch, name))
+            Path(scratch, name).replace(file)
+    return file

@@ -1,0 +1,195 @@
+"""One question's way through the service: caches, embed, retrieve, queue, generate."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import aiohttp
+import numpy as np
+from msgspec import Struct, msgpack
+
+from bench.demo.caches import MemoryStore, RedisStore, SimilarQuestions, Store, cache_key
+from bench.demo.embed import Vectors, hashed_embedder, minilm_embedder
+from bench.demo.generate import REFUSAL, Usage, ask_model, best_sentence, simulate
+from bench.demo.index import PassageIndex
+from bench.demo.text import Passage, Vocabulary, chunk
+from bench.errors import BadInput
+from bench.golden.corpus import Document
+from bench.scenario.demo import DemoSettings
+
+
+class Answer(Struct):
+    text: str = ""
+    confidence: float = 0.0
+    passages: list[Passage] = []
+
+
+@dataclass
+class Exchange:
+    """A request, and what has been found out about it so far."""
+
+    question: str
+    cached: bool  # whether it may read and fill the caches
+    exact: bool
+    answer: Answer = field(default_factory=Answer)
+    vector: Vectors | None = None
+    hits: dict[str, bool] = field(default_factory=dict)
+    timings: dict[str, float] = field(default_factory=dict)
+    usage: Usage = field(default_factory=dict)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.timings[name] = round((time.perf_counter() - start) * 1000, 3)
+
+
+class Pipeline:
+    def __init__(
+        self, documents: Sequence[Document], settings: DemoSettings, session: aiohttp.ClientSession
+    ) -> None:
+        self.settings, self._session = settings, session
+        self._store: Store = (
+            RedisStore(settings.redis_url, settings.ttl)
+            if settings.redis_url
+            else MemoryStore(settings.ttl)
+        )
+        self._similar = SimilarQuestions()
+        self._documents = {document.id: document for document in documents}
+        passages = self._chunks(self._documents)
+        self._vocabulary = Vocabulary(passages)
+        self._embedder = (
+            minilm_embedder()
+            if settings.embedder == "minilm"
+            else hashed_embedder(self._vocabulary, settings.dimensions)
+        )
+        self.index = PassageIndex(passages, self._embedder, settings)
+        self._worker = ThreadPoolExecutor(1)  # computing stays off the thread that streams
+        self._fetch_slots = asyncio.Semaphore(settings.fetch_slots)
+        self._slots = asyncio.Semaphore(settings.slots)
+
+    async def prepare(self, exchange: Exchange) -> None:
+        """Everything before generation: finds a cached answer, or passages and their best line."""
+        if exchange.cached and (cached := await self._cached_answer(exchange)):
+            exchange.answer = msgpack.decode(cached, type=Answer)
+            exchange.hits["answer"] = True
+            exchange.usage.update(input_tokens=0, output_tokens=0)
+            return
+        vector = await self._embed(exchange)
+        with exchange.stage("retrieve"):
+            passages = await self._retrieve(exchange, vector)
+            text, confidence = best_sentence(exchange.question, passages, self._vocabulary)
+        if confidence < self.settings.min_confidence:
+            text = REFUSAL
+        exchange.answer = Answer(text, round(confidence, 4), passages)
+
+    async def generate(self, exchange: Exchange) -> AsyncGenerator[str]:
+        answer, question = exchange.answer, exchange.question
+        if exchange.hits.get("answer"):
+            yield answer.text
+            return
+        if (model := self.settings.generator) and answer.text != REFUSAL:
+            source = ask_model(self._session, question, answer.passages, model, exchange.usage)
+        else:
+            source = simulate(answer.text, question, answer.passages, self.settings, exchange.usage)
+        with exchange.stage("queue"):
+            await self._slots.acquire()
+        answer.text = ""
+        try:
+            with exchange.stage("generate"):
+                async for piece in source:
+                    answer.text += piece
+                    yield piece
+        finally:
+            self._slots.release()
+        key = cache_key("answer", question)
+        if exchange.cached:
+            await self._store.put(key, msgpack.encode(answer))
+            if self.settings.semantic_threshold is not None:
+                self._similar.add(key, await self._embed(exchange))
+
+    async def clear_caches(self) -> None:
+        self._similar.clear()
+        await self._store.clear()
+
+    async def replace_documents(self, documents: Sequence[Document]) -> None:
+        """Leaves the caches alone, as many real services do: that is how answers go stale."""
+        if self.index.padded:
+            raise BadInput("documents cannot be replaced in a padded index. Remove pad_to.")
+
+        def rebuild() -> None:
+            updated = self._documents | {document.id: document for document in documents}
+            self.index = PassageIndex(self._chunks(updated), self._embedder, self.settings)
+            self._documents = updated
+
+        await asyncio.wrap_future(self._worker.submit(rebuild))
+
+    def _chunks(self, documents: dict[str, Document]) -> list[Passage]:
+        size = self.settings.chunk_size
+        if passages := [p for document in documents.values() for p in chunk(document, size)]:
+            return passages
+        raise BadInput("the corpus holds no text.")
+
+    async def _cached_answer(self, exchange: Exchange) -> bytes | None:
+        if found := await self._store.get(cache_key("answer", exchange.question)):
+            return found
+        if (threshold := self.settings.semantic_threshold) is not None:
+            for key in self._similar.nearest(await self._embed(exchange), threshold):
+                if found := await self._store.get(key):
+                    return found
+        return None
+
+    async def _read(self, layer: str, exchange: Exchange) -> bytes | None:
+        if not exchange.cached:
+            return None
+        found = await self._store.get(cache_key(layer, exchange.question))
+        exchange.hits[layer] = found is not None
+        return found
+
+    async def _write(self, layer: str, exchange: Exchange, value: bytes) -> None:
+        if exchange.cached:
+            await self._store.put(cache_key(layer, exchange.question), value)
+
+    async def _embed(self, exchange: Exchange) -> Vectors:
+        if exchange.vector is None:
+            with exchange.stage("embed"):
+                if found := await self._read("embedding", exchange):
+                    exchange.vector = np.frombuffer(found, np.int8).copy()
+                else:
+                    job = self._worker.submit(self._embedder, exchange.question)
+                    exchange.vector = await asyncio.wrap_future(job)
+                    await self._write("embedding", exchange, exchange.vector.tobytes())
+        return exchange.vector
+
+    async def _retrieve(self, exchange: Exchange, vector: Vectors) -> list[Passage]:
+        if found := await self._read("retrieval", exchange):
+            return msgpack.decode(found, type=list[Passage])
+        limit = self.settings.retrieval_deadline
+        deadline = None if limit is None else asyncio.get_running_loop().time() + limit
+        job = self._worker.submit(self.index.search, vector, exchange.exact)
+        nearest = await asyncio.wrap_future(job)
+        passages = await self._fetch(nearest, deadline)
+        if len(passages) < len(nearest):
+            exchange.cached = False  # a hurried answer should not outlive the rush
+        await self._write("retrieval", exchange, msgpack.encode(passages))
+        return passages
+
+    async def _fetch(self, nearest: list[Passage], deadline: float | None) -> list[Passage]:
+        """Reads from a simulated document store, best first, until the deadline."""
+        for count in range(len(nearest)):
+            if deadline is not None and asyncio.get_running_loop().time() >= deadline:
+                return nearest[:count]
+            if self.settings.fetch_time:
+                try:
+                    async with asyncio.timeout_at(deadline):
+                        await self._fetch_slots.acquire()
+                except TimeoutError:
+                    return nearest[:count]
+                try:
+                    await asyncio.sleep(self.settings.fetch_time)
+                finally:
+                    self._fetch_slots.release()
+        return nearest

@@ -1,0 +1,84 @@
+"""Sentences, chunks and search terms, in English and Chinese."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from bench.golden.corpus import Document
+
+_HAN = "\u3400-\u9fff"
+_TOKEN = re.compile(rf"[{_HAN}]\s*|[^\s{_HAN}]+\s*")
+_WORD = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+)")
+# A full stop after a lone capital is an initial.
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?=\s+[A-Z\"“(\d])|(?<=[。！？；\n])")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ies|es|ly|(?<!s)s|e|y)$")
+_STOP_WORDS = re.compile(
+    r"a|an|the|of|to|in|on|at|by|for|from|with|as|and|or|if|is|are|was|were|be|been|it|its|s|t"
+    r"|do|does|did|has|have|had|can|could|may|must|should|will|would|i|me|my|we|our|you|your"
+    r"|this|that|there|they|their|what|which|who|whom|whose|when|where|why|how|many|much|long"
+)
+_CHINESE_STOP_WORDS = re.compile(
+    "为什么|什么时候|什么|怎么样|怎么|怎样|如何|多少|多久|哪里|哪些|哪个|请问|是否|可以"
+    "|[哪谁几吗呢的了是有在我]"
+)
+
+
+class Passage(Struct, frozen=True):
+    id: str
+    title: str
+    text: str
+    score: float = 0.0
+
+
+def tokens(text: str) -> list[str]:
+    """Words and Chinese characters, with their spaces: what is counted and streamed."""
+    return _TOKEN.findall(text)
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
+
+
+@lru_cache(maxsize=8192)
+def terms(text: str) -> frozenset[str]:
+    """Stems, and Chinese characters alone and in pairs."""
+    plain = _CHINESE_STOP_WORDS.sub(" ", unicodedata.normalize("NFKC", text).casefold())
+    found: set[str] = set()
+    for han, word in _WORD.findall(plain):
+        if han:
+            found.update(han, (han[i : i + 2] for i in range(len(han) - 1)))
+        elif not _STOP_WORDS.fullmatch(word):
+            found.add(_SUFFIX.sub("", word))
+    return frozenset(found)
+
+
+def chunk(document: Document, size: int) -> Iterator[Passage]:
+    """Whole sentences, as many as fit in `size` tokens and at least one."""
+    groups: list[list[str]] = [[]]
+    used = 0
+    for sentence in sentences(document.text):
+        length = len(tokens(sentence))
+        if used and used + length > size:
+            groups.append([])
+            used = 0
+        groups[-1].append(sentence)
+        used += length
+    texts = filter(None, ("".join(group).strip() for group in groups))
+    for number, text in enumerate(texts, 1):
+        yield Passage(f"{document.id}#{number}", document.title, text)
+
+
+class Vocabulary:
+    """How rare each term is in the corpus."""
+
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self._total = len(passages)
+        self._counts = Counter(t for p in passages for t in terms(p.title) | terms(p.text))
+
+    def weight(self, term: str) -> float:
+        return math.log(1 + self._total / (self._counts[term] + 0.5))
