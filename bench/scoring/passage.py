@@ -1,0 +1,73 @@
+"""Sentences and terms. A load test meets each retrieved passage often, so each is read once."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from msgspec import Struct
+
+from bench.scoring.normalise import tokens
+
+_SENTENCE_END = re.compile(
+    r"\n|(?<=[。！？；])(?![”’」』）])|(?<=[。！？][”’」』）])"
+    r"|(?:(?<=[.!?])|(?<=[.!?][\"”’)]))"
+    r"(?<!\b[A-Z]\.)(?<!\b[a-z]\.[a-z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs|Jr|Mt)\.)(?<!\bMrs\.)[ \t]"
+)
+_SUFFIX = re.compile(
+    r"(?<=...)(?:ations?|ingly|ings?|ments?|ions?|ness|edly|i?ed|i?es|ly|ers?|(?<!s)s|e|y)$"
+)
+FUNCTION_WORDS = frozenset(
+    """a an the and or but if then else so as of at by for from in into on onto to with within
+    without about over under up down out off than that this these those there here it its itself
+    he him his she her hers they them their theirs we us our you your yours i me my who whom whose
+    which what when where why how is am are was were be been being do does did done doing have has
+    had having can could may might must shall should will would not no nor cannot t s d ll re ve m
+    don doesn didn isn aren wasn weren also too very just only even still yet such some any each
+    every all both either neither other others another more most much many few same own while
+    because since although though however therefore thus hence whether until after before during
+    between through per via etc yes""".split()  # noqa: SIM905
+) | frozenset(
+    "的地得了着过是在和与及或也都就而且但并其之这那此该个为于以把被对从向由所等吗呢吧啊有我你您他她它们将会可能不没很"
+)
+
+
+class Passage(Struct, frozen=True):
+    spaced: str  # its tokens, each between spaces, to look for a phrase in
+    terms: frozenset[str]
+    shingles: frozenset[int]
+
+
+def sentences(text: str) -> list[str]:
+    return [part for piece in _SENTENCE_END.split(text) if (part := piece.strip())]
+
+
+def is_chinese(token: str) -> bool:
+    return "\u3400" <= token[0] <= "\u9fff"
+
+
+def is_number(token: str) -> bool:
+    return token[0].isdigit() or (token[0] == "-" and len(token) > 1)
+
+
+@lru_cache(maxsize=65536)
+def stem(token: str) -> str:
+    """Crude, but the same on both sides: "charges", "charged" and "charging" meet."""
+    if len(token) < 4 or not token.isalpha():
+        return token
+    root = _SUFFIX.sub("", token)
+    return (root[:-1] if root[-1] == root[-2] else root)[:7]
+
+
+def terms(words: Sequence[str]) -> set[str]:
+    """Stems, and each pair of neighbouring Chinese characters."""
+    found = set(map(stem, words))
+    found.update(a + b for a, b in pairwise(words) if a >= "\u3400" and b >= "\u3400")
+    return found
+
+
+@lru_cache(maxsize=2048)
+def passage(text: str) -> Passage:
+    words = tokens(text)
+    triples = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [tuple(words)]
+    return Passage(f" {' '.join(words)} ", frozenset(terms(words)), frozenset(map(hash, triples)))

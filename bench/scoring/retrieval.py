@@ -1,0 +1,70 @@
+"""How well a service retrieved: trec_eval's measures with binary relevance, and redundancy."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from math import log2
+
+from bench.scoring.passage import passage
+
+# What follows a document's id in the id of one of its chunks. A bare "-2" or "_2" is left out,
+# because it as often names another document.
+_CHUNK_MARK = re.compile(r"#|::|:\d+$|[-_:/.]chunk[-_:]?\d+$", re.I)
+REPEATED = 0.8  # the share of a passage's word triples that earlier passages must hold
+
+
+def source_ranks(sources: Sequence[str], retrieved: Sequence[str]) -> dict[str, int]:
+    """The rank, from 1, at which each source first appears, itself or as one of its chunks."""
+    wanted = set(sources)
+    ranks: dict[str, int] = {}
+    for rank, found in enumerate(dict.fromkeys(retrieved), 1):
+        if found in wanted:
+            ranks.setdefault(found, rank)
+        for mark in _CHUNK_MARK.finditer(found):
+            if (document := found[: mark.start()]) in wanted:
+                ranks.setdefault(document, rank)
+    return ranks
+
+
+def ranking_measures(
+    sources: Sequence[str], retrieved: Sequence[str], cutoffs: Sequence[int]
+) -> dict[str, float]:
+    found = source_ranks(sources, retrieved).values()
+    ranks, relevant = sorted(set(found)), len(set(sources))
+    measures = {"mrr": 1 / ranks[0] if ranks else 0.0}
+    for k in cutoffs:
+        gains = [1 / log2(rank + 1) for rank in ranks if rank <= k]
+        measures[f"recall@{k}"] = sum(rank <= k for rank in found) / relevant
+        measures[f"precision@{k}"] = len(gains) / k
+        measures[f"hit@{k}"] = float(bool(gains))
+        measures[f"ndcg@{k}"] = sum(gains) / _ideal_gain(min(k, relevant))
+    return measures
+
+
+@lru_cache(maxsize=128)
+def _ideal_gain(relevant: int) -> float:
+    return sum(1 / log2(rank + 1) for rank in range(1, relevant + 1))
+
+
+def redundancy(
+    contexts: Sequence[str] | None, ids: Sequence[str] | None, cutoffs: Sequence[int]
+) -> dict[str, float]:
+    """The share of the top k that add nothing: by their text if it is shown, or else by id."""
+    depth = max(cutoffs, default=0)
+    if contexts and any(contexts):
+        pieces = [passage(text).shingles for text in contexts[:depth]]
+    else:
+        pieces = [frozenset({hash(found)}) for found in (ids or ())[:depth]]
+    seen: set[int] = set()
+    repeats = []
+    for piece in pieces:
+        before = len(seen)
+        seen |= piece
+        repeats.append(len(piece) - (len(seen) - before) >= REPEATED * len(piece))
+    if not repeats:
+        return {}
+    counts = list(accumulate(map(int, repeats)))
+    return {
+        f"redundancy@{k}": counts[min(k, len(counts)) - 1] / min(k, len(counts)) for k in cutoffs
+    }
