@@ -1,0 +1,111 @@
+"""A user's own scorer: a function of an item and a reply."""
+
+import asyncio
+import inspect
+import pkgutil
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+
+from bench.errors import BadSetting
+from bench.scoring.grounding import Grounding
+from bench.scoring.tiers import Case
+from bench.scoring.verdict import Verdict, judge_answer
+
+
+class _Opinion(msgspec.Struct, forbid_unknown_fields=True):
+    """What is left out stays with the rules; None is no verdict."""
+
+    correct: bool | UnsetType | None = UNSET
+    refused: bool | UnsetType = UNSET
+    groundedness: Annotated[float, Meta(ge=0, le=1)] | UnsetType | None = UNSET
+    reason: str = ""
+
+
+class Plugin:
+    def __init__(self, spec: str, folder: str) -> None:
+        self._spec, self._function = spec, _load(spec, folder)
+
+    def overrule(self, cases: list[Case]) -> None:
+        with asyncio.Runner() as runner:
+            for case in cases:
+                try:
+                    given = self._function(case.item, case.reply)
+                    if inspect.iscoroutine(given):
+                        given = runner.run(given)
+                except (Exception, SystemExit) as error:
+                    self._give_up(case, f"raised {type(error).__name__}: {str(error)[:200]}")
+                    continue
+                try:
+                    fields = given if isinstance(given, dict) else {"correct": given}
+                    plain = {key: _plain(value) for key, value in fields.items()}
+                    self._apply(case, msgspec.convert(plain, _Opinion))
+                except ValueError as error:
+                    self._give_up(case, f"returned no verdict: {error}")
+
+    def _give_up(self, case: Case, why: str) -> None:
+        case.leave_unscored(f"{self._spec} {why}")
+
+    def _apply(self, case: Case, opinion: _Opinion) -> None:
+        if opinion.groundedness is None:
+            case.no_grounding = f"{self._spec} gave none"
+        elif opinion.groundedness is not UNSET:
+            case.grounding = Grounding(opinion.groundedness)
+        if opinion.correct is None:
+            self._give_up(case, f"gave no verdict. {opinion.reason}".strip())
+        elif opinion.correct is not UNSET or opinion.refused is not UNSET:
+            refused = None if opinion.refused is UNSET else opinion.refused
+            correct = None if opinion.correct is UNSET else opinion.correct
+            reason = f"{self._spec}: {opinion.reason or 'gave no reason'}"
+            case.verdict = _overruled(case, refused, correct, reason)
+
+
+def _overruled(case: Case, refused: bool | None, correct: bool | None, reason: str) -> Verdict:
+    item, before = case.item, case.verdict
+    if item.must_refuse:
+        if refused is None:
+            refused = bool(correct)
+        elif correct not in (None, refused):
+            raise ValueError("where a question must be refused, only a refusal is correct")
+        return Verdict(refused, refused, True, reason)
+    if not item.answerable:
+        return Verdict(before.refused if refused is None else refused, None, True, reason)
+    if refused and correct:
+        raise ValueError("a refusal of an answerable question cannot be correct")
+    if refused is None:
+        refused = before.refused and not correct
+    if correct is None:
+        answer = case.reply.answer
+        correct = (
+            not refused
+            and judge_answer(item.expected_answer, answer, item.query, (), False).correct
+        )
+    return Verdict(refused, correct, True, reason)
+
+
+def _plain(value: Any) -> Any:
+    """A comparison of numpy numbers gives numpy's own bool."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _load(spec: str, folder: str) -> Callable[..., Any]:
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    try:
+        function: Callable[..., Any] = pkgutil.resolve_name(spec)
+    except (Exception, SystemExit) as error:
+        raise BadSetting(
+            "scoring.scorer",
+            f"cannot load '{spec}': {type(error).__name__}: {error}. "
+            "Write module:name, for a function in module.py beside the scenario.",
+        ) from None
+    try:
+        inspect.signature(function).bind("item", "reply")
+    except (TypeError, ValueError):
+        raise BadSetting(
+            "scoring.scorer", f"'{spec}' must be a function of (item, reply)."
+        ) from None
+    return function
