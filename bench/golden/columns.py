@@ -13,8 +13,8 @@ from bench.errors import BadInput, suggest
 NAMES: dict[str, tuple[str, ...]] = {
     "query": (
         "question q input user_input input_question input_query query_text question_text "
-        "user_query user_question queries 问题 問題 提问 用户问题 测试问题 标准问题 标准问 查询 题目 "
-        "问题或相关句子",
+        "user_query user_question queries 问题 問題 提问 用户问题 测试问题 标准问题 标准问 "
+        "查询 题目 问题或相关句子",
         "prompt instruction 输入 问",
         "messages",
     ),
@@ -72,15 +72,32 @@ _CLAIMS = {
 }
 
 
+@lru_cache(maxsize=1024)
 def claim(name: str) -> tuple[str, int] | None:
     """The field that a column's name stands for, and the rank of its claim: 0 is the strongest."""
-    return _CLAIMS.get(_key(name)) if len(name) < 100 else None
+    # promptfoo's `__expected` holds an assertion, not an answer.
+    return None if name.startswith("__") or len(name) > 100 else _CLAIMS.get(_key(name))
+
+
+def is_query(name: str, given: Mapping[str, str]) -> bool:
+    if "query" in given:
+        return _key(name) == _key(given["query"])
+    return (claim(name) or ("",))[0] == "query"
+
+
+def likeness(cell: str, given: Mapping[str, str]) -> int:
+    """How strongly a cell marks its row as the header."""
+    if is_query(cell, given):
+        return 3
+    if any(column and _key(cell) == _key(column) for column in given.values()):
+        return 2
+    return int(claim(cell) is not None)
 
 
 @lru_cache(maxsize=1024)
 def misspelt(name: str) -> str | None:
     """The field that an unknown name is one slip of the fingers away from."""
-    if len(name) > 30 or claim(name):
+    if len(name) > 30 or name.startswith("__") or claim(name):
         return None
     key = _key(name)
     for known, field in _GUARDED.items():

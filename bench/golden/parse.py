@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bench.errors import BadInput
 from bench.golden import values
-from bench.golden.columns import choose_columns, how_to_map, listed, misspelt
+from bench.golden.columns import NAMES, choose_columns, claim, how_to_map, listed, misspelt
 from bench.golden.item import Expected, Item
 from bench.golden.text import AnyPath
 from bench.golden.values import WrongValue
@@ -38,6 +38,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 _EMPTY = "empty answers are taken as questions to refuse"
+_UNSCORED = "items with no answer field are timed but not scored"
 _KEPT = "are kept as real answers; leave the answer empty (null in JSON) to mean refuse"
 _PIPES = 'answers that hold "|" are kept whole; write alternatives as ["a", "b"]'
 _COMMAS = 'sources that hold a comma are kept as one id; separate several ids with "|"'
@@ -68,16 +69,20 @@ class Parser:
         if "query" not in self.columns.values():
             raise BadInput(self._no_query_column(), self.path)
         items = []
+        has_answers = "expected_answer" in self.columns.values()
         for row, line in zip(self.rows, self.lines, strict=True):
             try:
                 items.append(self._item(row, self.columns, line, near_miss=False))
             except WrongValue as error:
                 raise self._fault(str(error), line) from None
+            if items[-1].expected_answer is msgspec.UNSET and has_answers:
+                self.remarks[_UNSCORED].append(line)
         return self._with_ids(items)
 
     def notes(self) -> list[str]:
         notes = []
-        if renamed := [f"{f} from {name!r}" for name, f in self.columns.items() if name != f]:
+        taken = [(f, name) for f in NAMES for name, its in self.columns.items() if its == f]
+        if renamed := [f"{field} from {name!r}" for field, name in taken if name != field]:
             notes.append(f"Took {', '.join(renamed)}.")
         if "expected_answer" not in {*self.columns.values(), *self.given} and self.unused:
             notes.append(
@@ -85,9 +90,7 @@ class Parser:
                 f"{listed(self.unused)} does: {how_to_map('expected_answer')}"
             )
         for remark, lines in self.remarks.items():
-            shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
-            count = f"{len(lines)}, on lines" if len(lines) > 1 else "1, on line"
-            notes.append(f"{remark[0].upper()}{remark[1:]} ({count} {shown}).")
+            notes.append(f"{remark[0].upper()}{remark[1:]} ({len(lines):,}, on {on_lines(lines)}).")
         return notes
 
     def _fault(self, problem: str, line: int) -> BadInput:
@@ -119,16 +122,22 @@ class Parser:
                     extra[name] = values.plain(value)
             except WrongValue as error:
                 raise WrongValue(f"{name!r} {error}") from None
-        for name in row:
-            meant = None if name in columns else misspelt(name)
-            if meant and meant not in fields and meant not in self.given:
-                raise WrongValue(
-                    f"{name!r} is not a field. Did you mean '{meant}'? "
-                    "Correct it or, if it is a field of your own, give it a less similar name."
-                )
+        self._refuse_misspellings(row, columns)
         if not fields["query"]:
             raise WrongValue("this item has no query. Write its question, or remove it.")
         return Item(**fields, extra=extra)
+
+    def _refuse_misspellings(self, row: Mapping[str, Any], columns: Mapping[str, str]) -> None:
+        for name in row:
+            meant = None if name in columns else misspelt(name)
+            if meant is None or meant in self.given:
+                continue
+            # Beside a well-named column it is the user's own. Beside a mere `answer`, it is not.
+            if not any(claim(other) in ((meant, 0), (meant, 1)) for other in row):
+                remedy = f", or map it: {how_to_map(meant, name)}" if self.path else "."
+                raise WrongValue(
+                    f"{name!r} is not a field. Did you mean '{meant}'? Rename it{remedy}"
+                )
 
     def _value(self, field: str, name: str, value: Any, line: int, near_miss: bool) -> Any:
         if self.cells and not near_miss:
@@ -139,7 +148,7 @@ class Parser:
             if value and near_miss:
                 raise WrongValue("is not allowed inside a near miss.")
             return self._near_misses(value, line)
-        return _READERS.get(field, values.texts)(value)
+        return _READERS[field](value) if field in _READERS else values.texts(value)
 
     def _cell(self, field: str, cell: Any, line: int) -> Any:
         """A table holds only text, so lists are spelled out in it."""
@@ -224,3 +233,9 @@ def _content(pair: tuple[Item, Item]) -> bytes:
 
 def is_row(value: Any) -> bool:
     return isinstance(value, Mapping) and all(isinstance(name, str) for name in value)
+
+
+def on_lines(lines: Iterable[int]) -> str:
+    distinct = sorted(set(lines))
+    shown = ", ".join(map(str, distinct[:5])) + (", ..." if len(distinct) > 5 else "")
+    return f"{'lines' if len(distinct) > 1 else 'line'} {shown}"

@@ -1,14 +1,16 @@
 """A golden set from a file, or from rows given in code."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET, Struct
 
 from bench.errors import BadInput
+from bench.golden.columns import how_to_map
+from bench.golden.formats import read_rows
 from bench.golden.item import Item
 from bench.golden.parse import Parser, is_row
-from bench.golden.rows import jsonl_rows
 from bench.golden.text import AnyPath
 
 
@@ -34,17 +36,30 @@ def read_golden(
     sheet: str | None = None,
     vectors: AnyPath | None = None,
 ) -> GoldenSet:
-    found = list(jsonl_rows(path))
-    if not found:
-        raise BadInput("holds no items.", path)
-    parser = Parser([row for _, row in found], [line for line, _ in found], path, columns=columns)
+    """Reads any format. `columns` maps our fields to the file's names; `vectors` is an .npy."""
+    columns = columns or {}
+    found = read_rows(Path(path), columns, sheet)
+    if not found.rows:
+        raise BadInput("holds no items. An item has a query and an expected_answer.", path)
+    if vectors is not None:
+        from bench.golden.vectors import attach_vectors
+
+        attach_vectors(found.rows, columns.get("vector"), vectors, path)
+    starts = [row.line for row in found.rows]
+    parser = Parser(found.rows, starts, path, columns=columns, cells=found.cells)
     items = parser.items()
     lines = {
         one.id: line
-        for item, line in zip(items, parser.lines, strict=True)
+        for item, line in zip(items, starts, strict=True)
         for one in (item, *item.near_misses)
     }
-    return GoldenSet(items, lines, parser.notes())
+    notes = found.notes + parser.notes()
+    if len(items) > 1 and all(item.must_refuse for item in items):
+        notes.append(
+            "Every item is one to refuse. If the answers are just not filled in, leave them "
+            f"unscored: {how_to_map('expected_answer', '')}"
+        )
+    return GoldenSet(items, lines, notes)
 
 
 def parse_items(rows: Sequence[Mapping[str, Any]]) -> list[Item]:

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
+from msgspec import Struct
+
 from bench.errors import BadInput
 from bench.golden.text import AnyPath, read_text
 
@@ -25,6 +27,14 @@ class Row(dict[str, Any]):
         row = cls(fields)
         row.line = line
         return row
+
+
+class Table(Struct):
+    """What a file of any format holds."""
+
+    rows: list[Row]
+    notes: list[str] = []  # what the reader decided, for the user to see
+    cells: bool = False  # every value is a cell's text, and an empty one is ""
 
 
 def jsonl_rows(path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:

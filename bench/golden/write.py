@@ -20,12 +20,17 @@ def to_row(item: Item) -> dict[str, Any]:
         elif value and field != "extra":
             row[field] = [to_row(miss) for miss in value] if field == "near_misses" else value
     for name, value in item.extra.items():
-        # At the top level, such a name would be read back as one of our fields.
-        if name == "extra" or claim(name) or misspelt(name):
+        if _would_be_taken(name, row):
             row.setdefault("extra", {})[name] = value
         else:
             row[name] = value
     return row
+
+
+def _would_be_taken(name: str, row: dict[str, Any]) -> bool:
+    """Whether the reader would mistake a user's own field, at the top level, for one of ours."""
+    field, rank = claim(name) or (misspelt(name), 1)
+    return name == "extra" or (field is not None and (rank == 0 or field not in row))
 
 
 def to_jsonl(items: Iterable[Item]) -> bytes:

@@ -1,0 +1,63 @@
+"""BEIR: queries in one file, and the documents relevant to them in another."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from bench.errors import BadInput
+from bench.golden.rows import Row, Table, jsonl_rows
+
+_JUDGMENT = ("query-id", "corpus-id", "score")
+
+
+def join_judgments(queries: list[Row], path: Path, split: str | None) -> Table:
+    """Gives each query its relevant documents as `source`."""
+    if path.stem.lower() == "corpus":
+        raise BadInput("is a BEIR corpus. The golden set is the queries.jsonl beside it.", path)
+    for row in queries:
+        row["query"] = row.pop("text")
+    file = _judgments_file(path.parent, split)
+    if file is None:
+        return Table(queries, ["BEIR queries with no qrels beside them, so none has a source."])
+    judged = _relevant_documents(file)
+    kept = [row for row in queries if str(row["_id"]) in judged]
+    if not kept:
+        raise BadInput(f"judges none of the queries in {path.name}.", file)
+    for row in kept:
+        row["source"] = judged[str(row["_id"])]
+    notes = [f"BEIR queries, with sources from {file.relative_to(path.parent).as_posix()}."]
+    if len(kept) < len(queries):
+        notes.append(f"Left out {len(queries) - len(kept):,} queries that it does not judge.")
+    return Table(kept, notes)
+
+
+def _judgments_file(folder: Path, split: str | None) -> Path | None:
+    found = sorted([*folder.glob("qrels/*"), *folder.glob("qrels.*")])
+    files = {file.stem: file for file in found if file.suffix in (".tsv", ".jsonl")}
+    if split is None:
+        if len(files) < 2:
+            return next(iter(files.values()), None)
+        split = "test"
+    if split not in files:
+        problem = (
+            f"has no qrels named {split!r}. Choose with --sheet: {', '.join(files) or 'none'}."
+        )
+        raise BadInput(problem, folder)
+    return files[split]
+
+
+def _relevant_documents(file: Path) -> dict[str, list[str]]:
+    from bench.golden.tables import read_table
+
+    if file.suffix == ".jsonl":
+        rows = [Row.at(line, row) for line, row in jsonl_rows(file)]
+    else:
+        rows = read_table(file, lambda name: name in _JUDGMENT).rows
+    relevant: dict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        try:
+            query, document, score = (str(row[name]) for name in _JUDGMENT)
+            relevant[query] += [document] if float(score) > 0 else []
+        except (KeyError, ValueError):
+            problem = "a judgment needs a query-id, a corpus-id and a number as its score."
+            raise BadInput(problem, file, row.line) from None
+    return relevant
