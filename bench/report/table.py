@@ -1,0 +1,82 @@
+"""A table of worded figures, which the terminal, Markdown and HTML each lay out their own way."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bench.analysis.summary import Figures
+from bench.report.numbers import figure, span, unit_of
+from bench.report.plain import one_line
+
+Tone = Literal["", "good", "bad", "warn"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    interval: str = ""
+    of: int | None = None  # a share's denominator
+    unscored: int = 0
+    why: str = ""  # it was not measured
+    tone: Tone = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    metric: str = ""  # whose definition explains it
+    words: bool = False  # text, not figures
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int | None  # of the configuration that it is about
+    cells: tuple[Cell, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[Column]
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+
+
+def metric_cell(figures: Figures, metric: str) -> Cell:
+    value = figures.metrics.get(metric)
+    unscored = figures.unscored.get(metric, 0)
+    if value is None:
+        why = one_line(figures.not_measured.get(metric, ""))
+        return Cell(figure(metric, None), unscored=unscored, why=why)
+    interval = figures.intervals.get(metric)
+    return Cell(
+        figure(metric, value),
+        interval=span(metric, interval) if interval else "",
+        of=figures.samples.get(metric) if unit_of(metric) == "share" else None,
+        unscored=unscored,
+    )
+
+
+def metric_table(
+    title: str, rows: Mapping[int, Figures], columns: Mapping[str, str], notes: Iterable[str] = ()
+) -> Table:
+    """Has only the rows and the columns (metric -> label) in which something was measured."""
+
+    def measured(figures: Figures, metric: str) -> bool:
+        return figures.metrics.get(metric) is not None or bool(figures.unscored.get(metric))
+
+    metrics = [m for m in columns if any(measured(figures, m) for figures in rows.values())]
+    return Table(
+        title,
+        [Column(one_line(columns[metric], 60), metric) for metric in metrics],
+        [
+            Row(number, tuple(metric_cell(figures, metric) for metric in metrics))
+            for number, figures in rows.items()
+            if any(measured(figures, metric) for metric in metrics)
+        ],
+        list(notes),
+    )
+
+
+def words(text: str, limit: int = 300, tone: Tone = "") -> Cell:
+    return Cell(one_line(text, limit), tone=tone)

@@ -1,0 +1,323 @@
+"""The tables of a run. One with no rows is left out of every output."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bench.analysis.summary import ConfigurationSummary, Figures, Summary
+from bench.report.names import CAUSES, FLIPS
+from bench.report.numbers import DASH, difference, figure, number, span
+from bench.report.table import Cell, Column, Row, Table, metric_cell, metric_table, words
+
+Numbered = Mapping[int, ConfigurationSummary]
+
+HEADLINE = {
+    "ttft_ms.p50": "TTFT",
+    "latency_ms.p95": "P95",
+    "latency_ms.p99": "P99",
+    "qps": "QPS",
+    "good_qps": "good QPS",
+    "error_rate": "errors",
+    "coverage": "coverage",
+    "hallucination_rate": "hallucination",
+    "faithfulness": "faithfulness",
+}
+HEADLINE_NOTE = "Times are in ms. TTFT is the median; P95 and P99 are of the whole reply."
+QUALITY = ["coverage", "hallucination_rate", "faithfulness", "false_answer_rate", "accuracy"]
+
+
+def by_number(summary: Summary) -> dict[int, ConfigurationSummary]:
+    return dict(enumerate(summary.configurations, 1))
+
+
+def names_like(pattern: str, rows: Mapping[int, Figures]) -> list[re.Match[str]]:
+    names = dict.fromkeys(name for figures in rows.values() for name in figures.metrics)
+    return [found for name in names if (found := re.fullmatch(pattern, name))]
+
+
+def headline(rows: Numbered) -> Table:
+    def cell(c: ConfigurationSummary, metric: str) -> Cell:
+        plain = metric_cell(c, metric)
+        slos = [slo for slo in c.slos if slo.metric == metric]
+        if any(not slo.held for slo in slos):
+            return replace(plain, tone="bad")
+        return replace(plain, tone="warn") if any(slo.too_close for slo in slos) else plain
+
+    return Table(
+        "Configurations",
+        [Column(label, metric) for metric, label in HEADLINE.items()],
+        [Row(n, tuple(cell(c, metric) for metric in HEADLINE)) for n, c in rows.items()],
+        [HEADLINE_NOTE],
+    )
+
+
+def cache(rows: Numbered) -> Table:
+    layers = {m[0]: f"{m[1]} hits" for m in names_like(r"cache_hit_rate\.(.+)", rows)}
+    columns = {"cache_hit_rate": "hit rate", "intended_hit_rate": "intended"}
+    columns |= _contrast("hit", "miss") | layers
+    return metric_table("Cache hits and misses", rows, columns)
+
+
+def repeats(rows: Numbered) -> Table:
+    mixed = {n: c for n, c in rows.items() if 0 < (c.metrics.get("repeat_rate") or 0) < 1}
+    columns = {"repeat_rate": "repeats"} | _contrast("first", "repeat")
+    return metric_table("First asks and repeats", mixed, columns)
+
+
+def _contrast(*slices: str) -> dict[str, str]:
+    metrics = {"latency_ms.p50": "P50 ms", "latency_ms.p95": "P95 ms", "accuracy": "accuracy"}
+    return {f"{s}.{metric}": f"{s} {label}" for metric, label in metrics.items() for s in slices}
+
+
+def cache_risks(rows: Numbered) -> Table:
+    columns = {
+        "false_hit_rate": "false hits",
+        "paraphrase_hit_rate": "paraphrase hits",
+        "stale_rate": "stale answers",
+        "time_to_fresh_s": "seconds to fresh",
+    }
+    # These are measured only on request, so a reason for having no figure is worth a row.
+    metrics = [m for m in columns if any(m in c.metrics for c in rows.values())]
+    return Table(
+        "False hits and stale answers",
+        [Column(columns[metric], metric) for metric in metrics],
+        [
+            Row(n, tuple(metric_cell(c, metric) for metric in metrics))
+            for n, c in rows.items()
+            if any(metric in c.metrics for metric in metrics)
+        ],
+    )
+
+
+def retrieval(rows: Numbered) -> Table:
+    def at(pattern: str) -> list[str]:
+        return [
+            m[0] for m in sorted(names_like(pattern + r"@(\d+)", rows), key=lambda m: int(m[1]))
+        ]
+
+    recalls = at("recall")
+    names = [*at("ann_recall")[-1:], *recalls[:1], *recalls[-2:], "mrr", *at("ndcg")[-1:]]
+    columns = {name: name.replace("ann_", "ANN ") for name in [*names, "groundedness"]}
+    return metric_table("Retrieval and grounding", rows, columns)
+
+
+def usage(rows: Numbered) -> Table:
+    columns = {
+        "ttfo_ms.p50": "first answer P50 ms",
+        "itl_ms.p50": "event gap P50 ms",
+        "itl_ms.p99": "event gap P99 ms",
+        "tpot_ms.p50": "per token P50 ms",
+        "tokens_per_s": "tokens/s",
+        "cost_per_1k_requests": "cost per 1k",
+    }
+    return metric_table("Tokens and cost", rows, columns)
+
+
+def generator(rows: Numbered) -> Table:
+    columns = {
+        "offered_qps": "offered QPS",
+        "qps": "QPS",
+        "send_lag_ms.p99": "send lag P99 ms",
+        "loop_lag_ms.p99": "loop lag P99 ms",
+        "generator_cpu": "CPU",
+        "unsent": "unsent",
+    }
+    return metric_table("The load generator", rows, columns)
+
+
+def load_stages(rows: Numbered) -> Table:
+    columns = {
+        "requests": "requests",
+        "offered_qps": "offered QPS",
+        "qps": "QPS",
+        "ttft_ms.p50": "TTFT ms",
+        "latency_ms.p95": "P95 ms",
+        "latency_ms.p99": "P99 ms",
+        "error_rate": "errors",
+        "accuracy": "accuracy",
+    }
+    stages = [(n, stage) for n, c in rows.items() for stage in c.stages]
+    metrics = [m for m in columns if any(s.metrics.get(m) is not None for _, s in stages)]
+    return Table(
+        "Stages of load",
+        [Column("stage", words=True), *(Column(columns[m], m) for m in metrics)],
+        [
+            Row(n, (words(s.name, 40), *(Cell(figure(m, s.metrics.get(m))) for m in metrics)))
+            for n, s in stages
+        ],
+    )
+
+
+def time_by_stage(rows: Numbered) -> Table:
+    columns = {m[0]: m[1] for m in names_like(r"stage_ms\.(.+)\.mean", rows)}
+    return metric_table("Time by stage, mean ms", rows, columns)
+
+
+def under_load(rows: Numbered) -> Table:
+    paired = {n: (c, c.degradation) for n, c in rows.items() if c.degradation}
+    kinds = [k for k in FLIPS if any(f.how == k for _, d in paired.values() for f in d.flips)]
+    verdicts = {True: Cell("yes", tone="bad"), False: Cell("no"), None: Cell(DASH)}
+    return Table(
+        "Right when unloaded, and not under load",
+        [
+            Column("degraded", "degraded_rate"),
+            Column("noise", "noise_rate"),
+            Column("beyond noise"),
+            Column("questions that flipped", words=True),
+        ],
+        [
+            Row(
+                n,
+                (
+                    metric_cell(c, "degraded_rate"),
+                    metric_cell(c, "noise_rate"),
+                    verdicts[d.beyond_noise],
+                    words(_tally([FLIPS[k] for k in kinds for f in d.flips if f.how == k])),
+                ),
+            )
+            for n, (c, d) in paired.items()
+        ],
+    )
+
+
+def _tally(names: list[str]) -> str:
+    return ", ".join(f"{name} {names.count(name)}" for name in dict.fromkeys(names)) or "none"
+
+
+def quality_change(rows: Numbered) -> Table:
+    paired = {n: c.degradation for n, c in rows.items() if c.degradation}
+    metrics = [
+        m
+        for m in [*QUALITY, "groundedness"]
+        if any(d.reference.get(m) is not None for d in paired.values())
+    ]
+    table = Table(
+        "Quality when unloaded, and its change under load",
+        [Column("", words=True), *(Column(m.replace("_", " "), m) for m in metrics)],
+        [],
+    )
+    for n, d in paired.items():
+        unloaded = (Cell(figure(m, d.reference.get(m))) for m in metrics)
+        changes = (Cell(difference(m, d.change.get(m))) for m in metrics)
+        table.rows.extend(
+            [Row(n, (Cell("unloaded"), *unloaded)), Row(n, (Cell("change"), *changes))]
+        )
+    return table
+
+
+def causes(rows: Numbered) -> Table:
+    seen = [cause for cause in CAUSES if any(c.causes.get(cause) for c in rows.values())]
+    return Table(
+        "Replies that were not right, by cause",
+        [Column("requests", "requests"), *(Column(CAUSES[cause]) for cause in seen)],
+        [
+            Row(n, (metric_cell(c, "requests"), *(Cell(f"{c.causes.get(k, 0):,}") for k in seen)))
+            for n, c in rows.items()
+            if any(c.causes.values())
+        ],
+    )
+
+
+def errors(rows: Numbered) -> Table:
+    return Table(
+        "Errors by kind",
+        [Column("kind", words=True), Column("count"), Column("example", words=True)],
+        [
+            Row(n, (words(error.kind), Cell(f"{error.count:,}"), words(error.example)))
+            for n, c in rows.items()
+            for error in c.errors
+        ],
+    )
+
+
+def query_types(figures: Figures) -> Table:
+    found = names_like(rf"type\.(.+)\.({'|'.join(QUALITY)})", {0: figures})
+    types = dict.fromkeys(m[1] for m in found)
+    metrics = [
+        m
+        for m in [*QUALITY, "groundedness", "latency_ms.p95"]
+        if any(figures.metrics.get(f"type.{t}.{m}") is not None for t in types)
+    ]
+    label = {m: m.replace("_", " ") for m in metrics} | {"latency_ms.p95": "P95 ms"}
+    return Table(
+        "By query type",
+        [Column("type", words=True), *(Column(label[m], m) for m in metrics)],
+        [
+            Row(None, (words(t, 60), *(metric_cell(figures, f"type.{t}.{m}") for m in metrics)))
+            for t in types
+        ],
+    )
+
+
+def confusion(figures: Figures) -> Table:
+    columns = [Column("", words=True), Column("answered"), Column("refused or failed")]
+    if not (m := figures.confusion):
+        return Table("", columns, [])
+    lines = [
+        ("has an expected answer", f"tp {m.tp:,}", f"fn {m.fn:,}"),
+        ("must be refused", f"fp {m.fp:,}", f"tn {m.tn:,}"),
+    ]
+    return Table("", columns, [Row(None, tuple(map(Cell, line))) for line in lines])
+
+
+def every_metric(figures: Figures) -> Table:
+    """A row for each metric, but for those of one query type."""
+
+    def row(metric: str) -> Row:
+        interval = figures.intervals.get(metric)
+        ends = Cell(span(metric, interval) if interval else "")
+        return Row(None, (words(metric), metric_cell(figures, metric), ends))
+
+    columns = [Column("metric", words=True), Column("value"), Column("95% interval")]
+    return Table("", columns, [row(m) for m in figures.metrics if not m.startswith("type.")])
+
+
+def capacity(summary: Summary) -> Table:
+    numbers = {c.name: n for n, c in by_number(summary).items()}
+    planned = any(result.plan for result in summary.capacity)
+    columns = [
+        Column("capacity QPS"),
+        Column("hit rate", "cache_hit_rate"),
+        Column("repeats", "repeat_rate"),
+        *([Column("replicas"), Column("cost")] if planned else []),
+        Column("limited by", words=True),
+    ]
+    rows = []
+    for result in summary.capacity:
+        # Where the search met no limit of the service's, the figure is only a floor.
+        floor = "" if result.outcome == "found" else ">= "
+        cells = [
+            Cell("none" if result.outcome == "none_holds" else DASH)
+            if result.qps is None
+            else Cell(floor + number(result.qps)),
+            Cell(figure("cache_hit_rate", result.cache_hit_rate)),
+            Cell(figure("repeat_rate", result.repeat_rate)),
+        ]
+        if planned:
+            plan = result.plan
+            cells.append(Cell(f"{plan.replicas:,}" if plan else DASH))
+            cells.append(Cell(f"{plan.cost:,.2f}" if plan and plan.cost is not None else DASH))
+        cells.append(words("; ".join(result.limited_by) or result.outcome.replace("_", " ")))
+        rows.append(Row(numbers.get(result.name), tuple(cells)))
+    return Table("Capacity", columns, rows)
+
+
+def capacity_trials(summary: Summary) -> Table:
+    numbers = {c.name: n for n, c in by_number(summary).items()}
+    shown = {"qps": "QPS", "latency_ms.p95": "P95 ms", "error_rate": "errors"}
+    shown |= {"accuracy": "accuracy"}
+    rows = []
+    for result in summary.capacity:
+        for trial in result.trials:
+            outcome = "held" if trial.held else f"broke: {'; '.join(trial.limited_by)}"
+            cells = (
+                Cell(number(trial.rate)),
+                *(Cell(figure(metric, trial.metrics.get(metric))) for metric in shown),
+                words(
+                    outcome.removesuffix(": ") + (" (longer trial)" if trial.confirming else ""),
+                    tone="good" if trial.held else "bad",
+                ),
+            )
+            rows.append(Row(numbers.get(result.name), cells))
+    columns = [Column("rate"), *(Column(label, metric) for metric, label in shown.items())]
+    return Table("Capacity trials, in order", [*columns, Column("outcome", words=True)], rows)

@@ -1,0 +1,117 @@
+"""The result of a run, or of scoring a file, as it is printed."""
+
+from dataclasses import replace
+
+from bench.analysis.summary import Figures, Summary
+from bench.report import tables
+from bench.report.layout import Strip, blocks, fits, gaps, grid, paragraph, strips, tagged
+from bench.report.names import labels, numbered, setting_headings, setting_text
+from bench.report.numbers import DASH, figure
+from bench.report.plain import one_line
+from bench.report.sentences import Line, advice_lines, slo_lines, warning_lines
+from bench.report.table import Cell, Row, Table
+from bench.report.withhold import showable_summary
+
+
+def render(summary: Summary) -> str:
+    summary = showable_summary(summary)
+    rows = tables.by_number(summary)
+    further = [
+        tables.cache(rows),
+        tables.repeats(rows),
+        tables.cache_risks(rows),
+        tables.retrieval(rows),
+        tables.load_stages(rows),
+        tables.time_by_stage(rows),
+        tables.quality_change(rows),
+        tables.under_load(rows),
+        tables.causes(rows),
+        tables.errors(rows),
+        tables.capacity_trials(summary),
+        tables.capacity(summary),
+    ]
+    return blocks(
+        _headline(summary) if rows else "",
+        *(_further(table, len(rows)) for table in further if table.rows),
+        tagged(advice_lines(summary)),
+        tagged(slo_lines(summary)),
+        tagged(warning_lines(summary)),
+        paragraph(f"{summary.verdict.upper()}: {one_line(summary.reason)}"),
+    )
+
+
+def render_figures(figures: Figures) -> str:
+    """For answers that were scored with no run."""
+    metrics = tables.every_metric(figures)
+    reasons = [
+        f"Not measured: {row.cells[0].text}: {row.cells[1].why}"
+        for row in metrics.rows
+        if row.cells[1].why
+    ]
+    return blocks(
+        "\n".join(
+            [grid([], strips(metrics)), "(n) is a share's denominator.", *map(paragraph, reasons)]
+        ),
+        *(
+            grid(strips(table)[:1], strips(table)[1:])
+            for table in (tables.confusion(figures), tables.query_types(figures))
+            if table.rows
+        ),
+    )
+
+
+def _headline(summary: Summary) -> str:
+    configurations = summary.configurations
+    table = tables.headline(tables.by_number(summary))
+
+    # Errors are shown as a count of the requests, which then need not be said again.
+    def brief(row: Row) -> Row:
+        metrics = configurations[(row.number or 1) - 1].metrics
+        requests = metrics.get("requests")
+        errors = Cell(f"{figure('errors', metrics.get('errors'))}/{figure('requests', requests)}")
+        cells = [
+            replace(c, of=None) if c.of == requests and not c.unscored else c for c in row.cells
+        ]
+        if requests:
+            cells[list(tables.HEADLINE).index("error_rate")] = errors
+        return Row(row.number, tuple(cells))
+
+    table = replace(table, rows=[brief(row) for row in table.rows])
+    figures = strips(table)
+    number = [Strip("#", [str(row.number) for row in table.rows])] if configurations[1:] else []
+    settings = [
+        Strip(
+            heading.replace("_", " "),
+            [setting_text(c.settings[key]) if key in c.settings else DASH for c in configurations],
+            left=True,
+        )
+        for key, heading in setting_headings(configurations).items()
+    ]
+    legend = ""
+    if not settings or not fits(number + settings + figures, 1):
+        named = enumerate(labels(configurations), 1)
+        legend = tagged([Line(f"#{n}", "", label) for n, label in named if number or settings])
+        settings = []
+    notes = [f"{tables.HEADLINE_NOTE} (n) is a denominator.", *gaps(table, len(configurations))]
+    return blocks(legend, "\n".join([grid(number, settings + figures), *map(paragraph, notes)]))
+
+
+def _further(table: Table, total: int) -> str:
+    """Configurations whose rows would read the same share them."""
+    by_number: dict[int, list[tuple[Cell, ...]]] = {}
+    for row in table.rows:
+        cells = tuple(replace(cell, interval="") for cell in row.cells)
+        by_number.setdefault(row.number or 0, []).append(cells)
+    alike: dict[tuple[tuple[Cell, ...], ...], list[int]] = {}
+    for n, lines in by_number.items():
+        alike.setdefault(tuple(lines), []).append(n)
+
+    merged = replace(table, rows=[Row(None, cells) for lines in alike for cells in lines])
+    who = [
+        numbered(numbers, total).removeprefix("#") if i == 0 else ""
+        for lines, numbers in alike.items()
+        for i in range(len(lines))
+    ]
+    keys = [Strip("#", who, left=True)] if total > 1 else []
+    notes = map(paragraph, gaps(table, total))
+    return "\n".join([table.title, grid(keys, strips(merged)), *notes])
