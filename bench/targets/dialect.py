@@ -1,0 +1,70 @@
+"""How one target's replies are read: its selectors and signals, compiled once."""
+
+import re
+
+from msgspec import structs
+
+from bench.errors import BadSetting
+from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
+from bench.targets.faults import Redactor
+from bench.targets.kinds import SERVICES, with_defaults
+from bench.targets.selectors import Selector, compile_list_selector, compile_selector
+
+_LISTS = ("contexts", "context_ids", "context_scores", "context_distances")
+_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+
+Layer = str | None  # None is the cache whose hits are `cache_hit`
+
+
+class Dialect:
+    def __init__(self, given: TargetSettings) -> None:
+        target, service = with_defaults(given), SERVICES[given.kind]
+        self.target = target
+        self.reply = _compile(target.reply, "target.reply")
+        self.events = _compile(target.events, "target.events")
+        self.cumulative = bool(target.events and target.events.cumulative)
+        self.reads_events = "text" in self.events or "answer" in self.events
+        self.retrieval_only = "context_ids" in self.reply and "answer" not in self.reply
+        # A body that no selector reads is the answer itself.
+        self.plain_text = "answer" not in self.reply and not self.retrieval_only
+        self.best_first = service.best_first
+        self.ms_per_unit = _MS[target.timings_unit or "ms"]
+        self.refusal_text = re.compile(service.refusal_text) if service.refusal_text else None
+        try:
+            self.strip = re.compile(target.strip) if target.strip else None
+        except re.error as error:
+            raise BadSetting("target.strip", f"not a regular expression: {error}.") from None
+        self.redact = Redactor(given)
+
+        cache = target.cache or CacheControl()
+        self.signals: dict[Layer, Signal] = {None: cache.hit} if cache.hit else {}
+        self.signals.update(cache.layers.items())
+        self.header_signals: list[tuple[Layer, str]] = []
+        self.reply_signals: list[tuple[Layer, Selector]] = []
+        self.event_signals: list[tuple[Layer, Selector]] = []
+        for layer, signal in self.signals.items():
+            self._add_signal(layer, signal)
+
+    def _add_signal(self, layer: Layer, signal: Signal) -> None:
+        key = "target.cache.hit" if layer is None else f"target.cache.layers.{layer}"
+        if bool(signal.header) == bool(signal.field or signal.event):
+            raise BadSetting(key, "give either `header` or `field`.")
+        if signal.header:
+            self.header_signals.append((layer, signal.header))
+        if signal.field:
+            self.reply_signals.append((layer, compile_selector(signal.field, f"{key}.field")))
+        if signal.event:
+            self.event_signals.append((layer, compile_selector(signal.event, f"{key}.event")))
+        elif signal.field:
+            # People write it for the reply, or as they write their other selectors of events.
+            for selector in (f"data | {signal.field}", signal.field):
+                self.event_signals.append((layer, compile_selector(selector, f"{key}.field")))
+
+
+def _compile(selectors: ReplySelectors | None, key: str) -> dict[str, Selector]:
+    compiled = {}
+    for name, expression in structs.asdict(selectors or ReplySelectors()).items():
+        if expression and isinstance(expression, str) and (name, expression) != ("done", "eof"):
+            compile_one = compile_list_selector if name in _LISTS else compile_selector
+            compiled[name] = compile_one(expression, f"{key}.{name}")
+    return compiled

@@ -1,0 +1,74 @@
+"""Server-sent events and NDJSON: bytes in, however they were cut, and events out."""
+
+from codecs import BOM_UTF8
+
+Event = tuple[str, bytes]  # its name and its data
+
+
+class _Lines:
+    """Splits bytes, not text: U+2028 is legal inside JSON, and a read may cut a character."""
+
+    __slots__ = ("_after_cr", "_first", "_partial")
+
+    def __init__(self) -> None:
+        self._partial = bytearray()
+        self._after_cr = False
+        self._first = True
+
+    def _split(self, data: bytes) -> list[bytes]:
+        if not data:
+            return []
+        lines = data.splitlines()
+        if self._after_cr and data[0] == 10:
+            del lines[0]  # the second half of a CRLF
+        self._after_cr = data[-1] == 13
+        unfinished = b"" if data[-1] == 10 or self._after_cr else lines.pop()
+        if lines and self._partial:
+            lines[0] = bytes(self._partial) + lines[0]
+            self._partial.clear()
+        if lines and self._first:
+            self._first = False
+            lines[0] = lines[0].removeprefix(BOM_UTF8)
+        if unfinished:
+            self._partial += unfinished
+        return lines
+
+
+class SseDecoder(_Lines):
+    """Unlike a browser, gives named events that have no data: LangServe ends with one."""
+
+    __slots__ = ("_data", "_name")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._name = ""
+        self._data: list[bytes] = []
+
+    def feed(self, data: bytes) -> list[Event]:
+        events = []
+        for line in self._split(data):
+            if line:
+                field, _, value = line.partition(b":")
+                if field == b"data":
+                    self._data.append(value.removeprefix(b" "))
+                elif field == b"event":
+                    self._name = value.removeprefix(b" ").decode(errors="replace")
+            elif self._data or self._name:
+                events.append((self._name or "message", b"\n".join(self._data)))
+                self._name, self._data = "", []
+        return events
+
+    def leftover(self) -> list[Event]:
+        """The event that was still open when the body ended, if any."""
+        return self.feed(b"\r\r")
+
+
+class NdjsonDecoder(_Lines):
+    __slots__ = ()
+
+    def feed(self, data: bytes) -> list[Event]:
+        return [("message", line) for line in self._split(data) if line and not line.isspace()]
+
+    def leftover(self) -> list[Event]:
+        """A last line that had no line end, if any."""
+        return self.feed(b"\r")

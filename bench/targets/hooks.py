@@ -1,0 +1,110 @@
+"""A target's setup, readiness and teardown steps."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import IO, Any
+from uuid import uuid4
+
+from bench.errors import TargetUnavailable
+from bench.scenario.schema import Configuration
+from bench.scenario.target import Call, Hook
+from bench.targets import processes
+from bench.targets.calls import fetch
+from bench.targets.faults import MAX_DETAIL, Redactor, server_words
+from bench.targets.selectors import compile_selector
+from bench.targets.templates import fill_text, scenario_values
+
+POLL_EVERY = 0.1  # seconds
+
+
+class Hooks:
+    def __init__(self, configuration: Configuration) -> None:
+        self.configuration = configuration
+        self._redact = Redactor(configuration.scenario.target)
+        self._servers: dict[tuple[str, ...], tuple[processes.Process, IO[bytes]]] = {}
+
+    async def run(self, key: str, hook: Hook, poll: bool = False) -> None:
+        poll = poll or hook.poll or hook.until is not None
+        last = "No answer."
+        try:
+            async with asyncio.timeout(hook.timeout if poll else None):
+                while failure := await self._attempt(hook, poll):
+                    last, dead = failure, self.dead_server()
+                    if dead or not poll:
+                        raise TargetUnavailable(f"{key}: {dead or failure}")
+                    await asyncio.sleep(POLL_EVERY)
+        except TimeoutError:
+            raise TargetUnavailable(f"{key}: not ready after {hook.timeout:g} s. {last}") from None
+
+    async def stop_servers(self) -> None:
+        for arguments in reversed(list(self._servers)):
+            await self._stop_server(arguments)
+
+    async def _attempt(self, hook: Hook, poll: bool) -> str | None:
+        """Returns why it failed, if it did."""
+        if hook.url is None:
+            return await self._run_command(hook)
+        method = hook.method or ("GET" if poll else "POST")
+        call = Call(hook.url, method, hook.headers, hook.body, hook.timeout)
+        try:
+            document = await fetch(self.configuration, call)
+        except TargetUnavailable as error:
+            return str(error)
+        if hook.until and not compile_selector(hook.until, "until")(document):
+            return self._redact(f"`until` does not hold for {server_words([document])[1:-1]}")
+        return None
+
+    async def _run_command(self, hook: Hook) -> str | None:
+        folder = self.configuration.folder
+        values: dict[str, Any] = scenario_values(self.configuration.scenario)
+        values["uuid"] = str(uuid4())
+        arguments = tuple(fill_text(argument, values) for argument in hook.command)
+        await self._stop_server(arguments)  # starting a server again restarts it
+        program = shutil.which(arguments[0]) if os.sep not in arguments[0] else None
+        # A file, not a pipe: a server that the command leaves behind would hold a pipe open.
+        output = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            process = processes.start(
+                (program or str(Path(folder, arguments[0])), *arguments[1:]),
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        except (OSError, ValueError) as error:
+            output.close()
+            return self._redact(f"cannot run {arguments[0]}: {error}")
+        if hook.background:
+            self._servers[arguments] = process, output
+            return None
+        with output:
+            try:
+                code = await processes.wait(process, hook.timeout)
+            finally:
+                await processes.stop(process)
+            if code is None:
+                return f"{Path(arguments[0]).name} did not finish within {hook.timeout:g} s"
+            return self._exit(arguments, code, output) if code else None
+
+    async def _stop_server(self, arguments: tuple[str, ...]) -> None:
+        if arguments in self._servers:
+            process, output = self._servers.pop(arguments)
+            with output:
+                await processes.stop(process)
+
+    def dead_server(self) -> str | None:
+        for arguments, (process, output) in self._servers.items():
+            if code := process.poll():
+                return self._exit(arguments, code, output)
+        return None
+
+    def _exit(self, arguments: tuple[str, ...], code: int, output: IO[bytes]) -> str:
+        """Names only the program, as its arguments may hold a credential."""
+        output.seek(max(0, output.seek(0, os.SEEK_END) - 4 * MAX_DETAIL))
+        lines = output.read().decode(errors="replace").strip().splitlines()
+        last_words = self._redact(" ".join(lines[-3:]))
+        return f"{Path(arguments[0]).name} exited with code {code}. {last_words}".strip()

@@ -1,0 +1,34 @@
+"""Dify's chat apps: chatbots, agents and chatflows."""
+
+from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
+from bench.targets.kinds.service import Service
+
+_METADATA = {
+    "contexts": "metadata.retriever_resources[].content",
+    "context_ids": "metadata.retriever_resources[].document_name",
+    "context_scores": "metadata.retriever_resources[].score",
+    "input_tokens": "metadata.usage.prompt_tokens",
+    "output_tokens": "metadata.usage.completion_tokens",
+}
+
+DIFY = Service(
+    defaults=TargetSettings(
+        kind="dify",
+        path="/v1/chat-messages",
+        body={"query": "{{query}}", "inputs": {}, "user": "goldbench"},
+        params={"response_mode": "blocking", "auto_generate_name": False},
+        reply=ReplySelectors(answer="answer", error="code && message", **_METADATA),
+        events=EventSelectors(
+            text="data.event == 'message' && data.answer",
+            interim="data.event == 'agent_message' && data.answer",
+            answer="data.event == 'message_replace' && data.answer",
+            error="data.event == 'error' || data.event == 'workflow_paused'"
+            " || (data.event == 'workflow_finished' && data.data.status == 'failed'"
+            " && (data.data.error || `true`))",
+            done="data.event == 'message_end'",
+            cumulative=False,
+            **{name: f"data.{selector}" for name, selector in _METADATA.items()},
+        ),
+    ),
+    stream_params={"response_mode": "streaming"},
+)

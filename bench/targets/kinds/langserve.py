@@ -1,0 +1,34 @@
+"""LangServe, for a chain whose output is a string, a message or {answer, context}."""
+
+from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
+from bench.targets.kinds.service import Service
+
+
+def _selectors(at: str) -> dict[str, str]:
+    return {
+        "contexts": f"{at}.context[].page_content",
+        "context_ids": f"{at}.context[].id || {at}.context[].metadata.source",
+        "input_tokens": f"{at}.usage_metadata.input_tokens",
+        "output_tokens": f"{at}.usage_metadata.output_tokens",
+    }
+
+
+def _text(at: str) -> str:
+    return f"{at}.answer.content || {at}.answer || {at}.content || {at}"
+
+
+LANGSERVE = Service(
+    defaults=TargetSettings(
+        kind="langserve",
+        path="/invoke",
+        stream_path="/stream",
+        body={"input": "{{query}}"},
+        reply=ReplySelectors(answer=_text("output"), **_selectors("output")),
+        events=EventSelectors(
+            text=f"event == 'data' && ({_text('data')})",
+            done="event == 'end'",
+            cumulative=False,
+            **_selectors("data"),
+        ),
+    )
+)

@@ -1,0 +1,246 @@
+"""A Python callable as the target: sync or async, returning its answer or yielding it."""
+
+import asyncio
+import contextlib
+import importlib
+import inspect
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from functools import partial, reduce
+from queue import SimpleQueue
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+
+from bench.errors import BadSetting
+from bench.records.reply import Reply, now
+from bench.scenario.schema import Configuration
+from bench.targets.calls import reset_cache
+from bench.targets.dialect import Dialect
+from bench.targets.draft import Draft
+from bench.targets.request import RequestBuilder
+from bench.targets.target import Question
+from bench.targets.templates import fill
+from bench.targets.wire import MAX_REPLY
+
+_KEY = "target.callable"
+
+
+def load_callable(configuration: Configuration) -> Callable[..., Any]:
+    module, _, name = (configuration.scenario.target.callable or "").partition(":")
+    if not module or not name:
+        raise BadSetting(_KEY, "write it as module:name, such as my_service:ask.")
+    if configuration.folder not in sys.path:
+        sys.path.insert(0, configuration.folder)
+    try:
+        imported = importlib.import_module(module.removesuffix(".py").replace("/", "."))
+        function: Any = reduce(getattr, name.split("."), imported)
+    except (Exception, SystemExit) as error:
+        raise BadSetting(
+            _KEY, f"cannot import it from {configuration.folder}: {_describe(error)}"
+        ) from None
+    if not callable(function):
+        raise BadSetting(_KEY, f"{name} is a {type(function).__name__}, not a function.")
+    return function  # type: ignore[no-any-return]
+
+
+def is_a(test: Callable[[Any], bool], function: Any) -> bool:
+    """Applies one of inspect's tests to a function, or to an object that acts as one."""
+    return test(function) or test(inspect.unwrap(function)) or test(type(function).__call__)
+
+
+class PythonTarget:
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
+        self._timeout = configuration.scenario.target.timeout
+        self._function = function = load_callable(configuration)
+        self._is_async = any(
+            test(function) or test(type(function).__call__)
+            for test in (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+        )
+        self._builder = RequestBuilder(configuration.scenario)
+        self._dialect = Dialect(configuration.scenario.target)
+        self._threads = _Threads()
+
+    def prepare(self, question: Question) -> None:
+        """There is nothing to encode."""
+
+    async def reset(self) -> None:
+        await reset_cache(self._configuration)
+
+    def close(self) -> None:
+        self._threads.close()
+
+    async def ask(self, question: Question) -> Reply:
+        params = self._builder.template(question.stream, question.bypass, question.exact).body
+        try:
+            keywords = fill(params, self._builder.values(question, str(uuid4()))) if params else {}
+        except KeyError as error:
+            return Reply(sent=now(), end=now(), error="generator", detail=f"no item field {error}")
+        draft, output = Draft(self._dialect, now()), _Output()
+        try:
+            async with asyncio.timeout(self._timeout + 0.002) as limit:
+                await self._run(partial(self._function, question.text, **keywords), output)
+        except _NoThread:
+            output.fail("generator", "this machine cannot start another thread")
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+                raise
+            if not limit.expired():
+                output.fail("service_error", _describe(error))
+        finally:
+            output.wanted = False
+        end = output.end or now()
+        for draft.stamp, piece in output.pieces[:]:
+            _take(draft, piece)
+        # An async callable that blocks the loop cannot be interrupted, only found late.
+        if limit.expired() or end - draft.reply.sent > self._timeout:
+            draft.fail("timeout", f"no complete answer within {self._timeout:g} s")
+        if output.fault:
+            draft.fail(*output.fault)
+        return draft.finish(end, question.stream)
+
+    async def _run(self, call: Callable[[], Any], output: "_Output") -> None:
+        if self._is_async:
+            result = call()
+        elif (result := await self._threads.run(partial(output.collect, call))) is None:
+            return
+        if inspect.isawaitable(result):
+            result = await result
+        if isinstance(result, AsyncIterator):
+            try:
+                async for piece in result:
+                    if not output.add(piece):
+                        break
+            finally:
+                if inspect.isasyncgen(result):
+                    await result.aclose()
+        elif isinstance(result, Iterator):
+            await self._threads.run(partial(output.collect, lambda: result))
+        else:
+            output.add(result)
+
+
+class _Output:
+    """What one call gave, stamped on the thread that it ran on."""
+
+    def __init__(self) -> None:
+        self.pieces: list[tuple[float, Any]] = []
+        self.end: float | None = None
+        self.fault: Any = None
+        self.wanted = True
+        self._room = MAX_REPLY
+
+    def add(self, piece: Any) -> bool:
+        """Returns whether to go on."""
+        self._room -= 100 + (
+            len(piece) if isinstance(piece, str) else 1000
+        )  # what it costs to keep
+        if self._room < 0:
+            self.fail("too_large", f"the reply is over {MAX_REPLY >> 20} MiB")
+        elif self.wanted:
+            self.pieces.append((now(), piece))
+        return self.wanted and not self.fault
+
+    def fail(self, kind: str, detail: str) -> None:
+        self.fault = self.fault or (kind, detail)
+
+    def collect(self, call: Callable[[], Any]) -> Any:
+        """Runs sync code to its end. Returns its result only if that is for the loop to run."""
+        try:
+            result = call()
+            if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
+                return result
+            for piece in result if isinstance(result, Iterator) else (result,):
+                if not self.add(piece):
+                    break
+        except BaseException as error:
+            self.fail("service_error", _describe(error))
+        self.end = now()
+        return None
+
+
+class _NoThread(Exception):
+    pass
+
+
+class _Threads:
+    """A thread for each call in flight. They are daemons, so a hung call cannot hang the exit."""
+
+    def __init__(self) -> None:
+        self._idle: list[SimpleQueue[Any]] = []
+        self._closed = False
+
+    def run(self, job: Callable[[], Any]) -> "asyncio.Future[Any]":
+        future = asyncio.get_running_loop().create_future()
+        if self._idle:
+            inbox = self._idle.pop()
+        else:
+            inbox = SimpleQueue()
+            try:
+                threading.Thread(target=self._work, args=(inbox,), daemon=True).start()
+            except RuntimeError:
+                raise _NoThread from None
+        inbox.put((job, future))
+        return future
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().put(None)
+
+    def _work(self, inbox: "SimpleQueue[Any]") -> None:
+        for job, future in iter(inbox.get, None):
+            result = job()
+            self._idle.append(inbox)
+            with contextlib.suppress(RuntimeError):  # the loop has closed
+                future.get_loop().call_soon_threadsafe(_settle, future, result)
+            if self._closed:
+                return
+
+
+def _settle(future: "asyncio.Future[Any]", result: Any) -> None:
+    if not future.done():
+        future.set_result(result)
+
+
+def _take(draft: Draft, piece: Any) -> None:
+    try:
+        value = _plain(piece)
+        if type(value) is dict:
+            draft.take_document(draft.stamp, value)
+            draft.take_text(value.get("delta"))
+        else:
+            draft.source = value
+            draft.take_text(value)
+    except RecursionError:
+        draft.source = None
+        draft.fail("too_large", "the returned value is nested too deeply")
+    except Exception as error:
+        draft.fail("malformed", f"cannot read the returned value: {_describe(error)}")
+
+
+def _plain(value: Any) -> Any:
+    """As JSON would hold it, from tuples, arrays, dataclasses and models too."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, Mapping):
+        return {str(key): _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(member) for member in value]
+    for method in ("tolist", "model_dump"):
+        if hasattr(value, method):
+            return _plain(getattr(value, method)())
+    if isinstance(value, str):
+        return "".join(value)
+    # Any other object is left out: its repr is not an answer.
+    return _plain(msgspec.to_builtins(value, enc_hook=lambda _: None))
+
+
+def _describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -1,0 +1,189 @@
+"""From a question to the bytes of an HTTP request."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+from msgspec import Struct
+from yarl import URL
+
+from bench.errors import BadSetting
+from bench.scenario.schema import Scenario
+from bench.scenario.target import Overlay, TargetSettings
+from bench.targets.kinds import SERVICES, with_defaults
+from bench.targets.target import Question
+from bench.targets.templates import (
+    PLACEHOLDER,
+    fill,
+    fill_text,
+    fill_url,
+    item_values,
+    merge,
+    names_in,
+    scenario_values,
+    spell,
+)
+
+CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_URL_PARTS = re.compile(r"([^/?#]*//[^/?#]*)?([^?#]*)([^#]*)")
+# A compressing proxy can hold tokens back, so compression is not invited.
+_HEADERS = {"User-Agent": "goldbench", "Accept": "*/*", "Accept-Encoding": "identity"}
+
+
+class Request(Struct, frozen=True):
+    method: str
+    url: URL
+    headers: dict[str, str]
+    body: bytes
+
+    def encode(self, proxy: URL | None = None) -> bytes:
+        resource, headers = self.url.raw_path_qs, self.headers
+        if proxy and self.url.scheme == "http":  # HTTPS goes through a tunnel instead
+            resource = f"http://{self.url.host_port_subcomponent}{resource}"
+            if proxy.user:
+                headers = headers | {"Proxy-Authorization": _basic(proxy)}
+        lines = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
+        return f"{self.method} {resource} HTTP/1.1\r\n{lines}\r\n".encode() + self.body
+
+
+class Template(Struct, frozen=True):
+    """A request whose `{{names}}` are still to be filled."""
+
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: Any
+
+    def names(self) -> set[str]:
+        return set(names_in([self.url, self.headers, self.body]))
+
+    def render(self, values: Mapping[str, Any]) -> Request:
+        url = URL(fill_url(self.url, values))
+        headers = merge_headers(
+            {"Host": url.host_port_subcomponent or ""},
+            _HEADERS,
+            {"Authorization": _basic(url)} if url.user or url.password else {},
+            # A question's line break must not start a header of its own.
+            {
+                name: CONTROL.sub(" ", fill_text(text, values))
+                for name, text in self.headers.items()
+            },
+        )
+        body, content = fill(self.body, values), b""
+        if self.method == "GET" and isinstance(body, dict):
+            url = url.extend_query(_pairs(body))
+        elif body is not None:
+            stated = next((headers[name] for name in headers if name.lower() == "content-type"), "")
+            content, usual = _encode_body(body, stated.lower())
+            if not stated:
+                headers["Content-Type"] = usual
+        if content or self.method != "GET":
+            headers = merge_headers(headers, {"Content-Length": str(len(content))})
+        return Request(self.method, url.with_user(None), headers, content)
+
+
+class RequestBuilder:
+    def __init__(self, scenario: Scenario) -> None:
+        self.target = with_defaults(scenario.target)
+        self.settings = scenario_values(scenario)
+        self._templates: dict[tuple[bool, bool, bool], Template] = {}
+
+    def build(self, question: Question, uuid: str) -> Request:
+        """Raises KeyError when the question's item lacks a field that the request names."""
+        template = self.template(question.stream, question.bypass, question.exact)
+        return template.render(self.values(question, uuid))
+
+    def values(self, question: Question, uuid: str) -> dict[str, Any]:
+        own = {"query": question.text, "stream": question.stream, "uuid": uuid}
+        return self.settings | item_values(question.item) | own
+
+    def template(self, stream: bool, bypass: bool = False, exact: bool = False) -> Template:
+        key = (stream, bypass, exact)
+        if key not in self._templates:
+            self._templates[key] = _template(self.target, *key)
+        return self._templates[key]
+
+
+def _template(target: TargetSettings, stream: bool, bypass: bool, exact: bool) -> Template:
+    service = SERVICES[target.kind]
+    layers = [
+        Overlay(params={"model": target.model} if target.model and target.kind != "http" else {}),
+        Overlay(params=service.defaults.params),
+        Overlay(params=service.stream_params if stream else {}),
+        # The demo's `params` set up its server.
+        Overlay(target.headers, {} if target.kind == "demo" else target.params),
+        target.cache.bypass if bypass and target.cache else None,
+        target.exact if exact else None,
+    ]
+    body, headers = parsed_body(target.body, "target.body"), dict[str, str]()
+    for layer in filter(None, layers):
+        if layer.params and not isinstance(body, dict | None):
+            raise BadSetting("target.body", "must be a mapping for `params` to be merged into it.")
+        body, headers = merge(body, layer.params), merge_headers(headers, layer.headers)
+    in_url = target.body is None and "query" in names_in(target.url)
+    method = target.method or ("GET" if in_url or body is None else "POST")
+    return Template(method.upper(), endpoint(target, stream), headers, body)
+
+
+def endpoint(target: TargetSettings, stream: bool) -> str:
+    """The URL to ask, whether `url` is a bare host, a base or one of the routes themselves."""
+    origin, given, query = split_url(target.url or "")
+    route = target.stream_path if stream and target.stream_path else target.path
+    if not route:
+        return origin + given + query
+    base = given.rstrip("/") or SERVICES[target.kind].root
+    for known in sorted(filter(None, (target.stream_path, target.path)), key=len, reverse=True):
+        if known_end := re.search(_route_pattern(known) + "$", base):
+            if known == route:
+                return origin + base + query
+            base = base[: known_end.start()]
+            break
+    parts = ("/" + route.lstrip("/")).split("/")
+    shared = max(n for n in range(1, len(parts)) if base.endswith("/".join(parts[:n])))
+    return f"{origin}{base}/{'/'.join(parts[shared:])}{query}"
+
+
+def split_url(url: str) -> tuple[str, str, str]:
+    """Its origin, path and query, with any `{{names}}` left as they are."""
+    parts = _URL_PARTS.match(url.strip())
+    assert parts  # every group may be empty
+    return parts[1] or "", parts[2], parts[3]
+
+
+def parsed_body(body: Any, key: str) -> Any:
+    """JSON that was given as text is parsed, so that no question is ever pasted into JSON."""
+    if not isinstance(body, str) or not PLACEHOLDER.sub("x", body).lstrip().startswith(("{", "[")):
+        return body
+    try:
+        return msgspec.json.decode(body)
+    except msgspec.DecodeError:
+        raise BadSetting(
+            key, 'looks like JSON but is not. Write it as a mapping: {question: "{{query}}"}.'
+        ) from None
+
+
+def merge_headers(*layers: Mapping[str, str]) -> dict[str, str]:
+    return dict({name.lower(): (name, v) for each in layers for name, v in each.items()}.values())
+
+
+def _route_pattern(route: str) -> str:
+    return "[^/]+".join(map(re.escape, PLACEHOLDER.split("/" + route.strip("/"))[::2]))
+
+
+def _encode_body(body: Any, stated_type: str) -> tuple[bytes, str]:
+    if isinstance(body, str) and "json" not in stated_type:
+        return body.encode(), "text/plain; charset=utf-8"
+    if isinstance(body, dict) and "x-www-form-urlencoded" in stated_type:
+        return urlencode(_pairs(body)).encode(), stated_type
+    return msgspec.json.encode(body), "application/json"
+
+
+def _pairs(fields: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(name, spell(value)) for name, value in fields.items()]
+
+
+def _basic(url: URL) -> str:
+    return "Basic " + b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()

@@ -1,0 +1,166 @@
+"""JMESPath selectors, compiled to plain functions because they run on every streamed event."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+from jmespath.visitor import TreeInterpreter
+
+from bench.errors import BadSetting, suggest
+
+Selector = Callable[[Any], Any]
+Node = dict[str, Any]
+Path = tuple[str | int, ...]
+
+_INTERPRETER = TreeInterpreter()
+_FUNCTIONS: dict[str, Any] = cast(Any, Functions).FUNCTION_TABLE
+
+
+def parse(expression: str, key: str) -> Node:
+    try:
+        tree = cast(Node, jmespath.compile(expression).parsed)
+        _check_functions(tree, key)
+    except (JMESPathError, RecursionError) as error:
+        raise BadSetting(
+            key,
+            f"{expression[:200]!r} is not valid JMESPath. Write a path such as "
+            "choices[0].message.content; put text in 'single quotes', numbers in `backticks`, "
+            'and a name with a hyphen or non-ASCII letters in "double quotes".',
+        ) from error
+    return tree
+
+
+def compile_selector(expression: str, key: str) -> Selector:
+    """Gives what jmespath.search gives, but None where a function gets the wrong type."""
+    tree = parse(expression, key)
+    select = _compile(tree)
+    if not any(node["type"] in ("function_expression", "comparator") for node in _walk(tree)):
+        return select
+
+    def forgiving(value: Any) -> Any:
+        try:
+            return select(value)
+        except (ValueError, TypeError, OverflowError):
+            return None
+
+    return forgiving
+
+
+def compile_list_selector(expression: str, key: str) -> Selector:
+    """As compile_selector, but None for `docs[].text` when there are docs and none has a text.
+
+    An empty list would claim that nothing was retrieved.
+    """
+    select, base = compile_selector(expression, key), parse(expression, key)
+    if base["type"] != "projection":
+        return select
+    while base["type"] in ("projection", "flatten"):
+        base = base["children"][0]
+    if (path := _path(base)) is None:
+        return select
+    members = _follow(path)
+
+    def select_list(value: Any) -> Any:
+        found = select(value)
+        return None if found == [] and members(value) else found
+
+    return select_list
+
+
+def truthy(value: Any) -> bool:
+    """By JMESPath's rule, under which zero is true."""
+    return bool(value) or type(value) is int or type(value) is float
+
+
+def _walk(node: Node) -> list[Node]:
+    children = (child for child in node["children"] if isinstance(child, dict))
+    return [node, *(below for child in children for below in _walk(child))]
+
+
+def _check_functions(tree: Node, key: str) -> None:
+    for node in _walk(tree):
+        if node["type"] != "function_expression":
+            continue
+        name, given = node["value"], len(node["children"])
+        if name not in _FUNCTIONS:
+            raise BadSetting(key, f"JMESPath has no {name}(). {suggest(name, _FUNCTIONS)}")
+        wanted = _FUNCTIONS[name]["signature"]
+        if given < len(wanted) or (given > len(wanted) and not wanted[-1].get("variadic")):
+            raise BadSetting(key, f"{name}() takes {len(wanted)} arguments, not {given}.")
+
+
+def _path(node: Node) -> Path | None:
+    """The keys and indexes of a plain path; None for anything else."""
+    if node["type"] in ("field", "index"):
+        return (node["value"],)
+    if node["type"] in ("identity", "current"):
+        return ()
+    if node["type"] not in ("subexpression", "index_expression", "pipe"):
+        return None
+    steps: Path = ()
+    for child in node["children"]:
+        if (more := _path(child)) is None:
+            return None
+        steps += more
+    return steps
+
+
+def _follow(path: Path) -> Selector:
+    def follow(value: Any) -> Any:
+        for step in path:
+            if type(value) is dict:
+                value = value.get(step)
+            elif type(value) is list and type(step) is int and -len(value) <= step < len(value):
+                value = value[step]
+            else:
+                return None
+        return value
+
+    return follow
+
+
+def _flatten(value: Any) -> list[Any] | None:
+    if type(value) is not list:
+        return None
+    return [each for member in value for each in (member if type(member) is list else (member,))]
+
+
+def _project(members: Any, select: Selector) -> list[Any] | None:
+    if type(members) is not list:
+        return None
+    return [found for member in members if (found := select(member)) is not None]
+
+
+def _compile(node: Node) -> Selector:
+    if (path := _path(node)) is not None:
+        return _follow(path)
+    children = node["children"]
+    match node["type"], len(children):
+        case "literal", _:
+            literal = node["value"]
+            return lambda value: literal
+        case "flatten", 1:
+            left = _compile(children[0])
+            return lambda value: _flatten(left(value))
+        case "projection", 2:
+            left, right = map(_compile, children)
+            return lambda value: _project(left(value), right)
+        case "or_expression", 2:
+            left, right = map(_compile, children)
+            return lambda value: found if truthy(found := left(value)) else right(value)
+        case "and_expression", 2:
+            left, right = map(_compile, children)
+            return lambda value: right(value) if truthy(found := left(value)) else found
+        case "not_expression", 1:
+            left = _compile(children[0])
+            return lambda value: not truthy(left(value))
+        case "comparator", 2 if node["value"] == "eq" and _is_text(children[1]):
+            left, text = _compile(children[0]), children[1]["value"]
+            return lambda value: left(value) == text
+    return lambda value: _INTERPRETER.visit(node, value)
+
+
+def _is_text(node: Node) -> bool:
+    return node["type"] == "literal" and type(node["value"]) is str
