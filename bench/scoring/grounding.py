@@ -1,14 +1,29 @@
-"""How much of an answer its retrieved passages support."""
+"""How much of an answer its retrieved passages support, judged by the words that they share."""
 
 import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from bench.scoring.normalise import clean, tokens
-from bench.scoring.passage import FUNCTION_WORDS, is_number, passage, sentences, stem
+from bench.scoring.normalise import tokens
+from bench.scoring.passage import (
+    NEGATIONS,
+    Passage,
+    is_chinese,
+    passage,
+    quantities,
+    stem,
+    terms,
+)
+from bench.scoring.statements import Statement, is_framing, statements
 
-_LIST_MARK = re.compile(r"^[ \t]*(?:[-•*+]|\(?\d{1,2}[.)](?=\s)|\d{1,2}、)", re.M)
+# A statement loses nothing until this share of its words is new, and everything from that share.
+REWORDED, INVENTED = 0.15, 0.7
+SLACK = 2  # words; one new word says little about a short statement
+CHARACTER = 0.5  # a Chinese word has about two
+NEW_NAME = 0.25  # the most that a statement keeps when it brings in a name
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+|(?<=[\u3400-\u9fff])[A-Z][A-Za-z]+|^[A-Z]\w+(?= [A-Z])")
+_LABEL = re.compile(r"^[^:]{1,60}: ")
 
 
 class Grounding(Struct, frozen=True):
@@ -17,23 +32,90 @@ class Grounding(Struct, frozen=True):
     sure: bool = True  # False where a judge would be worth asking
 
 
-def statements(answer: str) -> list[str]:
-    """The sentences of an answer that claim something."""
-    return [
-        text
-        for text in sentences(_LIST_MARK.sub("", clean(answer)))
-        if set(tokens(text)) - FUNCTION_WORDS
-    ]
-
-
 def ground(answer: str, contexts: Sequence[str], query: str = "") -> Grounding:
     claims = statements(answer)
     if not any(map(str.strip, contexts)):
-        return Grounding(0.0, tuple(claims))
-    known = frozenset().union(*(passage(text).terms for text in contexts))
-    unsupported = []
-    for claim in claims:
-        words = {stem(word) for word in tokens(claim) if word not in FUNCTION_WORDS}
-        if any(map(is_number, words - known)) or len(words - known) > len(words) / 2:
-            unsupported.append(claim)
-    return Grounding(1 - len(unsupported) / len(claims) if claims else None, tuple(unsupported))
+        return Grounding(0.0, tuple(claim.text for claim in claims))
+    if not claims:
+        return Grounding(None)
+    evidence = _Evidence([passage(text) for text in contexts], passage(query))
+    weighed = [evidence.weigh(claim) for claim in claims]
+    return Grounding(
+        sum(support * size for support, size in weighed) / sum(size for _, size in weighed),
+        tuple(c.text for c, (support, _) in zip(claims, weighed, strict=True) if support < 0.5),
+        sure=all(support == 1 for support, _ in weighed),
+    )
+
+
+class _Evidence:
+    def __init__(self, passages: list[Passage], query: Passage) -> None:
+        self._passages, self._query = passages, query
+
+    def weigh(self, claim: Statement) -> tuple[float, float]:
+        """A statement's support, from 0 to 1, and its size in words of substance."""
+        words = claim.words
+        missing = set(terms(words))
+        for found in self._passages:
+            missing = missing - found.terms
+        # Each word of substance: its size, whether the passages hold it, whether the question does.
+        parts: dict[str, tuple[float, bool, bool]] = {}
+        for place, word in enumerate(words):
+            if not is_framing(word):
+                forms = _forms(words, place) if is_chinese(word) else [stem(word)]
+                parts[stem(word)] = (
+                    CHARACTER if is_chinese(word) else 1.0,
+                    not missing.issuperset(forms),
+                    not self._query.terms.isdisjoint(forms),
+                )
+        size = sum(weight for weight, _, _ in parts.values())
+        # Repeating the question claims nothing, unless the statement does nothing else.
+        added = {w: part for w, part in parts.items() if not part[2]} or parts
+        new = {word: weight for word, (weight, held, _) in added.items() if not held}
+        if len(new) == len(added) or self._other_number(claim):
+            return 0.0, size
+        if not new:
+            return float(not self._other_polarity(words)), size
+        counted = sum(weight for weight, held, _ in parts.values() if held) + sum(new.values())
+        share = sum(new.values()) / (counted + SLACK)
+        support = min(max((INVENTED - share) / (INVENTED - REWORDED), 0.0), 1.0)
+        names = tokens(" ".join(_NAME.findall(_LABEL.sub("", claim.text))))
+        if any(stem(name) in new for name in names):
+            support = min(support, NEW_NAME)
+        return support, size
+
+    def _other_number(self, claim: Statement) -> bool:
+        """It has a number that the passages lack, or have only with another unit."""
+        for number, unit in quantities(claim.words):
+            # "Two kinds" and "一种" are the writer's own counting, and weigh as any word does.
+            if unit is None and len(number) == 1 and number not in claim.text:
+                continue
+            if not any(
+                (number, unit) in found.quantities
+                or (number, None) in found.quantities
+                or (unit is None and number in found.terms)
+                for found in (*self._passages, self._query)
+            ):
+                return True
+        return False
+
+    def _other_polarity(self, words: list[str]) -> bool:
+        """The statement has the passages' own words, but adds or drops a "not"."""
+        said = set(terms(words))
+        if NEGATIONS.isdisjoint(words):
+            return any(
+                all(term in p.only_negated or term not in p.terms for p in self._passages)
+                for found in self._passages
+                for term in said & found.only_negated
+            )
+        denies = not NEGATIONS.isdisjoint(words[1:])  # an opening "No," answers the question
+        return denies and all(NEGATIONS.isdisjoint(found.terms) for found in self._passages)
+
+
+def _forms(words: list[str], place: int) -> list[str]:
+    """A Chinese character counts as found only beside one of its neighbours, if it has any."""
+    word = words[place]
+    before = [w for w in words[max(place - 1, 0) : place] if is_chinese(w)]
+    after = [w for w in words[place + 1 : place + 2] if is_chinese(w)]
+    if all(map(is_framing, before + after)):
+        return [word]
+    return [w + word for w in before] + [word + w for w in after]

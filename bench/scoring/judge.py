@@ -11,10 +11,11 @@ from bench.errors import BadSetting
 from bench.scenario.scoring import Scoring
 from bench.scoring import judge_prompts as prompts
 from bench.scoring.chat import Chat, ChatFailure, Messages, url_problem
-from bench.scoring.grounding import ground, statements
+from bench.scoring.grounding import ground
 from bench.scoring.judge_cache import is_concealed, open_cache
 from bench.scoring.normalise import clean
 from bench.scoring.refusal import MARKER
+from bench.scoring.statements import statements
 from bench.scoring.tiers import Case
 from bench.scoring.verdict import Verdict
 
@@ -95,7 +96,7 @@ class LlmJudge:
                 case.grounding = ground(case.reply.answer, contexts, query)
                 if case.grounding.sure:
                     continue
-            if claims := statements(case.reply.answer):
+            if claims := [claim.text for claim in statements(case.reply.answer)]:
                 yield _Question(case, prompts.ask_support(query, contexts, claims), claims)
 
     def _ask(self, questions: list[_Question]) -> None:

@@ -1,4 +1,4 @@
-"""The judge's replies on disk, so that each is paid for once and a report can be rebuilt offline."""
+"""The judge's replies on disk: each is paid for once, and a report can be rebuilt offline."""
 
 import hashlib
 import json

@@ -1,6 +1,7 @@
 """Sentences and terms. A load test meets each retrieved passage often, so each is read once."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -10,9 +11,9 @@ from msgspec import Struct
 from bench.scoring.normalise import tokens
 
 _SENTENCE_END = re.compile(
-    r"\n|(?<=[。！？；])(?![”’」』）])|(?<=[。！？][”’」』）])"
+    r"\n|(?<=[。！？；])(?![”’」』）])|(?<=[。！？][”’」』）])|(?<=[\u3400-\u9fff][.!?])(?=[\u3400-\u9fff])"
     r"|(?:(?<=[.!?])|(?<=[.!?][\"”’)]))"
-    r"(?<!\b[A-Z]\.)(?<!\b[a-z]\.[a-z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs|Jr|Mt)\.)(?<!\bMrs\.)[ \t]"
+    r"(?<!\b[A-Z]\.)(?<!\b[a-z]\.[a-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs|Jr|Mt)\.)(?<!\bMrs\.)[ \t]"
 )
 _SUFFIX = re.compile(
     r"(?<=...)(?:ations?|ingly|ings?|ments?|ions?|ness|edly|i?ed|i?es|ly|ers?|(?<!s)s|e|y)$"
@@ -30,11 +31,23 @@ FUNCTION_WORDS = frozenset(
 ) | frozenset(
     "的地得了着过是在和与及或也都就而且但并其之这那此该个为于以把被对从向由所等吗呢吧啊有我你您他她它们将会可能不没很"
 )
+NEGATIONS = frozenset({"not", "no", "never", "cannot", "t", "不", "没", "未"})
+_UNITS = {
+    spelling: names.split()[0]
+    for names in """second seconds sec 秒|minute minutes min mins 分|hour hours hr hrs h 小|\
+day days 天|week weeks 周|month months 月|year years yr yrs 年|% percent|mile miles|\
+km kilometre kilometres kilometer kilometers|metre metres meter meters 米|cm|mm|foot feet ft|\
+inch inches|kg kilogram kilograms|gram grams g 克|mg|tonne tonnes ton tons 吨|ml|\
+litre litres liter liters|kb|mb|gb|tb|dollar dollars usd|euro euros eur|yuan 元""".split("|")  # noqa: SIM905
+    for spelling in names.split()
+}
 
 
 class Passage(Struct, frozen=True):
     spaced: str  # its tokens, each between spaces, to look for a phrase in
     terms: frozenset[str]
+    quantities: frozenset[tuple[str, str | None]]
+    only_negated: frozenset[str]  # terms that never appear without a negation
     shingles: frozenset[int]
 
 
@@ -47,10 +60,10 @@ def is_chinese(token: str) -> bool:
 
 
 def is_number(token: str) -> bool:
-    return token[0].isdigit() or (token[0] == "-" and len(token) > 1)
+    return token[-1].isdigit()
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=32768)
 def stem(token: str) -> str:
     """Crude, but the same on both sides: "charges", "charged" and "charging" meet."""
     if len(token) < 4 or not token.isalpha():
@@ -59,15 +72,43 @@ def stem(token: str) -> str:
     return (root[:-1] if root[-1] == root[-2] else root)[:7]
 
 
-def terms(words: Sequence[str]) -> set[str]:
+def terms(words: Sequence[str]) -> list[str]:
     """Stems, and each pair of neighbouring Chinese characters."""
-    found = set(map(stem, words))
-    found.update(a + b for a, b in pairwise(words) if a >= "\u3400" and b >= "\u3400")
+    pairs = [a + b for a, b in pairwise(words) if a >= "\u3400" and b >= "\u3400"]
+    return [*map(stem, words), *pairs]
+
+
+def quantities(words: Sequence[str]) -> set[tuple[str, str | None]]:
+    """Each number, with its unit where a common one follows it."""
+    found = set()
+    for place, word in enumerate(words):
+        if word[-1].isdigit():
+            after = [w for w in words[place + 1 : place + 3] if w != "个"]
+            found.add((word, _UNITS.get(after[0]) if after else None))
+    return found
+
+
+def _negated(words: Sequence[str]) -> list[str]:
+    """The first word of substance after each negation."""
+    found = []
+    for place, word in enumerate(words):
+        if word in NEGATIONS and (after := words[place + 1 : place + 4]) and after[0] != "only":
+            after = [w for w in after if w not in FUNCTION_WORDS]
+            if after:
+                found.append("".join(after[:2]) if is_chinese(after[0]) else stem(after[0]))
     return found
 
 
 @lru_cache(maxsize=2048)
 def passage(text: str) -> Passage:
     words = tokens(text)
+    found, negated = terms(words), Counter(_negated(words))
+    counts = Counter(found)
     triples = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [tuple(words)]
-    return Passage(f" {' '.join(words)} ", frozenset(terms(words)), frozenset(map(hash, triples)))
+    return Passage(
+        spaced=f" {' '.join(words)} ",
+        terms=frozenset(found),
+        quantities=frozenset(quantities(words)),
+        only_negated=frozenset(term for term, count in negated.items() if count == counts[term]),
+        shingles=frozenset(map(hash, triples)),
+    )
