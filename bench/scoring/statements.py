@@ -12,7 +12,8 @@ _SOURCE = r"(?:passage|document|doc|context|source|text|excerpt|article|snippet|
 _SOURCE_ZH = "(?:资料|文档|文献|上下文|材料|段落|原文|知识库|信息|内容|来源)"
 _POINTER = re.compile(
     rf"\b(?:{_SOURCE}|steps?) #?\d{{1,2}}\b(?:(?:,| and|, and| &) \d{{1,2}}\b){{0,9}}"
-    rf"|(?:根据|依据|基于|按照|参考)[^，。,]{{0,12}}{_SOURCE_ZH}(?:显示|可知)?|{_SOURCE_ZH} ?\d{{1,2}}(?!\d)"
+    rf"|(?:根据|依据|基于|按照|参考)[^，。,]{{0,12}}{_SOURCE_ZH}(?:显示|可知)?"
+    rf"|{_SOURCE_ZH} ?\d{{1,2}}(?!\d)"
     r"|答案是|回答|综上所述|总之|因此|所以|此外|另外|首先|其次|最后|例如|包括|以下|如下|具体|主要|一般|通常"
     r"|需要|提到|指出|相关|进行|其中|分别|大约|左右|一共|总共|已经|目前|同时|如果|因为|谢谢|抱歉",
     re.I,
@@ -25,7 +26,8 @@ _NO_CLAIM = re.compile(
     r"|\b(?:unable to|cannot|can['’]t) (?:be |\w+ly )?(?:answer|determine|provide|find|say)"
     r"|\bi (?:do not|don['’]t) (?:have|know)|\bno (?:\w+ )?(?:information|mention)\b"
     r"|\b(?:hope (?:this|that)|let me know|feel free to|happy to help|good luck|thanks? (?:you )?for)\b"
-    rf"|{_SOURCE_ZH}[^，。]{{0,6}}(?:没有|未)(?:明确)?(?:提|说|给|包含)|希望[^，。]{{0,12}}帮|如有[^，。]{{0,6}}[问疑]",
+    rf"|{_SOURCE_ZH}[^，。]{{0,6}}(?:没有|未)(?:明确)?(?:提|说|给|包含)"
+    r"|希望[^，。]{0,12}帮|如有[^，。]{0,6}[问疑]",
     re.I,
 )
 _CONTRAST = re.compile(r"[,;] (?=but\b|however\b|although\b)|，(?=但|不过)", re.I)

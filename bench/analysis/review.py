@@ -1,0 +1,138 @@
+"""Which replies people should read, and what their verdicts say of the service and the scorer."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from bench.analysis.summary import Review
+from bench.golden.item import Item
+from bench.records.reply import Reply
+from bench.scoring.diagnosis import diagnose
+from bench.scoring.grounding import Grounding, ground
+from bench.scoring.score import Score, Scorer
+from bench.scoring.text_metrics import text_measures
+
+Opinion = Literal["right", "wrong", "refused"]
+K = TypeVar("K", bound=Hashable)
+
+
+class Entry(Struct, kw_only=True, omit_defaults=True):
+    """One answer that was put on a sheet, and what came back."""
+
+    id: str
+    kind: Literal["answerable", "must_refuse", "not_scored"]
+    scorer_refused: bool
+    scorer_correct: bool | None
+    verdict: Opinion | None = None
+    rating: Annotated[int, Meta(ge=1, le=5)] | None = None
+    note: str = ""
+
+    def outcome(self, scorer_refused: bool) -> tuple[bool, bool] | None:
+        """The person's verdict as (refused, correct), where the item has an expected answer."""
+        if self.verdict is None or self.kind == "not_scored":
+            return None
+        if self.kind == "must_refuse":
+            return (self.verdict != "wrong",) * 2
+        refused = self.verdict == "refused" or (self.verdict == "wrong" and scorer_refused)
+        return refused, self.verdict == "right"
+
+    @property
+    def overrides(self) -> bool:
+        found = self.outcome(self.scorer_refused)
+        return found not in (None, (self.scorer_refused, self.scorer_correct))
+
+
+def key_of(item: Item, answer: str) -> str:
+    """It starts with a letter, so that no spreadsheet takes it for a number or a date."""
+    expected = item.expected_answer if item.answerable else item.must_refuse
+    content = msgspec.json.encode([item.id, item.query, expected, answer])
+    return "k" + hashlib.sha256(content).hexdigest()[:15]
+
+
+def allocate(sizes: Mapping[K, int], total: int) -> Counter[K]:
+    """Shares a sample among strata: one each as far as it goes, and the rest in proportion."""
+    taken: Counter[K] = Counter()
+    for _ in range(min(total, sum(sizes.values()))):
+        unfilled = (stratum for stratum in sizes if taken[stratum] < sizes[stratum])
+        taken[max(unfilled, key=lambda s: (not taken[s], sizes[s] / (taken[s] + 0.5)))] += 1
+    return taken
+
+
+def summarise(entries: Sequence[Entry]) -> Review | None:
+    judged = [entry for entry in entries if entry.verdict]
+    ratings = [entry.rating for entry in entries if entry.rating]
+    if not judged and not ratings:
+        return None
+    pairs = [
+        (entry.scorer_correct, found[1])
+        for entry in judged
+        if entry.scorer_correct is not None and (found := entry.outcome(entry.scorer_refused))
+    ]
+    agreement = kappa = None
+    if pairs:
+        agreement = sum(scorer == person for scorer, person in pairs) / len(pairs)
+        scorer, person = (sum(column) / len(pairs) for column in zip(*pairs, strict=True))
+        chance = scorer * person + (1 - scorer) * (1 - person)
+        kappa = (agreement - chance) / (1 - chance) if chance < 1 else None
+    return Review(
+        reviewed=len(judged),
+        overridden=sum(entry.overrides for entry in judged),
+        agreement=agreement,
+        kappa=kappa,
+        rated=len(ratings),
+        mean_rating=sum(ratings) / len(ratings) if ratings else None,
+        satisfaction=sum(rating >= 4 for rating in ratings) / len(ratings) if ratings else None,
+    )
+
+
+class ReviewedScorer:
+    """A person's verdict holds for every reply that gave the same answer to the same item."""
+
+    def __init__(self, scorer: Scorer, entries: Mapping[str, Entry]) -> None:
+        self._scorer, self._entries = scorer, entries
+        self._ids = {entry.id for entry in entries.values()}
+        self.name = f"{scorer.name}, with people's verdicts"
+
+    def score(self, pairs: Sequence[tuple[Item, Reply]]) -> list[Score]:
+        return [
+            self._overrule(item, reply, score) if item.id in self._ids else score
+            for (item, reply), score in zip(pairs, self._scorer.score(pairs), strict=True)
+        ]
+
+    def _overrule(self, item: Item, reply: Reply, score: Score) -> Score:
+        entry = None if reply.error else self._entries.get(key_of(item, reply.answer))
+        if entry is None or (outcome := entry.outcome(score.refused)) is None:
+            return score
+        refused, correct = outcome
+        if refused != score.refused:
+            score = _as_refused(item, reply, score, refused)
+        cause, why = (None, "") if correct else diagnose(item, reply, refused)
+        reason = f"a person marked it {entry.verdict}" + (f": {entry.note}" if entry.note else "")
+        return replace(
+            score,
+            correct=correct,
+            cause=cause,
+            reason=f"{reason}; {why}" if why else reason,
+            unscored=tuple(part for part in score.unscored if part != "correct"),
+        )
+
+
+def _as_refused(item: Item, reply: Reply, score: Score, refused: bool) -> Score:
+    """Groundedness and the text measures depend on whether the reply was a refusal."""
+    grounding = Grounding(None)
+    if reply.contexts is not None and not refused:
+        grounding = ground(reply.answer, reply.contexts, item.query)
+    retrieval = {name: x for name, x in score.measures.items() if "@" in name or name == "mrr"}
+    return replace(
+        score,
+        refused=refused,
+        groundedness=grounding.share,
+        unsupported=grounding.unsupported,
+        measures=retrieval | text_measures(item, reply.answer, refused, score.measures),
+        unscored=(),
+    )

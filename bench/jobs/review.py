@@ -1,0 +1,149 @@
+"""People in the loop: a sample of a run's answers goes out, and their verdicts come back."""
+
+import heapq
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from bench.analysis.review import Entry, ReviewedScorer, allocate, key_of, summarise
+from bench.analysis.summary import Review
+from bench.errors import BadInput
+from bench.golden.item import Item
+from bench.jobs.review_sheet import SUFFIXES, Filled, filled_rows, sheet_bytes
+from bench.records.directory import RunDirectory
+from bench.records.record import Record
+from bench.records.reply import Reply
+from bench.scoring.score import Score, Scorer
+from bench.scoring.scorers import make_scorer
+
+_STORE = "reviews.json"
+
+_Stratum = tuple[str | None, bool | None, str | None]  # query type, right or not, cause
+_Answer = tuple[str, Item, Reply, Score]
+
+
+def with_reviews(scorer: Scorer, directory: Path) -> Scorer:
+    judged = {key: entry for key, entry in _entries(directory).items() if entry.verdict}
+    return ReviewedScorer(scorer, judged) if judged else scorer
+
+
+def review_figures(directory: Path) -> Review | None:
+    return summarise(list(_entries(directory).values()))
+
+
+def export_review(directory: Path, sheet: Path, size: int = 50) -> int:
+    """Writes a sheet of answers that nobody has reviewed yet, and returns how many."""
+    run = RunDirectory(directory)
+    if sheet.suffix.lower() not in SUFFIXES:
+        raise BadInput("must end in .xlsx or .csv.", sheet)
+    if sheet.exists():
+        raise BadInput("exists, and may hold someone's work. Choose another --out.", sheet)
+    entries = _entries(directory)
+    done = {key for key, entry in entries.items() if entry.verdict or entry.rating}
+    sample = _sample(_answers(run, done), size, run.manifest.setups[0].configuration.scenario.seed)
+    if not sample:
+        raise BadInput("has no answers left to review.", directory)
+    for key, item, _, score in sample:
+        entries[key] = Entry(
+            id=item.id,
+            kind="answerable"
+            if item.answerable
+            else "must_refuse"
+            if item.must_refuse
+            else "not_scored",
+            scorer_refused=score.refused,
+            scorer_correct=score.correct,
+        )
+    _save(run, entries)
+    try:
+        sheet.parent.mkdir(parents=True, exist_ok=True)
+        sheet.write_bytes(sheet_bytes([row[:3] for row in sample], sheet.suffix.lower()))
+    except OSError as error:
+        raise BadInput(f"cannot be written: {error.strerror}.", sheet) from None
+    return len(sample)
+
+
+def import_review(directory: Path, sheet: Path) -> list[Entry]:
+    """Stores all of a sheet's verdicts and ratings, or none. Returns the entries that it filled."""
+    run, entries = RunDirectory(directory), _entries(directory)
+    rows: dict[str, Filled] = {}
+    for row in filled_rows(sheet):
+        if row.key not in entries:
+            problem = f"the key {row.key[:40]!r} was not exported from {directory}."
+            raise BadInput(f"{problem} Is the sheet from another run?", sheet, row.line)
+        first = rows.setdefault(row.key, row)
+        if (first.verdict, first.rating) != (row.verdict, row.rating):
+            problem = f"line {first.line} marks the same answer differently. Keep one."
+            raise BadInput(problem, sheet, row.line)
+    if not any(row.verdict or row.rating for row in rows.values()):
+        raise BadInput("has no verdicts or ratings. Fill some in, and save it.", sheet)
+    for key, row in rows.items():
+        entry = entries[key]
+        entry.verdict = row.verdict or entry.verdict
+        entry.rating = row.rating or entry.rating
+        entry.note = row.note or entry.note
+    _save(run, entries)
+    return [entries[key] for key in rows]
+
+
+def _answers(run: RunDirectory, done: set[str]) -> Iterator[_Answer]:
+    """Each distinct answer of the counted load, once, with the scorer's verdict."""
+    seen = set(done)
+    scorers: dict[bytes, Scorer] = {}
+    for trial in run.trials():
+        setup = run.manifest.setups[trial.configuration]
+        if setup.retrieval_only:
+            continue
+        settings = setup.configuration.scenario.scoring
+        if (name := msgspec.json.encode(settings)) not in scorers:
+            scorers[name] = make_scorer(settings, setup.configuration.folder)
+        items = {item.id: item for item in run.items(setup)}
+        for batch in run.records(trial, Record):
+            new = {
+                key: (item, record.reply)
+                for record in batch
+                if record.phase == "load"
+                and record.reply.error is None
+                and (item := items.get(record.item or ""))
+                and (key := key_of(item, record.reply.answer)) not in seen
+            }
+            seen.update(new)
+            for key, score in zip(new, scorers[name].score(list(new.values())), strict=True):
+                yield key, *new[key], score
+
+
+def _sample(answers: Iterator[_Answer], size: int, seed: int) -> list[_Answer]:
+    """Each answer draws a lot, and each stratum keeps no more than could be wanted of it."""
+    lots = random.Random(seed)
+    sizes: Counter[_Stratum] = Counter()
+    kept: dict[_Stratum, list[tuple[float, _Answer]]] = defaultdict(list)
+    for answer in answers:
+        _, item, _, score = answer
+        stratum = (item.query_type, score.correct, score.cause)
+        sizes[stratum] += 1
+        push = heapq.heappush if sizes[stratum] <= size else heapq.heappushpop
+        push(kept[stratum], (lots.random(), answer))
+    sample = [
+        answer
+        for stratum, count in allocate(sizes, size).items()
+        for _, answer in heapq.nlargest(count, kept[stratum])
+    ]
+    lots.shuffle(sample)  # so that a half-filled sheet is still a fair sample
+    return sample
+
+
+def _entries(directory: Path) -> dict[str, Entry]:
+    file = directory / _STORE
+    try:
+        return (
+            msgspec.json.decode(file.read_bytes(), type=dict[str, Entry]) if file.exists() else {}
+        )
+    except (OSError, ValueError) as error:
+        raise BadInput(f"cannot be read: {error}.", file) from None
+
+
+def _save(run: RunDirectory, entries: dict[str, Entry]) -> None:
+    run.write(_STORE, msgspec.json.format(msgspec.json.encode(entries)))
