@@ -15,7 +15,7 @@ Embedder = Callable[[str], Vectors]
 _MINILM = "Xenova/all-MiniLM-L6-v2"
 
 
-def quantise(vectors: NDArray[np.float32]) -> Vectors:
+def quantise(vectors: NDArray[np.floating]) -> Vectors:
     largest = np.abs(vectors).max(axis=-1, keepdims=True)
     rounded: Vectors = np.rint(vectors * (127 / np.maximum(largest, 1e-9))).astype(np.int8)
     return rounded
@@ -40,7 +40,7 @@ def minilm_embedder() -> Embedder:
     try:
         import onnxruntime
         from huggingface_hub import hf_hub_download
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
     except ImportError:
         raise MissingExtra("embedder: minilm", "models") from None
     try:
@@ -48,14 +48,14 @@ def minilm_embedder() -> Embedder:
         tokenizer = Tokenizer.from_file(hf_hub_download(_MINILM, "tokenizer.json"))
     except OSError as error:
         raise BadInput(f"cannot download {_MINILM}: {error}") from None
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
+    tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=256)
+    encode = tokenizer.compile().encode
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
 
     def embed(text: str) -> Vectors:
-        ids = np.array([tokenizer.encode(text).ids], np.int64)
+        ids = np.array([encode(text).ids], np.int64)
         inputs = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),

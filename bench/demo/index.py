@@ -9,14 +9,15 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from usearch.index import Index, MetricKind, search
+from usearch.index import Index, search
 
 from bench.demo.embed import Embedder, Vectors, quantise
 from bench.demo.text import Passage
+from bench.errors import BadInput
 from bench.scenario.demo import DemoSettings
 
 _BATCH = 5000
-_RECIPE = b"1"  # change it with the way that distractors are made, to retire the kept files
+_THEMES, _LEAN = 24, 0.3
 
 
 class PassageIndex:
@@ -28,17 +29,16 @@ class PassageIndex:
         self._graph: Index | None = None
         self.padded = settings.pad_to > len(passages)
         if self.padded:
-            digest = hashlib.sha256(_RECIPE + real.tobytes()).hexdigest()[:16]
-            name = f"{digest}-{settings.pad_to}"
+            digest = hashlib.sha256(real.tobytes()).hexdigest()[:16]
+            name = f"{digest}-{_THEMES}-{_LEAN}-{settings.pad_to}"
             file = _kept(f"{name}.npy", lambda path: _pad(real, settings.pad_to, path))
             self._vectors = np.load(file, mmap_mode="r")
             if settings.index == "hnsw":
                 name += f"-m{settings.m}-c{settings.ef_construction}.usearch"
-                self._graph = Index.restore(_kept(name, lambda path: self._link(0).save(path)))
+                file = _kept(name, lambda path: self._link(threads=0).save(path))  # every core
+                self._graph = Index.restore(file, expansion_search=settings.ef)
         elif settings.index == "hnsw":
             self._graph = self._link(threads=1)  # one thread builds the same graph every time
-        if self._graph is not None:
-            self._graph.expansion_search = settings.ef
 
     def __len__(self) -> int:
         return len(self._vectors)
@@ -47,7 +47,7 @@ class PassageIndex:
         """The `top_k` nearest passages, nearest first. Call it from one thread at a time."""
         count = min(self._settings.top_k, len(self))
         if exact or self._graph is None:
-            found = search(self._vectors, vector, count, MetricKind.Cos, exact=True, threads=1)
+            found = search(self._vectors, vector, count, exact=True, threads=1)
         else:
             found = self._graph.search(vector, count, threads=1)
         return [
@@ -67,6 +67,7 @@ class PassageIndex:
             dtype="i8",
             connectivity=self._settings.m,
             expansion_add=self._settings.ef_construction,
+            expansion_search=self._settings.ef,
         )
         # In corpus order the real passages would go in first, and become the graph's hubs.
         order = np.random.default_rng(0).permutation(len(self))
@@ -76,18 +77,21 @@ class PassageIndex:
 
 
 def _pad(real: Vectors, total: int, path: Path) -> None:
-    """Each distractor is a blend of real passages and noise, so it lies where questions land."""
+    """Each distractor is a random mix of a few themes, leaning towards one real passage.
+
+    Like real embeddings, they fill far fewer dimensions than they have. In plain noise no
+    graph finds its way, and recall would say nothing about HNSW.
+    """
     random = np.random.default_rng(0)
-    units = real / np.linalg.norm(real.astype(np.float32), axis=1, keepdims=True)
     dimensions = real.shape[1]
+    leanings = _LEAN * real / np.linalg.norm(real.astype(np.float32), axis=1, keepdims=True)
+    themes = random.standard_normal((_THEMES, dimensions)) / (_THEMES * dimensions) ** 0.5
     vectors = np.lib.format.open_memmap(path, "w+", np.int8, (total, dimensions))
     vectors[: len(real)] = real
     for batch in _batches(len(real), total, "Making distractors"):
         count = batch.stop - batch.start
-        blend = random.standard_normal((count, dimensions), np.float32) / dimensions**0.5
-        for _ in range(3):
-            blend += units[random.integers(len(real), size=count)]
-        vectors[batch] = quantise(blend)
+        mixes = random.standard_normal((count, _THEMES)) @ themes
+        vectors[batch] = quantise(mixes + leanings[random.integers(len(real), size=count)])
     vectors.flush()
 
 
@@ -109,8 +113,12 @@ def _kept(name: str, write: Callable[[Path], object]) -> Path:
     home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
     file = (Path(home) if home else Path.home() / ".cache") / "goldbench" / "demo" / name
     if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-            write(Path(scratch, name))
-            Path(scratch, name).replace(file)
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+                write(Path(scratch, name))
+                Path(scratch, name).replace(file)
+        except OSError as error:
+            problem = f"cannot keep the index: {error.strerror}. Set XDG_CACHE_HOME elsewhere."
+            raise BadInput(problem, file.parent) from None
     return file

@@ -16,7 +16,7 @@ _TOKEN = re.compile(rf"[{_HAN}]\s*|[^\s{_HAN}]+\s*")
 _WORD = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+)")
 # A full stop after a lone capital is an initial.
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?=\s+[A-Z\"“(\d])|(?<=[。！？；\n])")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|ed|ies|es|ly|(?<!s)s|e|y)$")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|i?ed?|ly|y)?(?:(?<!s)s)?$")
 _STOP_WORDS = re.compile(
     r"a|an|the|of|to|in|on|at|by|for|from|with|as|and|or|if|is|are|was|were|be|been|it|its|s|t"
     r"|do|does|did|has|have|had|can|could|may|must|should|will|would|i|me|my|we|our|you|your"

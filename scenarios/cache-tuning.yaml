@@ -1,0 +1,20 @@
+# How loose may a semantic cache be? A lower threshold serves more reworded questions from
+# the cache, and starts to serve "enable two-factor login" for "disable two-factor login".
+golden: ../golden/handbook.jsonl
+target:
+  kind: demo
+  corpus: ../golden/handbook.corpus.jsonl
+load:
+  concurrency: 32
+  passes: 2
+  paraphrases: 50%                  # half of the requests use another wording, if there is one
+cache:
+  mode: warm                        # each question's first wording is cached beforehand
+  probe: true                       # prime one of two look-alike questions, and ask the other
+matrix:
+  target.params.semantic_threshold: [1.0, 0.9, 0.8, 0.7, 0.5]
+slo:
+  - false_hit_rate <= 20%
+  - faithfulness >= 90%
+  - hallucination_rate <= 10%
+require: any                        # tuning: one setting that holds is enough

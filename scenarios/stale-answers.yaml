@@ -1,0 +1,31 @@
+# How long does a cache serve the old answer after a document changes? Two seconds in, the
+# expenses policy is replaced; from then on its questions expect their `updated_answer`.
+golden: ../golden/handbook.jsonl
+target:
+  kind: demo
+  corpus: ../golden/handbook.corpus.jsonl
+  params:
+    slots: 32
+load:
+  rate: 150                         # each question comes round about once a second
+  arrivals: constant
+  duration: 8s
+cache:
+  mode: warm
+  update:
+    at: 2s
+    call:
+      url: /documents
+      body:
+        documents:
+          - id: expenses
+            title: Expenses
+            text: >-
+              The daily meal allowance is $55. Expense claims must be filed within 60 days.
+              Claims are reimbursed in 5 working days. Mileage is paid at 48 cents a kilometre.
+              A receipt is required for any purchase over $35.
+matrix:
+  target.params.ttl: [1s, 5s, 60s]
+slo:
+  - stale_rate <= 30%
+require: any
