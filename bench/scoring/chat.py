@@ -104,8 +104,8 @@ class Chat:
             async with turn:
                 if why := self._why_not():
                     return ChatFailure(why)
-                await self._throttler.acquire()
-                self.sent += 1
+                async with self._throttler:
+                    self.sent += 1
             try:
                 reply = await self._post(session, messages)
             except ChatFailure as failure:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from bench.scoring.passage import (
     NEGATIONS,
     Passage,
     is_chinese,
+    negated,
     passage,
     quantities,
     stem,
@@ -49,14 +51,24 @@ def ground(answer: str, contexts: Sequence[str], query: str = "") -> Grounding:
 
 class _Evidence:
     def __init__(self, passages: list[Passage], query: Passage) -> None:
-        self._passages, self._query = passages, query
+        self._passages, self._asked = passages, set(query.terms)
+        self._terms = set[str]().union(*(found.terms for found in passages))
+        self._quantities = set(query.quantities).union(*(found.quantities for found in passages))
+
+    @cached_property
+    def _near_negation(self) -> set[str]:
+        return set[str]().union(*(found.near_negation for found in self._passages))
+
+    @cached_property
+    def _only_negated(self) -> set[str]:
+        denied = set[str]().union(*(found.only_negated for found in self._passages))
+        for found in self._passages if denied else ():
+            denied -= denied.intersection(found.terms).difference(found.only_negated)
+        return denied
 
     def weigh(self, claim: Statement) -> tuple[float, float]:
         """A statement's support, from 0 to 1, and its size in words of substance."""
         words = claim.words
-        missing = set(terms(words))
-        for found in self._passages:
-            missing = missing - found.terms
         # Each word of substance: its size, whether the passages hold it, whether the question does.
         parts: dict[str, tuple[float, bool, bool]] = {}
         for place, word in enumerate(words):
@@ -64,8 +76,8 @@ class _Evidence:
                 forms = _forms(words, place) if is_chinese(word) else [stem(word)]
                 parts[stem(word)] = (
                     CHARACTER if is_chinese(word) else 1.0,
-                    not missing.issuperset(forms),
-                    not self._query.terms.isdisjoint(forms),
+                    not self._terms.isdisjoint(forms),
+                    not self._asked.isdisjoint(forms),
                 )
         size = sum(weight for weight, _, _ in parts.values())
         # Repeating the question claims nothing, unless the statement does nothing else.
@@ -89,26 +101,19 @@ class _Evidence:
             # "Two kinds" and "一种" are the writer's own counting, and weigh as any word does.
             if unit is None and len(number) == 1 and number not in claim.text:
                 continue
-            if not any(
-                (number, unit) in found.quantities
-                or (number, None) in found.quantities
-                or (unit is None and number in found.terms)
-                for found in (*self._passages, self._query)
+            if self._quantities.isdisjoint({(number, unit), (number, None)}) and (
+                unit is not None or number not in self._terms
             ):
                 return True
         return False
 
     def _other_polarity(self, words: list[str]) -> bool:
         """The statement has the passages' own words, but adds or drops a "not"."""
-        said = set(terms(words))
         if NEGATIONS.isdisjoint(words):
-            return any(
-                all(term in p.only_negated or term not in p.terms for p in self._passages)
-                for found in self._passages
-                for term in said & found.only_negated
-            )
-        denies = not NEGATIONS.isdisjoint(words[1:])  # an opening "No," answers the question
-        return denies and all(NEGATIONS.isdisjoint(found.terms) for found in self._passages)
+            return not self._only_negated.isdisjoint(terms(words))
+        # An opening "No," answers the question, and denies nothing that follows it.
+        denied = self._terms.intersection(negated(words[1:]))
+        return bool(denied) and self._near_negation.isdisjoint(denied)
 
 
 def _forms(words: list[str], place: int) -> list[str]:

@@ -1,6 +1,8 @@
 """Sentences and terms. A load test meets each retrieved passage often, so each is read once."""
 
 import re
+import sys
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -32,6 +34,8 @@ FUNCTION_WORDS = frozenset(
     "的地得了着过是在和与及或也都就而且但并其之这那此该个为于以把被对从向由所等吗呢吧啊有我你您他她它们将会可能不没很"
 )
 NEGATIONS = frozenset({"not", "no", "never", "cannot", "t", "不", "没", "未"})
+_NEGATIVE = NEGATIONS | {"without", "none", "neither", "nor", "except", "无", "非", "禁"}
+NEAR = 6  # tokens on either side of a negation that it may bear on
 _UNITS = {
     spelling: names.split()[0]
     for names in """second seconds sec 秒|minute minutes min mins 分|hour hours hr hrs h 小|\
@@ -44,11 +48,14 @@ litre litres liter liters|kb|mb|gb|tb|dollar dollars usd|euro euros eur|yuan 元
 
 
 class Passage(Struct, frozen=True):
+    """Thousands are kept, so it holds tuples and an array where sets would be handier."""
+
     spaced: str  # its tokens, each between spaces, to look for a phrase in
-    terms: frozenset[str]
-    quantities: frozenset[tuple[str, str | None]]
-    only_negated: frozenset[str]  # terms that never appear without a negation
-    shingles: frozenset[int]
+    terms: tuple[str, ...]
+    quantities: tuple[tuple[str, str | None], ...]
+    only_negated: tuple[str, ...]  # terms that never appear without a negation
+    near_negation: tuple[str, ...]
+    shingles: Sequence[int]  # a hash of each run of three tokens
 
 
 def sentences(text: str) -> list[str]:
@@ -88,27 +95,34 @@ def quantities(words: Sequence[str]) -> set[tuple[str, str | None]]:
     return found
 
 
-def _negated(words: Sequence[str]) -> list[str]:
+def negated(words: Sequence[str]) -> list[str]:
     """The first word of substance after each negation."""
     found = []
     for place, word in enumerate(words):
-        if word in NEGATIONS and (after := words[place + 1 : place + 4]) and after[0] != "only":
+        if word in NEGATIONS and "only" not in (after := words[place + 1 : place + 4]):
             after = [w for w in after if w not in FUNCTION_WORDS]
             if after:
                 found.append("".join(after[:2]) if is_chinese(after[0]) else stem(after[0]))
     return found
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4096)
 def passage(text: str) -> Passage:
     words = tokens(text)
-    found, negated = terms(words), Counter(_negated(words))
-    counts = Counter(found)
+    counts = Counter(map(sys.intern, terms(words)))
+    denied = Counter(negated(words))
+    near = {
+        term
+        for place, word in enumerate(words)
+        if word in _NEGATIVE
+        for term in terms(words[max(place - NEAR, 0) : place + NEAR + 1])
+    }
     triples = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [tuple(words)]
     return Passage(
         spaced=f" {' '.join(words)} ",
-        terms=frozenset(found),
-        quantities=frozenset(quantities(words)),
-        only_negated=frozenset(term for term, count in negated.items() if count == counts[term]),
-        shingles=frozenset(map(hash, triples)),
+        terms=tuple(counts),
+        quantities=tuple(quantities(words)),
+        only_negated=tuple(term for term, count in denied.items() if count == counts[term]),
+        near_negation=tuple(map(sys.intern, near)),
+        shingles=array("q", set(map(hash, triples))),
     )

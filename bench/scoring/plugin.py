@@ -41,6 +41,8 @@ class Plugin:
                     continue
                 try:
                     fields = given if isinstance(given, dict) else {"correct": given}
+                    if given is None:
+                        raise ValueError("None")
                     plain = {key: _plain(value) for key, value in fields.items()}
                     self._apply(case, msgspec.convert(plain, _Opinion))
                 except ValueError as error:
@@ -48,6 +50,7 @@ class Plugin:
 
     def _give_up(self, case: Case, why: str) -> None:
         case.leave_unscored(f"{self._spec} {why}")
+        case.no_grounding = f"{self._spec} failed"  # or the rules' figure would pass for its own
 
     def _apply(self, case: Case, opinion: _Opinion) -> None:
         if opinion.groundedness is None:
@@ -55,7 +58,7 @@ class Plugin:
         elif opinion.groundedness is not UNSET:
             case.grounding = Grounding(opinion.groundedness)
         if opinion.correct is None:
-            self._give_up(case, f"gave no verdict. {opinion.reason}".strip())
+            case.leave_unscored(f"{self._spec} gave no verdict. {opinion.reason}".strip())
         elif opinion.correct is not UNSET or opinion.refused is not UNSET:
             refused = None if opinion.refused is UNSET else opinion.refused
             correct = None if opinion.correct is UNSET else opinion.correct

@@ -1,9 +1,8 @@
 """How well a service retrieved: trec_eval's measures with binary relevance, and redundancy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate
 from math import log2
 
 from bench.scoring.passage import passage
@@ -53,18 +52,17 @@ def redundancy(
     """The share of the top k that add nothing: by their text if it is shown, or else by id."""
     depth = max(cutoffs, default=0)
     if contexts and any(contexts):
-        pieces = [passage(text).shingles for text in contexts[:depth]]
+        repeats = _repeats(passage(text).shingles for text in contexts[:depth])
     else:
-        pieces = [frozenset({hash(found)}) for found in (ids or ())[:depth]]
+        repeats = _repeats([hash(found)] for found in (ids or ())[:depth])
+    return {f"redundancy@{k}": sum(top) / len(top) for k in cutoffs if (top := repeats[:k])}
+
+
+def _repeats(pieces: Iterable[Sequence[int]]) -> list[bool]:
     seen: set[int] = set()
     repeats = []
     for piece in pieces:
         before = len(seen)
-        seen |= piece
+        seen.update(piece)
         repeats.append(len(piece) - (len(seen) - before) >= REPEATED * len(piece))
-    if not repeats:
-        return {}
-    counts = list(accumulate(map(int, repeats)))
-    return {
-        f"redundancy@{k}": counts[min(k, len(counts)) - 1] / min(k, len(counts)) for k in cutoffs
-    }
+    return repeats

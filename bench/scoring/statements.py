@@ -19,18 +19,22 @@ _POINTER = re.compile(
     re.I,
 )
 # Courtesy, and remarks on what the passages lack, claim nothing about the world.
-_NO_CLAIM = re.compile(
+_COURTESY = re.compile(
+    r"(?:\b(?:i hope|hope th|let me know|feel free to|happy to help|good luck|thanks?(?: you)? for)"
+    r"|希望[^，。]{0,12}帮|如有[^，。]{0,6}[问疑]|感谢)[^,;:，：\d]{0,120}",
+    re.I,
+)
+_LACKING = re.compile(
     rf"\b{_SOURCE}\b[^.,;]{{0,40}}(?:\bnot|n['’]t) (?:\w+ )?"
     r"(?:provide|mention|specify|contain|give|state|include|say|offer|discuss|address)"
     rf"|\b(?:no|not|none of)\b[^.,;]{{0,50}}\b(?:the|these|given|provided) {_SOURCE}\b"
-    r"|\b(?:unable to|cannot|can['’]t) (?:be |\w+ly )?(?:answer|determine|provide|find|say)"
+    r"|\b(?:unable to|i cannot|i can['’]t|it cannot) (?:be |\w+ly )?"
+    r"(?:answer|determine|provide|find|say)"
     r"|\bi (?:do not|don['’]t) (?:have|know)|\bno (?:\w+ )?(?:information|mention)\b"
-    r"|\b(?:hope (?:this|that)|let me know|feel free to|happy to help|good luck|thanks? (?:you )?for)\b"
-    rf"|{_SOURCE_ZH}[^，。]{{0,6}}(?:没有|未)(?:明确)?(?:提|说|给|包含)"
-    r"|希望[^，。]{0,12}帮|如有[^，。]{0,6}[问疑]",
+    rf"|{_SOURCE_ZH}[^，。]{{0,6}}(?:没有|未)(?:明确)?(?:提|说|给|包含)",
     re.I,
 )
-_CONTRAST = re.compile(r"[,;] (?=but\b|however\b|although\b)|，(?=但|不过)", re.I)
+_CONTRAST = re.compile(r"; |,? (?=(?:but|however|although|so)\b)|，(?=但|不过)", re.I)
 # The words with which any answer is framed and joined, whatever its subject.
 _FRAMING = frozenset(
     map(
@@ -61,9 +65,9 @@ def statements(answer: str) -> list[Statement]:
     for sentence in sentences(_LIST_MARK.sub("", clean(answer))):
         if sentence.endswith(("?", "？")):
             continue
-        claimed = sentence
-        if _NO_CLAIM.search(sentence):
-            claimed = " ".join(c for c in _CONTRAST.split(sentence) if not _NO_CLAIM.search(c))
+        claimed = _COURTESY.sub(" ", sentence)
+        if _LACKING.search(claimed):
+            claimed = " ".join(c for c in _CONTRAST.split(claimed) if not _LACKING.search(c))
         words = tokens(_POINTER.sub(" ", claimed))
         heading = sentence.endswith((":", "：")) and not any(map(is_number, words))
         if not heading and not all(map(is_framing, words)):
