@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from tabulate import simple_separated_format, tabulate
 from wcwidth import width, wrap
 
-from bench.report.names import numbered
 from bench.report.sentences import Line
-from bench.report.table import Cell, Table
+from bench.report.table import Table
 
 WIDTH = 100
 
@@ -30,16 +29,9 @@ class Strip:
         return max(1, heading, *map(width, self.texts))
 
 
-def cell_text(cell: Cell) -> str:
-    if cell.unscored:
-        scored = cell.of or 0
-        return f"{cell.text} ({scored:,} of {scored + cell.unscored:,} scored)"
-    return cell.text if cell.of is None else f"{cell.text} ({cell.of:,})"
-
-
 def strips(table: Table) -> list[Strip]:
     return [
-        Strip(column.label, [cell_text(row.cells[i]) for row in table.rows], column.words)
+        Strip(column.label, [row.cells[i].inline for row in table.rows], column.words)
         for i, column in enumerate(table.columns)
     ]
 
@@ -100,22 +92,6 @@ def paragraph(text: str, hang: str = "") -> str:
 def tagged(lines: Sequence[Line]) -> str:
     indent = max((len(line.tag) for line in lines), default=0) + 2
     return "\n".join(paragraph(line.text, line.tag.ljust(indent)) for line in lines)
-
-
-def gaps(table: Table, total: int) -> list[str]:
-    """A sentence for each reason why a figure is a dash."""
-    reasons: dict[str, tuple[dict[str, None], set[int]]] = {}
-    for row in table.rows:
-        for column, cell in zip(table.columns, row.cells, strict=True):
-            if cell.why:
-                names, numbers = reasons.setdefault(cell.why, ({}, set()))
-                names[column.label] = None
-                numbers.update([row.number] if row.number and total > 1 else [])
-    return [
-        f"Not measured: {', '.join(names)}{f' in {numbered(numbers, total)}' if numbers else ''}:"
-        f" {why.rstrip('.')}."
-        for why, (names, numbers) in reasons.items()
-    ]
 
 
 def blocks(*texts: str) -> str:

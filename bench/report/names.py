@@ -61,3 +61,15 @@ def numbered(numbers: Iterable[int], total: int) -> str:
         return "all"
     runs = [[n for _, n in run] for _, run in groupby(enumerate(chosen), lambda p: p[1] - p[0])]
     return "#" + ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+
+
+def metric_title(metric: str) -> str:
+    """For an axis: `latency P95, ms`."""
+    stem, timed, statistic = metric.rpartition("_ms.")
+    name = (
+        f"{stem} {statistic.replace('p', 'P', 1)}, ms" if timed and "." not in statistic else metric
+    )
+    spelled = {"ttft": "TTFT", "qps": "QPS", "ann": "ANN"}
+    return one_line(
+        " ".join(spelled.get(word, word) for word in name.replace("_", " ").split()), 60
+    )

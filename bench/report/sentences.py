@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from bench.analysis.summary import Notice, RiskCoverage, SloResult, Summary
+from bench.analysis.summary import Notice, RiskCoverage, SloResult, Summary, Verdict
 from bench.report.names import labels, numbered
 from bench.report.numbers import counted, figure, number, percent, quantity
 from bench.report.plain import one_line
 from bench.report.table import Tone
 from bench.report.tables import by_number
+
+VERDICT_TONES: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "invalid": "warn"}
 
 
 @dataclass(frozen=True)

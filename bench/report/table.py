@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bench.analysis.summary import Figures
+from bench.report.names import numbered
 from bench.report.numbers import figure, span, unit_of
 from bench.report.plain import one_line
 
@@ -19,6 +20,17 @@ class Cell:
     unscored: int = 0
     why: str = ""  # it was not measured
     tone: Tone = ""
+    metric: str = ""  # that the text names
+
+    @property
+    def basis(self) -> str:
+        if self.unscored:
+            return f"{self.of or 0:,} of {(self.of or 0) + self.unscored:,} scored"
+        return "" if self.of is None else f"of {self.of:,}"
+
+    @property
+    def inline(self) -> str:
+        return f"{self.text} ({self.basis.removeprefix('of ')})" if self.basis else self.text
 
 
 @dataclass(frozen=True)
@@ -80,3 +92,19 @@ def metric_table(
 
 def words(text: str, limit: int = 300, tone: Tone = "") -> Cell:
     return Cell(one_line(text, limit), tone=tone)
+
+
+def gaps(table: Table, total: int) -> list[str]:
+    """A sentence for each reason why a figure is a dash."""
+    reasons: dict[str, tuple[dict[str, None], set[int]]] = {}
+    for row in table.rows:
+        for column, cell in zip(table.columns, row.cells, strict=True):
+            if cell.why:
+                names, numbers = reasons.setdefault(cell.why, ({}, set()))
+                names[column.label] = None
+                numbers.update([row.number] if row.number and total > 1 else [])
+    return [
+        f"Not measured: {', '.join(names)}{f' in {numbered(numbers, total)}' if numbers else ''}:"
+        f" {why.rstrip('.')}."
+        for why, (names, numbers) in reasons.items()
+    ]

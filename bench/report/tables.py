@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bench.analysis.catalogue import STATISTICS
 from bench.analysis.summary import ConfigurationSummary, Figures, Summary
 from bench.report.names import CAUSES, FLIPS
-from bench.report.numbers import DASH, difference, figure, number, span
+from bench.report.numbers import DASH, difference, figure, number
+from bench.report.plain import one_line
 from bench.report.table import Cell, Column, Row, Table, metric_cell, metric_table, words
 
 Numbered = Mapping[int, ConfigurationSummary]
@@ -23,6 +25,7 @@ HEADLINE = {
     "faithfulness": "faithfulness",
 }
 HEADLINE_NOTE = "Times are in ms. TTFT is the median; P95 and P99 are of the whole reply."
+MOST_NAMED = 12  # stages or cache layers, which the service names and so could flood
 QUALITY = ["coverage", "hallucination_rate", "faithfulness", "false_answer_rate", "accuracy"]
 
 
@@ -51,8 +54,29 @@ def headline(rows: Numbered) -> Table:
     )
 
 
+def further(summary: Summary, rows: Numbered) -> list[Table]:
+    """Every table across configurations that has data, but for the headline."""
+    tables = [
+        capacity(summary),
+        capacity_trials(summary),
+        under_load(rows),
+        quality_change(rows),
+        load_stages(rows),
+        cache_risks(rows),
+        cache(rows),
+        repeats(rows),
+        retrieval(rows),
+        causes(rows),
+        errors(rows),
+        time_by_stage(rows),
+        usage(rows),
+        generator(rows),
+    ]
+    return [table for table in tables if table.rows]
+
+
 def cache(rows: Numbered) -> Table:
-    layers = {m[0]: f"{m[1]} hits" for m in names_like(r"cache_hit_rate\.(.+)", rows)}
+    layers = {m[0]: f"{m[1]} hits" for m in names_like(r"cache_hit_rate\.(.+)", rows)[:MOST_NAMED]}
     columns = {"cache_hit_rate": "hit rate", "intended_hit_rate": "intended"}
     columns |= _contrast("hit", "miss") | layers
     return metric_table("Cache hits and misses", rows, columns)
@@ -149,7 +173,7 @@ def load_stages(rows: Numbered) -> Table:
 
 
 def time_by_stage(rows: Numbered) -> Table:
-    columns = {m[0]: m[1] for m in names_like(r"stage_ms\.(.+)\.mean", rows)}
+    columns = {m[0]: m[1] for m in names_like(r"stage_ms\.(.+)\.mean", rows)[:MOST_NAMED]}
     return metric_table("Time by stage, mean ms", rows, columns)
 
 
@@ -260,16 +284,38 @@ def confusion(figures: Figures) -> Table:
     return Table("", columns, [Row(None, tuple(map(Cell, line))) for line in lines])
 
 
-def every_metric(figures: Figures) -> Table:
-    """A row for each metric, but for those of one query type."""
+def distributions(figures: Figures) -> Table:
+    stems = [m[1] for m in names_like(r"(?!type\.)(.+)\.p50", {0: figures})]
+    rows = [
+        Row(
+            None,
+            (
+                Cell(one_line(stem, 80), metric=f"{stem}.p50"),
+                *(metric_cell(figures, f"{stem}.{statistic}") for statistic in STATISTICS),
+                Cell(figure("requests", figures.samples.get(f"{stem}.p50"))),
+            ),
+        )
+        for stem in stems
+        if figures.metrics[f"{stem}.p50"] is not None
+    ]
+    return Table("", [Column("time", words=True), *map(Column, [*STATISTICS, "samples"])], rows)
+
+
+def single_figures(figures: Figures) -> Table:
+    """A row for each metric that is neither part of a distribution nor about one query type."""
 
     def row(metric: str) -> Row:
-        interval = figures.intervals.get(metric)
-        ends = Cell(span(metric, interval) if interval else "")
-        return Row(None, (words(metric), metric_cell(figures, metric), ends))
+        cell = metric_cell(figures, metric)
+        name = Cell(one_line(metric, 80), metric=metric)
+        return Row(None, (name, replace(cell, interval=""), Cell(cell.interval)))
 
-    columns = [Column("metric", words=True), Column("value"), Column("95% interval")]
-    return Table("", columns, [row(m) for m in figures.metrics if not m.startswith("type.")])
+    rows = [
+        row(metric)
+        for metric in figures.metrics
+        if not metric.startswith("type.")
+        and f"{metric.rpartition('.')[0]}.p50" not in figures.metrics
+    ]
+    return Table("", [Column("metric", words=True), Column("value"), Column("95% interval")], rows)
 
 
 def capacity(summary: Summary) -> Table:

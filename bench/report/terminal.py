@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from bench.analysis.summary import Figures, Summary
 from bench.report import tables
-from bench.report.layout import Strip, blocks, fits, gaps, grid, paragraph, strips, tagged
+from bench.report.layout import Strip, blocks, fits, grid, paragraph, strips, tagged
 from bench.report.names import labels, numbered, setting_headings, setting_text
 from bench.report.numbers import DASH, figure
 from bench.report.plain import one_line
 from bench.report.sentences import Line, advice_lines, slo_lines, warning_lines
-from bench.report.table import Cell, Row, Table
+from bench.report.table import Cell, Row, Table, gaps
 from bench.report.withhold import showable_summary
 
 
@@ -42,7 +42,7 @@ def render(summary: Summary) -> str:
 
 def render_figures(figures: Figures) -> str:
     """For answers that were scored with no run."""
-    metrics = tables.every_metric(figures)
+    metrics = tables.single_figures(figures)
     reasons = [
         f"Not measured: {row.cells[0].text}: {row.cells[1].why}"
         for row in metrics.rows

@@ -1,0 +1,127 @@
+"""The charts of a single configuration: its timeline, risk-coverage and capacity search."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from bench.analysis.summary import (
+    CapacityResult,
+    ConfigurationSummary,
+    RiskCoverage,
+    RiskPoint,
+    Second,
+)
+from bench.report import chart
+from bench.report.chart import Chart, Point, Series, panel, stacked
+from bench.report.names import metric_title
+from bench.report.numbers import number, percent, quantity
+from bench.report.pictures import slo_limits
+from bench.report.sentences import risk_sentence
+
+MOST_POINTS = 240
+
+
+def timeline(seconds: Sequence[Second]) -> list[Chart]:
+    if len(seconds) < 2:
+        return []
+    # Percentiles cannot be averaged, so a point that stands for many seconds shows the worst.
+    size = math.ceil(len(seconds) / MOST_POINTS)
+    stretches = [seconds[i : i + size] for i in range(0, len(seconds), size)]
+
+    def line(name: str, style: str, field: str, worst: Callable[..., float | None]) -> Series:
+        points = []
+        for stretch in stretches:
+            values = [value for s in stretch if (value := getattr(s, field)) is not None]
+            points.append(Point(stretch[0].second, worst(values, default=None)))
+        return Series(name, style, points if any(p.y is not None for p in points) else [])
+
+    last = seconds[-1].second
+    scale = chart.linear("seconds of counted load", 0, max(last, 5))
+    x_axis = chart.Axis(scale.title, 0, last or 1, [t for t in scale.ticks if t[0] <= last])
+    latencies = [
+        line("P50", "c0", "latency_p50_ms", max),
+        line("P95", "c1", "latency_p95_ms", max),
+        line("P99", "c3", "latency_p99_ms", max),
+        line("TTFT P95", "c1 dashed", "ttft_p95_ms", max),
+    ]
+    rates = [
+        line("started", "muted dashed", "requests", max),
+        line("replies", "c5", "replies", min),
+    ]
+    rates += [line("errors", "bad", "errors", max)] * any(s.errors for s in seconds)
+    panels = [
+        panel(x_axis, "latency_ms.p95", "latency, ms", latencies),
+        panel(x_axis, "qps", "requests a second", rates),
+        panel(x_axis, "accuracy", "accuracy", [line("accuracy", "c2", "accuracy", min)]),
+    ]
+    caption = "A request's time and accuracy count in the second in which it started."
+    caption += f" Each point is the worst of {size} seconds." * (size > 1)
+    return stacked("Timeline", caption, panels)
+
+
+def risk_coverage(curve: RiskCoverage | None) -> list[Chart]:
+    points = [point for point in curve.points if point.coverage] if curve else []
+    if not curve or not points:
+        return []
+    points.sort(key=lambda point: point.coverage)
+    shown = [*points[: -1 : math.ceil(len(points) / MOST_POINTS)], points[-1]]
+
+    def marked(point: RiskPoint, y: float | None, mark: chart.Mark) -> Point:
+        tip = f"coverage {percent(point.coverage)}, {quantity('accuracy', y)}"
+        threshold = "" if point.threshold is None else f"threshold {point.threshold:g}: "
+        return Point(point.coverage, y, mark=mark, tip=threshold + tip)
+
+    def line(value: Callable[[RiskPoint], float | None]) -> list[Point]:
+        few = len(shown) <= 12
+        return [marked(p, value(p), "dot") if few else Point(p.coverage, value(p)) for p in shown]
+
+    series = [
+        Series("wrong, or should have been refused", "c0", line(lambda p: p.risk)),
+        Series("hallucination rate", "c1", line(lambda p: p.hallucination_rate)),
+    ]
+    if (best := curve.best) and best.threshold is not None:
+        series.append(Series("", "c1", [marked(best, best.hallucination_rate, "ring")], False))
+    limit = curve.max_hallucination_rate
+    limits = [] if limit is None else [(limit, f"limit {percent(limit)}")]
+    x_axis = chart.axis("coverage", "coverage", [0, points[-1].coverage])
+    drawn = panel(x_axis, "hallucination_rate", "share of answers", series, limits)
+    return stacked("Risk against coverage", risk_sentence(curve), [drawn])
+
+
+def capacity_search(
+    result: CapacityResult, c: ConfigurationSummary | None, who: str
+) -> list[Chart]:
+    if not result.trials:
+        return []
+    limiting = [slo.metric for slo in c.slos if slo.slo in result.limited_by] if c else []
+    x_axis = chart.axis("qps", "offered requests a second", [t.rate for t in result.trials])
+
+    def series(metric: str, held: bool) -> Series:
+        points = [
+            Point(
+                trial.rate,
+                trial.metrics.get(metric),
+                mark="cross" if not held else "ring" if trial.confirming else "dot",
+                tip=f"trial {order} at {number(trial.rate)}/s: "
+                + "; ".join([quantity(metric, trial.metrics.get(metric)), *trial.limited_by]),
+                label=str(order),
+            )
+            for order, trial in enumerate(result.trials, 1)
+            if trial.held == held
+        ]
+        return Series("held" if held else "broke", "good" if held else "bad", points, joined=False)
+
+    found = (result.qps, f"{number(result.qps)}/s") if result.qps else None
+    panels = [
+        panel(
+            x_axis,
+            metric,
+            metric_title(metric),
+            [series(metric, True), series(metric, False)],
+            slo_limits({0: c} if c else {}, metric),
+            found,
+        )
+        for metric in dict.fromkeys([*limiting[:2], "latency_ms.p95", "qps"])
+    ]
+    return stacked(
+        f"Capacity search{who}", f"Trials are numbered in order. {result.reason}", panels
+    )

@@ -1,0 +1,179 @@
+"""What `compare` found: for the terminal, as Markdown and as a page."""
+
+from dataclasses import dataclass
+
+from bench.analysis.catalogue import define
+from bench.analysis.comparison import Comparison, MetricChange, Pair
+from bench.report import listings, markdown
+from bench.report.html import fill
+from bench.report.layout import blocks, grid, paragraph, strips, tagged
+from bench.report.names import setting_text
+from bench.report.numbers import DASH, counted, difference, quantity
+from bench.report.plain import one_line
+from bench.report.sentences import Line, notice_lines
+from bench.report.table import Cell, Column, Row, Table, Tone
+
+MOST_FLIPS = 5  # outside the page, which lists them all
+MOST_PAIRS = 100
+FLIP_BYTES = 3_000_000
+
+
+@dataclass(frozen=True)
+class Forest:
+    """A difference as percentages of its own scale, on which no change is 50."""
+
+    middle: float
+    low: float
+    high: float
+    tolerance: float | None
+
+
+def render_comparison(comparison: Comparison) -> str:
+    def pair_text(pair: Pair) -> str:
+        table = _changes(pair)
+        return blocks(
+            "\n".join(
+                [paragraph(_title(pair)), grid([], strips(table)), *map(paragraph, table.notes)]
+            ),
+            tagged(_remarks(pair) + _flips(pair)),
+        )
+
+    return blocks(
+        *map(pair_text, comparison.pairs),
+        tagged(notice_lines(comparison.warnings)),
+        paragraph(f"{comparison.verdict.upper()}: {one_line(comparison.reason)}"),
+    )
+
+
+def comparison_files(comparison: Comparison) -> dict[str, str]:
+    pairs = sorted(comparison.pairs, key=lambda pair: pair.verdict == "pass")[:MOST_PAIRS]
+    page = fill(
+        "compare.html",
+        comparison=comparison,
+        warnings=notice_lines(comparison.warnings),
+        pairs=[
+            {
+                "title": _title(pair),
+                "verdict": pair.verdict,
+                "table": _changes(pair),
+                "forests": [_forest(name, change) for name, change in _ordered(pair)],
+                "remarks": _remarks(pair),
+                "flipped": listings.flipped(pair.flipped, FLIP_BYTES // len(pairs)),
+            }
+            for pair in pairs
+        ],
+    )
+    subject = f"{comparison.new} against {comparison.base}"
+    text = markdown.within_limit(
+        markdown.heading(comparison.verdict, subject, comparison.reason),
+        markdown.bullets(notice_lines(comparison.warnings)),
+        *(
+            blocks(
+                f"### {markdown.escaped(_title(pair))}",
+                markdown.pipe_table(_changes(pair)),
+                markdown.bullets(_remarks(pair) + _flips(pair)),
+            )
+            for pair in pairs
+        ),
+    )
+    return {"compare.html": page, "compare.md": text}
+
+
+def _title(pair: Pair) -> str:
+    return f"{one_line(pair.name, 200)} ({counted(pair.questions, 'question')} on both sides)"
+
+
+def _ordered(pair: Pair) -> list[tuple[str, MetricChange]]:
+    """The gated metrics first. One that neither side measured is shown only if it is gated."""
+    return sorted(
+        (
+            (name, change)
+            for name, change in pair.metrics.items()
+            if (change.base, change.new, change.tolerance) != (None, None, None)
+        ),
+        key=lambda named: named[1].tolerance is None,
+    )
+
+
+def _changes(pair: Pair) -> Table:
+    rows = []
+    notes: dict[str, list[str]] = {}
+    levels: dict[float, list[str]] = {}
+    for name, change in _ordered(pair):
+        tones: dict[str, Tone] = {"better": "good", "worse": "warn", "unclear": ""}
+        verdict = Cell(change.change, tone=tones[change.change])
+        cells = (
+            Cell(one_line(name, 60), metric=name),
+            Cell(DASH if change.base is None else quantity(name, change.base)),
+            Cell(DASH if change.new is None else quantity(name, change.new)),
+            Cell(difference(name, change.difference)),
+            Cell(_ends(name, change)),
+            Cell(
+                "" if change.tolerance is None else difference(name, change.tolerance).lstrip("+")
+            ),
+            Cell("REGRESSION", tone="bad") if change.regression else verdict,
+        )
+        rows.append(Row(None, cells))
+        if change.note:
+            notes.setdefault(change.note, []).append(name)
+        if change.interval and change.confidence != 0.95:
+            levels.setdefault(change.confidence, []).append(name)
+    wider = "".join(
+        f"; {level * 100:.4g}% for {', '.join(names)}" for level, names in levels.items()
+    )
+    figures = map(Column, ["base", "new", "difference", "interval", "tolerance"])
+    return Table(
+        "",
+        [Column("metric", words=True), *figures, Column("change", words=True)],
+        rows,
+        [
+            one_line(f"Intervals are 95%{wider}. Only a metric with a tolerance can fail the run."),
+            *(one_line(f"{', '.join(names)}: {note}") for note, names in notes.items()),
+        ],
+    )
+
+
+def _ends(name: str, change: MetricChange) -> str:
+    if not change.interval:
+        return DASH
+    low, high = (difference(name, end) for end in change.interval)
+    return f"{low.split()[0].removesuffix('/s')} to {high}"
+
+
+def _forest(name: str, change: MetricChange) -> Forest | None:
+    if not change.interval or change.difference is None:
+        return None
+    reach = max(map(abs, [*change.interval, change.difference, change.tolerance or 0])) or 1
+    definition = define(name)
+    worse = -1 if definition and definition.better == "higher" else 1
+
+    def at(value: float) -> float:
+        return round(50 + 46 * value / reach, 1)
+
+    tolerance = None if change.tolerance is None else at(worse * change.tolerance)
+    return Forest(at(change.difference), at(change.interval[0]), at(change.interval[1]), tolerance)
+
+
+def _remarks(pair: Pair) -> list[Line]:
+    settings = [
+        Line("setting", "", one_line(f"{s.key}: {setting_text(s.base)} -> {setting_text(s.new)}"))
+        for s in pair.settings
+    ]
+    return settings + notice_lines(pair.warnings)
+
+
+def _flips(pair: Pair) -> list[Line]:
+    lines = [
+        Line(
+            q.change,
+            "good" if q.change == "better" else "bad",
+            f'{one_line(q.query, 100)} Was "{one_line(q.base_answer, 60)}",'
+            f' now "{one_line(q.new_answer, 60)}".',
+        )
+        for q in pair.flipped[:MOST_FLIPS]
+    ]
+    if pair.flipped[MOST_FLIPS:]:
+        worse = sum(q.change == "worse" for q in pair.flipped)
+        text = f"{worse:,} questions got worse and {len(pair.flipped) - worse:,} better, in all."
+        lines.append(Line("flipped", "", text))
+    return lines

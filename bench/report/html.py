@@ -1,0 +1,57 @@
+"""Fills a page's template. All text is escaped, and the page may run only its own script."""
+
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from bench.analysis.catalogue import define, split_name
+from bench.report.plain import harmless
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_SLICES = {
+    "first": "Among first asks only. ",
+    "repeat": "Among repeated questions only. ",
+    "hit": "Among cache hits only. ",
+    "miss": "Among cache misses only. ",
+    "type": "For one query type. ",
+}
+
+
+def fill(template: str, **values: object) -> str:
+    glossary: dict[str, str] = {}
+
+    def explain(metric: str) -> str:
+        """Also notes the metric for the glossary, since paper has no hover."""
+        if not (definition := define(metric)):
+            return ""
+        prefix, name = split_name(metric)
+        stem, timed, _ = name.partition("_ms.")
+        glossary.setdefault(definition.text, stem + "_ms" * bool(timed))
+        return f"{metric}: {_SLICES.get(prefix.partition('.')[0], '')}{definition.text}"
+
+    script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
+    page = _environment().get_template(template)
+    return page.render(
+        style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        explain=explain,
+        glossary=glossary,
+        **values,
+    )
+
+
+@cache
+def _environment() -> Environment:
+    return Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: harmless(value) if type(value) is str else value,
+    )

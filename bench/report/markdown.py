@@ -1,0 +1,91 @@
+"""summary.md, for a pull request or a job summary."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from tabulate import tabulate
+
+from bench.analysis.summary import Summary, Verdict
+from bench.report import sentences, tables
+from bench.report.layout import blocks
+from bench.report.names import labels
+from bench.report.plain import one_line
+from bench.report.sentences import Line
+from bench.report.table import Table, gaps
+
+LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
+MOST_ROWS = 50
+
+_ICONS = {"good": "✅", "bad": "❌", "warn": "⚠️", "": "▫️"}
+# An underscore inside a word marks nothing.
+_SYNTAX = re.compile(r"[\\`*\[\]|~$&]|<(?![= ])|(?<![^\W_])_|_(?![^\W_])")
+# GitHub would link these, or notify someone. A zero-width space stops it.
+_LINKS = re.compile(r"[@#](?=\w)|:(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def escaped(text: str) -> str:
+    return _LINKS.sub(r"\g<0>&#8203;", _SYNTAX.sub(r"\\\g<0>", one_line(text)))
+
+
+def heading(verdict: Verdict, subject: str, reason: str) -> str:
+    icon = _ICONS[sentences.VERDICT_TONES[verdict]]
+    return f"## {icon} {verdict.upper()}: {escaped(subject)}\n\n**Why:** {escaped(reason)}"
+
+
+def bullets(lines: Sequence[Line]) -> str:
+    return "\n".join(f"- {_ICONS[line.tone]} **{line.tag}** {escaped(line.text)}" for line in lines)
+
+
+def pipe_table(table: Table, names: Mapping[int, str] | None = None) -> str:
+    rows = [
+        [
+            *([row.number, escaped(names.get(row.number or 0, ""))] if names else []),
+            *(
+                f"**{escaped(cell.inline)}**" if cell.tone == "bad" else escaped(cell.inline)
+                for cell in row.cells
+            ),
+        ]
+        for row in table.rows[:MOST_ROWS]
+    ]
+    keys = ["#", "configuration"] if names else []
+    text = tabulate(
+        rows,
+        keys + [escaped(column.label) for column in table.columns],
+        tablefmt="pipe",
+        colalign=["left"] * len(keys) + ["left" if c.words else "right" for c in table.columns],
+        disable_numparse=True,
+    )
+    cut = [f"{MOST_ROWS} of {len(table.rows):,} rows are shown."] if table.rows[MOST_ROWS:] else []
+    return blocks(text, escaped(" ".join(cut + table.notes)))
+
+
+def within_limit(*parts: str) -> str:
+    """Leaves out whole parts, so that no table is cut in two."""
+    kept: list[str] = []
+    for part in filter(None, parts):
+        if sum(len(text) + 2 for text in [*kept, part]) <= LONGEST:
+            kept.append(part)
+    if len(kept) < len(list(filter(None, parts))):
+        kept.append("Some of this was too long to show here. The HTML page has more.")
+    return blocks(*kept) + "\n"
+
+
+def render_markdown(summary: Summary) -> str:
+    rows = tables.by_number(summary)
+    names = dict(enumerate(labels(summary.configurations), 1)) if len(rows) > 1 else None
+
+    def shown(table: Table, *notes: str) -> str:
+        noted = replace(table, notes=[*table.notes, *notes, *gaps(table, len(rows))])
+        return pipe_table(noted, names) if table.rows else ""
+
+    return within_limit(
+        heading(summary.verdict, summary.scenario, summary.reason),
+        shown(tables.headline(rows), "(n) is a denominator."),
+        bullets(sentences.slo_lines(summary)),
+        bullets(sentences.warning_lines(summary) + sentences.advice_lines(summary)),
+        *(
+            f"<details><summary>{table.title}</summary>\n\n{shown(table)}\n\n</details>"
+            for table in tables.further(summary, rows)
+        ),
+    )

@@ -1,0 +1,151 @@
+"""report.html: what goes on it, and how much."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from bench.analysis.summary import ConfigurationSummary, Details, Results, Summary
+from bench.report import closeups, listings, pictures, sentences, tables
+from bench.report.chart import Chart
+from bench.report.html import fill
+from bench.report.listings import Listing
+from bench.report.names import labels, setting_headings, setting_text
+from bench.report.numbers import DASH, counted, number
+from bench.report.plain import one_line
+from bench.report.table import Cell, Column, Row, Table, gaps, words
+
+MOST_CONFIGURATIONS = 200
+MOST_CLOSEUPS = 24
+FAILURE_BYTES = 2_500_000
+CLOSEUP_LIST_BYTES = 1_500_000  # for all the flipped questions and false hits
+
+
+@dataclass(frozen=True)
+class Closeup:
+    number: int
+    configuration: ConfigurationSummary
+    charts: list[Chart]
+    tables: list[Table]
+    listings: list[Listing]
+    figures: list[Table]
+
+
+def render_page(results: Results) -> str:
+    summary = results.summary
+    everything = tables.by_number(summary)
+    notable = _by_interest(summary)
+    rows = {n: everything[n] for n in sorted(notable[:MOST_CONFIGURATIONS])}
+    details = {n: results.details[n - 1] for n in notable}
+    close = sorted(notable[:MOST_CLOSEUPS])
+    headline = tables.headline(rows)
+    return fill(
+        "report.html",
+        summary=summary,
+        facts=_facts(summary),
+        names=dict(enumerate(labels(summary.configurations), 1)),
+        headline=_with_gaps(_with_settings(headline, rows, summary), len(everything)),
+        slos=sentences.slo_lines(summary),
+        warnings=sentences.warning_lines(summary),
+        advice=sentences.advice_lines(summary),
+        charts=[
+            *pictures.sweeps(rows),
+            *pictures.percentiles(summary, details),
+            *pictures.trade_offs(summary, rows),
+            *closeups.risk_coverage(summary.risk_coverage),
+            *pictures.stage_times(summary, rows),
+            *_capacity_charts(summary),
+        ],
+        closeups=[_closeup(n, everything[n], details[n], len(close)) for n in close],
+        opened=notable[0] if notable else None,
+        failures=listings.failures(details, len(everything), FAILURE_BYTES),
+        further=[_with_gaps(table, len(everything)) for table in tables.further(summary, rows)],
+    )
+
+
+def _by_interest(summary: Summary) -> list[int]:
+    """What a reader looks for first: the setting to ship after a pass, or else what went wrong."""
+    chosen = {choice.name for choice in summary.recommendations}
+    rows = tables.by_number(summary)
+
+    def interest(n: int) -> tuple[bool, bool, float]:
+        c = rows[n]
+        return c.verdict == summary.verdict, c.name in chosen, c.rate or c.concurrency or 0
+
+    return sorted(rows, key=interest, reverse=True)
+
+
+def _facts(summary: Summary) -> dict[str, str]:
+    started = datetime.fromisoformat(summary.started).strftime("%Y-%m-%d %H:%M %Z").strip()
+    requests = sum(int(c.metrics.get("requests") or 0) for c in summary.configurations)
+    return {
+        "Target": one_line(summary.target, 200),
+        "Started": started,
+        "Golden set": f"{counted(summary.golden_items, 'item')} ({summary.golden_digest[:8]})",
+        "Counted requests": f"{requests:,}",
+        "Scorer": one_line(summary.scorer, 200),
+    }
+
+
+def _with_gaps(table: Table, total: int) -> Table:
+    return replace(table, notes=table.notes + gaps(table, total))
+
+
+def _with_settings(table: Table, rows: tables.Numbered, summary: Summary) -> Table:
+    headings = setting_headings(summary.configurations)
+    chosen = {choice.name for choice in summary.recommendations}
+
+    def row(n: int, c: ConfigurationSummary, cells: tuple[Cell, ...]) -> Row:
+        settings = (
+            setting_text(c.settings[key]) if key in c.settings else DASH for key in headings
+        )
+        mark = " ★" if c.name in chosen else ""
+        verdict = Cell(c.verdict + mark, tone=sentences.VERDICT_TONES[c.verdict])
+        return Row(n, (*(words(text, 80) for text in settings), verdict, *cells))
+
+    notes = [f"{tables.HEADLINE_NOTE} Under a figure are its 95% interval and its denominator."]
+    notes[0] += " ★ is recommended for its load." * any(chosen)
+    if len(rows) < len(summary.configurations):
+        notes.append(
+            f"{len(rows)} of {len(summary.configurations):,} are shown; summary.csv has all."
+        )
+    return Table(
+        table.title,
+        [*(Column(h, words=True) for h in [*headings.values(), "verdict"]), *table.columns],
+        [row(n, c, line.cells) for (n, c), line in zip(rows.items(), table.rows, strict=True)],
+        notes,
+    )
+
+
+def _capacity_charts(summary: Summary) -> list[Chart]:
+    named = {c.name: (n, c) for n, c in tables.by_number(summary).items()}
+    charts = []
+    for result in summary.capacity[:MOST_CLOSEUPS]:
+        n, c = named.get(result.name, (None, None))
+        who = f": {f'#{n}' if n else one_line(result.name, 80)}" if summary.capacity[1:] else ""
+        charts += closeups.capacity_search(result, c, who)
+    return charts
+
+
+def _closeup(n: int, c: ConfigurationSummary, details: Details, among: int) -> Closeup:
+    budget = CLOSEUP_LIST_BYTES // (2 * among)
+    slowest = Table(
+        "Slowest requests",
+        [Column("ms"), Column("trace id", words=True), Column("question", words=True)],
+        [
+            Row(None, (Cell(number(slow.latency_ms)), words(slow.trace_id), words(slow.query, 120)))
+            for slow in details.slowest[:20]
+        ],
+    )
+    differs = c.degradation.stream_differs if c.degradation else []
+    streamed = Table(
+        "Streamed text that was never the unstreamed text",
+        [Column("questions"), Column("ids", words=True)],
+        [Row(None, (Cell(f"{len(differs):,}"), words(", ".join(differs), 600)))] if differs else [],
+    )
+    return Closeup(
+        n,
+        c,
+        closeups.timeline(details.timeline) + closeups.risk_coverage(c.risk_coverage),
+        [t for t in (tables.query_types(c), streamed, slowest) if t.rows],
+        [one for one in (listings.flips(c, budget), listings.false_hits(c, budget)) if one.total],
+        [t for t in (tables.distributions(c), tables.single_figures(c)) if t.rows],
+    )

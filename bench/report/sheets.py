@@ -1,0 +1,124 @@
+"""CSV files that are safe to open in a spreadsheet. An empty cell means "not measured"."""
+
+import csv
+import io
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TextIO
+
+from msgspec.structs import astuple
+
+from bench.analysis.summary import Results, Second, Summary
+from bench.golden.item import Item
+from bench.records.record import Record
+from bench.report.names import setting_text
+from bench.report.plain import harmless, shorten
+from bench.scoring.score import Score
+
+_BOM = "\ufeff"  # without it, Excel reads Chinese in the system's code page
+_LONGEST_CELL = 32_000  # Excel splits a row at a cell of more than 32,767 characters
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+REQUEST_COLUMNS = (
+    *("configuration", "phase", "id", "query_type", "query", "start_s", "send_lag_ms", "ttft_ms"),
+    *("latency_ms", "error", "status", "detail", "cache_hit", "input_tokens", "output_tokens"),
+    *("confidence", "refused", "correct", "groundedness", "cause", "reason", "expected_answer"),
+    *("answer", "context_ids", "cut_short", "worker", "trace_id"),
+)
+
+
+@lru_cache(maxsize=1024)
+def _text(text: str | None) -> str | None:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    if not text:
+        return text
+    text = shorten(harmless(text), _LONGEST_CELL)
+    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _sheet(rows: Iterable[Iterable[object]]) -> str:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(rows)
+    return _BOM + out.getvalue()
+
+
+def summary_sheet(summary: Summary) -> str:
+    configurations = summary.configurations
+    keys = list(dict.fromkeys(key for c in configurations for key in c.settings))
+    metrics = list(dict.fromkeys(name for c in configurations for name in c.metrics))
+    bounded = list(dict.fromkeys(name for c in configurations for name in c.intervals))
+    ends = [f"{name}.{end}" for name in bounded for end in ("low", "high")]
+
+    def setting(value: object) -> object:
+        return value if type(value) in (int, float) else _text(setting_text(value))
+
+    rows: list[list[object]] = [[*map(_text, ["configuration", "verdict", *keys, *metrics, *ends])]]
+    rows += [
+        [
+            _text(c.name),
+            c.verdict,
+            *(setting(c.settings[key]) if key in c.settings else None for key in keys),
+            *(c.metrics.get(name) for name in metrics),
+            *(end for name in bounded for end in c.intervals.get(name, (None, None))),
+        ]
+        for c in configurations
+    ]
+    return _sheet(rows)
+
+
+def timeline_sheet(results: Results) -> str:
+    pairs = zip(results.summary.configurations, results.details, strict=True)
+    rows = (
+        (_text(c.name), *astuple(second)) for c, details in pairs for second in details.timeline
+    )
+    return _sheet([("configuration", *Second.__struct_fields__), *rows])
+
+
+def write_requests(
+    out: TextIO, rows: Iterable[tuple[str, Record, Item | None, Score | None]]
+) -> None:
+    """`out` should be UTF-8, opened with newline=""."""
+    out.write(_BOM)
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(REQUEST_COLUMNS)
+    writer.writerows(_request(*row) for row in rows)
+
+
+def _request(
+    name: str, record: Record, item: Item | None, score: Score | None
+) -> tuple[object, ...]:
+    reply = record.reply
+    start = reply.sent if record.due is None else record.due
+    timed = reply.error is None
+    expected = item.expected_answer if item else None
+    return (
+        _text(name),
+        record.phase,
+        _text(record.item),
+        _text(item.query_type) if item else None,
+        _text(record.query or (item.query if item else None)),
+        f"{start:.6f}",
+        None if record.due is None else f"{(reply.sent - start) * 1000:.3f}",
+        f"{(reply.first_text - start) * 1000:.3f}"
+        if timed and reply.first_text is not None
+        else None,
+        f"{(reply.end - start) * 1000:.3f}" if timed else None,
+        reply.error,
+        reply.status,
+        _text(reply.detail),
+        reply.cache_hit,
+        reply.input_tokens,
+        reply.output_tokens,
+        reply.confidence,
+        *(
+            (score.refused, score.correct, score.groundedness, score.cause, _text(score.reason))
+            if score
+            else (None,) * 5
+        ),
+        _text(" | ".join(expected)) if isinstance(expected, tuple) else None,
+        _text(reply.answer),
+        _text(" | ".join(reply.context_ids)) if reply.context_ids else None,
+        reply.cut_short,
+        record.worker,
+        _text(reply.trace_id),
+    )
