@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import aiohttp
 import numpy as np
@@ -14,11 +15,13 @@ from msgspec import Struct, msgpack
 from bench.demo.caches import MemoryStore, RedisStore, SimilarQuestions, Store, cache_key
 from bench.demo.embed import Vectors, hashed_embedder, minilm_embedder
 from bench.demo.generate import REFUSAL, Usage, ask_model, best_sentence, simulate
-from bench.demo.index import PassageIndex
 from bench.demo.text import Passage, Vocabulary, chunk
 from bench.errors import BadInput
 from bench.golden.corpus import Document
 from bench.scenario.demo import DemoSettings
+
+if TYPE_CHECKING:
+    from bench.demo.index import PassageIndex
 
 
 class Answer(Struct):
@@ -66,7 +69,7 @@ class Pipeline:
             if settings.embedder == "minilm"
             else hashed_embedder(self._vocabulary, settings.dimensions)
         )
-        self.index = PassageIndex(passages, self._embedder, settings)
+        self.index = self._index(passages)
         self._worker = ThreadPoolExecutor(1)  # computing stays off the thread that streams
         self._fetch_slots = asyncio.Semaphore(settings.fetch_slots)
         self._slots = asyncio.Semaphore(settings.slots)
@@ -122,10 +125,16 @@ class Pipeline:
 
         def rebuild() -> None:
             updated = self._documents | {document.id: document for document in documents}
-            self.index = PassageIndex(self._chunks(updated), self._embedder, self.settings)
+            self.index = self._index(self._chunks(updated))
             self._documents = updated
 
         await asyncio.wrap_future(self._worker.submit(rebuild))
+
+    def _index(self, passages: list[Passage]) -> "PassageIndex":
+        # Only after the embedder is made: importing onnxruntime after usearch crashes Python.
+        from bench.demo.index import PassageIndex
+
+        return PassageIndex(passages, self._embedder, self.settings)
 
     def _chunks(self, documents: dict[str, Document]) -> list[Passage]:
         size = self.settings.chunk_size
