@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.records.trial import Progress, Trial
+from bench.scenario.condition import Condition
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,3 +17,4 @@ class Control:
     interrupt: asyncio.Event
     requests_left: int | None = None  # of the budget
     cost_left: float | None = None
+    must_hold: tuple[Condition, ...] = ()  # the trial ends as hopeless once one of them cannot

@@ -36,6 +36,7 @@ class Load(Section):
     max_in_flight: Count | None = None
     stages: tuple[Stage, ...] = ()
     replay: ExistingPath | None = None
+    replay_speed: Positive = 1.0
     duration: PositiveSeconds | None = None
     requests: Count | None = None
     passes: Count | None = None
@@ -43,7 +44,7 @@ class Load(Section):
     warmup_queries: tuple[str, ...] = ()
     popularity: Popularity | None = None
     paraphrases: Share = 0.0
-    workers: Count | Literal["auto"] = 1
+    workers: Count | Literal["auto"] | None = None  # one, or one for each Dask worker
     scheduler: str | None = None
 
 

@@ -1,0 +1,93 @@
+"""Workers on the machines of a Dask cluster.
+
+Each is the usual worker process, started by a Dask worker, which relays its pipes. So Dask's own
+threads never delay a stamp. The relay uses `Client.run`, which makes no task for Dask to retry.
+"""
+
+import asyncio
+import pickle
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from distributed import Client
+
+from bench.errors import TargetUnavailable
+from bench.load import relay
+from bench.load.process import Order, Report, WorkerLost
+from bench.records.reply import now
+
+CONNECT_TIMEOUT = 10
+CLOCK_READINGS = 8
+
+
+class DaskLink:
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._key = uuid.uuid4().hex
+        self.offset: float | None = None
+        self.round_trip = 0.0
+
+    async def _call(self, function: Callable[..., object], *arguments: object) -> Any:
+        try:
+            async with asyncio.timeout(relay.LEASE):
+                results = await self._client.run(function, *arguments, workers=[self._address])
+            return results[self._address]
+        except WorkerLost as lost:
+            raise WorkerLost(f"on {self._address}, {lost}") from None
+        except ImportError:
+            raise WorkerLost(
+                f"{self._address} lacks goldbench; install this version there"
+            ) from None
+        except Exception as fault:  # Dask has many ways to say that a peer has gone
+            cause = str(fault) or f"silent for {relay.LEASE:g} s"
+            raise WorkerLost(f"Dask worker {self._address} does not answer ({cause})") from None
+
+    async def start(self) -> None:
+        # The quickest exchange leaves the least doubt about when the other clock was read.
+        readings = []
+        for _ in range(CLOCK_READINGS):
+            before = now()
+            theirs = await self._call(time.perf_counter)
+            after = now()
+            readings.append((after - before, theirs - (before + after) / 2))
+        self.round_trip, self.offset = min(readings)
+        await self._call(relay.start, self._key)
+
+    async def send(self, order: Order) -> None:
+        await self._call(relay.send, self._key, pickle.dumps(order))
+
+    async def receive(self) -> list[Report]:
+        reports: list[Report] = pickle.loads(await self._call(relay.receive, self._key))
+        return reports
+
+    async def close(self) -> None:
+        with suppress(WorkerLost, TimeoutError):  # the lease ends what this cannot
+            await asyncio.wait_for(self._call(relay.close, self._key), 4)
+
+
+async def link_to_cluster(
+    stack: AsyncExitStack, scheduler: str, wanted: int | None, most: int
+) -> tuple[list[DaskLink], float]:
+    """The links, and the notice that they need to start together."""
+    connect: Any = Client
+    try:
+        client = connect(
+            scheduler, asynchronous=True, timeout=CONNECT_TIMEOUT, set_as_default=False
+        )
+        await stack.enter_async_context(client)
+        await client.wait_for_workers(1, timeout=CONNECT_TIMEOUT)
+        addresses = sorted(await client.nthreads())
+    except (OSError, ValueError, RuntimeError) as fault:
+        raise TargetUnavailable(
+            f"no Dask scheduler with a worker answers at {scheduler}: {fault}"
+        ) from None
+    count = wanted or min(len(addresses), most)
+    links = [DaskLink(client, addresses[n % len(addresses)]) for n in range(count)]
+    # A link that is started and never used ends with its lease.
+    for fault_or_none in await asyncio.gather(*(k.start() for k in links), return_exceptions=True):
+        if fault_or_none:
+            raise TargetUnavailable(f"cannot start a worker: {fault_or_none}")
+    return links, 0.25 + 2 * max(link.round_trip for link in links)

@@ -1,0 +1,122 @@
+"""Several workers that share one schedule, here or on Dask."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from bench.load.ledger import Ledger
+from bench.load.plan import TrialPlan
+from bench.load.process import GRACE, Order, ProcessLink, Report, WorkerLost
+from bench.load.sender import Stop
+from bench.load.step import Share, Step
+from bench.load.worker import Job
+
+
+class Link(Protocol):
+    offset: float | None  # the worker's clock minus ours, on another machine
+
+    async def send(self, order: Order) -> None: ...
+
+    async def receive(self) -> list[Report]:
+        """Raises WorkerLost when the worker has gone."""
+
+    async def close(self) -> None: ...
+
+
+class Crew:
+    def __init__(self, links: Sequence[Link], ledger: Ledger, notice: float) -> None:
+        self.notice = notice
+        self._links, self._ledger = links, ledger
+        self._orders: list[asyncio.Queue[Order]] = [asyncio.Queue() for _ in links]
+        self._idle = [asyncio.Event() for _ in links]
+        self._dismissed = False
+        self._listeners = [asyncio.create_task(self._listen(n)) for n in range(len(links))]
+        self._couriers = [asyncio.create_task(self._deliver(n)) for n in range(len(links))]
+        ledger.on_stop.append(lambda: self._tell_all("close"))
+
+    async def brief(self, job: Job, is_open: bool) -> None:
+        workers = len(self._links)
+        for number, link in enumerate(self._links):
+            share = Share(number, workers, workers if is_open else job.share.seats)
+            origin = job.origin + (link.offset or 0.0)
+            self._orders[number].put_nowait(replace(job, share=share, origin=origin))
+        await self._until_idle()
+
+    async def run(self, step: Step) -> None:
+        for idle in self._idle:
+            idle.clear()
+        self._tell_all(step)
+        try:
+            await self._until_idle()
+        except asyncio.CancelledError:
+            await self.dismiss()  # their last records belong to this step
+            raise
+
+    async def dismiss(self) -> None:
+        if self._dismissed:
+            return
+        self._dismissed = True
+        for courier in self._couriers:
+            courier.cancel()
+        await asyncio.gather(*(link.close() for link in self._links))
+        await asyncio.wait(self._listeners, timeout=GRACE)
+        for listener in self._listeners:
+            listener.cancel()
+
+    def _tell_all(self, order: Order) -> None:
+        for orders in self._orders:
+            orders.put_nowait(order)
+
+    async def _until_idle(self) -> None:
+        for idle in self._idle:
+            await idle.wait()
+
+    async def _deliver(self, number: int) -> None:
+        try:
+            while True:
+                await self._links[number].send(await self._orders[number].get())
+        except WorkerLost as lost:
+            self._lose(number, lost)
+
+    async def _listen(self, number: int) -> None:
+        link = self._links[number]
+        try:
+            while True:
+                for report in await link.receive():
+                    if report != "ready":
+                        if report.health and link.offset is not None:
+                            report.health.clock_offset_ms = link.offset * 1000
+                        self._ledger.take(report)
+                    if report == "ready" or report.closed_at is not None:
+                        self._idle[number].set()
+        except WorkerLost as lost:
+            self._lose(number, lost)
+        except Exception as fault:
+            self._ledger.fail(fault)
+
+    def _lose(self, number: int, lost: WorkerLost) -> None:
+        if not self._dismissed:
+            message = f"worker {number} was lost: {lost}. Its share of the load was not sent again."
+            self._ledger.end(Stop("worker_died", message))
+        self._idle[number].set()
+
+
+async def hire_crew(stack: AsyncExitStack, job: Job, plan: TrialPlan, ledger: Ledger) -> Crew:
+    """Returns once every worker has opened the target and prepared its questions."""
+    links: Sequence[Link]
+    if address := job.configuration.scenario.load.scheduler:
+        from bench.load.cluster import link_to_cluster
+
+        links, notice = await link_to_cluster(stack, address, plan.workers, plan.most_workers)
+    else:
+        links, notice = [], 0.05
+        for _ in range(plan.workers or 1):
+            links.append(link := await ProcessLink.start())
+            stack.push_async_callback(link.close)
+    crew = Crew(links, ledger, notice)
+    stack.push_async_callback(crew.dismiss)
+    await crew.brief(job, plan.shape.open)
+    return crew

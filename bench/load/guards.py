@@ -1,0 +1,109 @@
+"""Reasons to end a trial early: `abort_if`, and an SLO that can no longer hold."""
+
+from collections import deque
+from collections.abc import Sequence
+from math import ceil
+
+from bench.errors import BadSetting, suggest
+from bench.load.sender import Beat, Stop, Tally
+from bench.scenario.condition import Condition, parse_condition
+
+WINDOW = 10.0  # seconds, or longer until it holds the minimum sample
+MIN_SAMPLE = 20
+PERCENTILES = {"p50": 50, "p90": 90, "p95": 95, "p99": 99}
+METRICS = ("error_rate", *(f"{m}.{p}" for m in ("latency_ms", "ttft_ms") for p in PERCENTILES))
+
+
+def read_abort_if(texts: Sequence[str]) -> list[Condition]:
+    conditions = []
+    for text in texts:
+        try:
+            condition = parse_condition(text)
+        except ValueError as problem:
+            raise BadSetting("abort_if", str(problem)) from None
+        if condition.metric not in METRICS:
+            raise BadSetting(
+                "abort_if",
+                f"'{condition.metric}' is not known while the load runs; only error_rate and the "
+                f"percentiles of latency_ms and ttft_ms are. {suggest(condition.metric, METRICS)}",
+            )
+        if condition.sign not in (">", ">="):
+            raise BadSetting(
+                "abort_if",
+                f"'{text}' would stop a healthy service. Say when to stop: 'error_rate > 50%'.",
+            )
+        if condition.metric == "error_rate" and not condition.holds(1.0):
+            raise BadSetting("abort_if", f"'{text}' can never be true. Write a share, such as 50%.")
+        conditions.append(condition)
+    return conditions
+
+
+def _sample(condition: Condition, tally: Tally) -> tuple[int, int]:
+    """How many requests bear on it, and how many failed or met it. No percentile needs a sort."""
+    if condition.metric == "error_rate":
+        return len(tally.latencies) + tally.errors, tally.errors
+    values = tally.latencies if condition.metric.startswith("latency") else tally.ttfts
+    return len(values), sum(condition.holds(value * 1000) for value in values)
+
+
+def _above_rank(condition: Condition, size: int) -> int:
+    """How many of so many values lie above the percentile's rank."""
+    return size - ceil(PERCENTILES[condition.metric[-3:]] * size / 100)
+
+
+class AbortIf:
+    def __init__(self, condition: Condition) -> None:
+        self._condition = condition
+        self._recent: deque[tuple[float, int, int]] = deque()
+        self._size = self._bad = 0
+        self._least = MIN_SAMPLE
+        while condition.metric != "error_rate" and not _above_rank(condition, self._least):
+            self._least += 1  # one slow reply alone is never a percentile
+
+    def check(self, beat: Beat, moment: float) -> Stop | None:
+        condition, recent = self._condition, self._recent
+        on_errors = condition.metric == "error_rate"
+        # A warm-up is expected to be slow, but a service that fails it is still being hammered.
+        for tally in (beat.counted, beat.uncounted) if on_errors else (beat.counted,):
+            size, bad = _sample(condition, tally)
+            if size:
+                recent.append((moment, size, bad))
+                self._size, self._bad = self._size + size, self._bad + bad
+        while (
+            recent and recent[0][0] < moment - WINDOW and self._size - recent[0][1] >= self._least
+        ):
+            _, size, bad = recent.popleft()
+            self._size, self._bad = self._size - size, self._bad - bad
+        size, bad = self._size, self._bad
+        if size < self._least:
+            return None
+        if condition.holds(bad / size) if on_errors else bad > _above_rank(condition, size):
+            what = "failed" if on_errors else "were that slow"
+            message = f"abort_if '{condition.text}': {bad:,} of the last {size:,} requests {what}."
+            return Stop("aborted", message)
+        return None
+
+
+class MustHold:
+    """Gives up only when the SLO would fail even if every request still to come were perfect."""
+
+    def __init__(self, condition: Condition, planned: int) -> None:
+        self._condition, self._planned, self._bad = condition, planned, 0
+
+    @staticmethod
+    def can_watch(condition: Condition) -> bool:
+        return condition.metric in METRICS and condition.sign in ("<", "<=")
+
+    def check(self, beat: Beat, moment: float) -> Stop | None:
+        condition = self._condition
+        size, found = _sample(condition, beat.counted)
+        if condition.metric == "error_rate":
+            self._bad += found
+            lost = not condition.holds(self._bad / self._planned)
+        else:
+            self._bad += size - found
+            lost = self._bad > _above_rank(condition, self._planned)
+        if not lost:
+            return None
+        count = f"{self._bad:,} of {self._planned:,} planned requests"
+        return Stop("hopeless", f"'{condition.text}' can no longer hold: {count} have broken it.")

@@ -1,0 +1,129 @@
+"""What is asked, in which order. Every draw takes constant time, since it is on the clock."""
+
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, count, repeat
+from random import Random
+
+from msgspec import Struct
+
+from bench.golden.item import Item
+from bench.load.replay import QueryLog
+from bench.scenario.schema import Scenario
+from bench.targets.target import Question
+
+MIX_BLOCK = 20  # `mixed` meets its ratio again after every so many requests
+
+
+class Ask(Struct, frozen=True, gc=False):
+    """A question, and what its record says of it."""
+
+    question: Question
+    item: str | None
+    query: str | None
+    primed: str | None = None
+
+
+def ask_for(item: Item | None, text: str, *, primed: str | None = None, **manner: bool) -> Ask:
+    own = item is not None and item.query == text
+    return Ask(
+        Question(text, item, **manner), item.id if item else None, None if own else text, primed
+    )
+
+
+def match_items(texts: Iterable[str], items: Sequence[Item]) -> dict[str, Item | None]:
+    """Each distinct text, with the golden item that words it so, if there is one."""
+    known = {text.strip(): item for item in reversed(items) for text in item.paraphrases}
+    known |= {item.query.strip(): item for item in reversed(items)}
+    return {text: known.get(text.strip()) for text in texts}
+
+
+Card = tuple[Ask, ...]  # one wording in each manner that the cache mode needs; bypassed last
+
+
+class Deck:
+    """Every question that the warm-up and the counted load can ask."""
+
+    def __init__(self, scenario: Scenario, items: Sequence[Item], log: QueryLog | None) -> None:
+        self._scenario, self._log = scenario, log
+        self.questions: list[Question] = []
+        load = scenario.load
+        self._golden = [
+            [self._card(item, text) for text in self._wordings(item)]
+            for item in (items if load.warmup or not log else ())
+        ]
+        self._warmup = [
+            [self._card(item, text)]
+            for text, item in match_items(load.warmup_queries, items).items()
+        ]
+        logged = match_items(log.queries, items) if log else {}
+        self._logged = {text: self._card(item, text) for text, item in logged.items()}
+
+    def _wordings(self, item: Item) -> tuple[str, ...]:
+        return (item.query, *item.paraphrases) if self._scenario.load.paraphrases else (item.query,)
+
+    def _card(self, item: Item | None, text: str) -> Card:
+        mode, stream = self._scenario.cache.mode, self._scenario.stream
+        manners = (False, True) if mode == "mixed" else (mode == "bypass",)
+        card = tuple(ask_for(item, text, stream=stream, bypass=bypass) for bypass in manners)
+        self.questions += (ask.question for ask in card)
+        return card
+
+    def warmup(self) -> Iterator[Ask]:
+        """Has a seed of its own, so the counted questions do not depend on its length."""
+        return self._mixed(self._drawn(self._warmup or self._golden, "warmup"), "warmup")
+
+    def counted(self, round_: int = 0) -> Iterator[Ask]:
+        if self._log:
+            return self._mixed(map(self._logged.__getitem__, self._log.queries), "log")
+        return self._mixed(self._drawn(self._golden, f"load {round_}"), f"load {round_}")
+
+    def _random(self, purpose: str) -> Random:
+        return Random(f"{self._scenario.seed} {purpose}")
+
+    def _drawn(self, hands: list[list[Card]], name: str) -> Iterator[Card]:
+        load, random = self._scenario.load, self._random(f"order {name}")
+        if load.popularity:
+            ranked = self._random("popularity").sample(hands, len(hands))
+            weights = list(accumulate((k + 1) ** -load.popularity.zipf for k in range(len(hands))))
+            drawn: Iterator[list[Card]] = (
+                ranked[bisect(weights, random.random() * weights[-1], hi=len(hands) - 1)]
+                for _ in count()
+            )
+        else:
+            drawn = _shuffled_passes(hands.copy(), random)
+        if not load.paraphrases:
+            return (hand[0] for hand in drawn)
+        wording = self._random(f"wording {name}")
+        return (
+            hand[wording.randrange(1, len(hand))]
+            if len(hand) > 1 and wording.random() < load.paraphrases
+            else hand[0]
+            for hand in drawn
+        )
+
+    def _mixed(self, cards: Iterator[Card], name: str) -> Iterator[Ask]:
+        cache = self._scenario.cache
+        bypassed: Iterator[bool] = repeat(False)
+        if cache.mode == "mixed":
+            bypassed = _bypasses(cache.hit_ratio or 0.0, self._random(f"mix {name}"))
+        return map(tuple.__getitem__, cards, bypassed)
+
+
+def _shuffled_passes(hands: list[list[Card]], random: Random) -> Iterator[list[Card]]:
+    """Fisher-Yates, a swap at a time: shuffling a large set at once would stall the sending."""
+    uniform = random.random
+    while True:
+        for last in range(len(hands) - 1, -1, -1):
+            pick = int(uniform() * (last + 1))
+            hands[pick], hands[last] = hands[last], hands[pick]
+            yield hands[last]
+
+
+def _bypasses(hit_ratio: float, random: Random) -> Iterator[bool]:
+    for done in count(0, MIX_BLOCK):
+        hits = round((done + MIX_BLOCK) * hit_ratio) - round(done * hit_ratio)
+        for left in range(MIX_BLOCK, 0, -1):
+            hit = random.random() * left < hits
+            hits -= hit
+            yield not hit
