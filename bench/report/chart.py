@@ -142,7 +142,7 @@ def axis(metric: str, title: str, values: Sequence[float]) -> Axis:
 
 def short(value: float) -> str:
     for size, suffix in (1e6, "M"), (1e3, "k"):
-        if abs(value) >= 10 * size or (abs(value) >= size and value % size == 0):
+        if abs(value) >= size:
             return f"{value / size:.4g}{suffix}"
     return f"{value:,.6g}"
 
@@ -152,9 +152,9 @@ def _percent(share: float) -> str:
 
 
 def linear(title: str, low: float, high: float, write: Callable[[float], str] = short) -> Axis:
-    rough = (high - low) / 5 or 0.25
+    rough = (high - low) / 4 or 0.25
     size = 10 ** math.floor(math.log10(rough))
-    step = next(size * factor for factor in (1, 2, 5, 10) if size * factor >= rough * 0.999)
+    step = next(size * factor for factor in (1, 2, 5, 10) if size * factor >= rough * 0.8)
     first = math.floor(low / step + 1e-9)
     last = max(first + 1, math.ceil(high / step - 1e-9))
     ticks = [round(i * step, 12) for i in range(first, last + 1)]

@@ -15,6 +15,7 @@ from bench.report.chart import Chart, Point, Series, panel, stacked
 from bench.report.names import metric_title
 from bench.report.numbers import number, percent, quantity
 from bench.report.pictures import slo_limits
+from bench.report.plain import one_line
 from bench.report.sentences import risk_sentence
 
 MOST_POINTS = 240
@@ -56,6 +57,27 @@ def timeline(seconds: Sequence[Second]) -> list[Chart]:
     caption = "A request's time and accuracy count in the second in which it started."
     caption += f" Each point is the worst of {size} seconds." * (size > 1)
     return stacked("Timeline", caption, panels)
+
+
+def load_stages(c: ConfigurationSummary) -> list[Chart]:
+    if not 1 < len(c.stages) <= MOST_POINTS:
+        return []
+    named = list(enumerate(c.stages))
+    ticks = [(float(i), one_line(s.name, 10)) for i, s in named[:: math.ceil(len(named) / 5)]]
+    x_axis = chart.Axis("stage of load", -0.4, len(named) - 0.6, ticks)
+
+    def line(metric: str) -> Series:
+        values = [(i, stage.name, stage.metrics.get(metric)) for i, stage in named]
+        points = [
+            Point(i, y, None, "dot", f"{name}: {quantity(metric, y)}") for i, name, y in values
+        ]
+        return Series("", "c0", points)
+
+    panels = [
+        panel(x_axis, metric, metric_title(metric), [line(metric)])
+        for metric in ("latency_ms.p95", "accuracy", "qps")
+    ]
+    return stacked("Latency and quality by stage of load", "Stages are in their order.", panels)
 
 
 def risk_coverage(curve: RiskCoverage | None) -> list[Chart]:

@@ -68,8 +68,8 @@ def failures(details: Mapping[int, Details], total: int, budget: int) -> Listing
 
     def entry(group: list[tuple[int, Failure]]) -> Entry:
         f, count = group[0][1], sum(f.count for _, f in group)
-        where = numbered((n for n, _ in group), total).replace("all", "every configuration")
-        times = ("once" if count == 1 else f"{count:,} times") + f" in {where}" * (total > 1)
+        where = numbered((n for n, _ in group), total).replace("all", "all configurations")
+        times = ("once" if count == 1 else f"{count:,} times") + f", over {where}" * (total > 1)
         aside = " · ".join(one_line(part, 80) for part in (f.id, f.query_type, times) if part)
         shown = [("Expected", _expected(f.expected)), ("Answer", _text(f.answer))]
         shown.append(("Why", _text(f.reason)))

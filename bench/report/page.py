@@ -99,9 +99,9 @@ def _with_settings(table: Table, rows: tables.Numbered, summary: Summary) -> Tab
         )
         mark = " ★" if c.name in chosen else ""
         verdict = Cell(c.verdict + mark, tone=sentences.VERDICT_TONES[c.verdict])
-        return Row(n, (*(words(text, 80) for text in settings), verdict, *cells))
+        return Row(n, (verdict, *(words(text, 80) for text in settings), *cells))
 
-    notes = [f"{tables.HEADLINE_NOTE} Under a figure are its 95% interval and its denominator."]
+    notes = [f"{tables.HEADLINE_NOTE} Under a figure are its 95% interval and its denominator, n."]
     notes[0] += " ★ is recommended for its load." * any(chosen)
     if len(rows) < len(summary.configurations):
         notes.append(
@@ -109,7 +109,7 @@ def _with_settings(table: Table, rows: tables.Numbered, summary: Summary) -> Tab
         )
     return Table(
         table.title,
-        [*(Column(h, words=True) for h in [*headings.values(), "verdict"]), *table.columns],
+        [*(Column(h, words=True) for h in ["verdict", *headings.values()]), *table.columns],
         [row(n, c, line.cells) for (n, c), line in zip(rows.items(), table.rows, strict=True)],
         notes,
     )
@@ -144,7 +144,11 @@ def _closeup(n: int, c: ConfigurationSummary, details: Details, among: int) -> C
     return Closeup(
         n,
         c,
-        closeups.timeline(details.timeline) + closeups.risk_coverage(c.risk_coverage),
+        [
+            *closeups.timeline(details.timeline),
+            *closeups.load_stages(c),
+            *closeups.risk_coverage(c.risk_coverage),
+        ],
         [t for t in (tables.query_types(c), streamed, slowest) if t.rows],
         [one for one in (listings.flips(c, budget), listings.false_hits(c, budget)) if one.total],
         [t for t in (tables.distributions(c), tables.single_figures(c)) if t.rows],

@@ -26,11 +26,11 @@ class Cell:
     def basis(self) -> str:
         if self.unscored:
             return f"{self.of or 0:,} of {(self.of or 0) + self.unscored:,} scored"
-        return "" if self.of is None else f"of {self.of:,}"
+        return "" if self.of is None else f"n={self.of:,}"
 
     @property
     def inline(self) -> str:
-        return f"{self.text} ({self.basis.removeprefix('of ')})" if self.basis else self.text
+        return f"{self.text} ({self.basis.removeprefix('n=')})" if self.basis else self.text
 
 
 @dataclass(frozen=True)

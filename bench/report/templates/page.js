@@ -53,7 +53,9 @@ for (const listing of document.querySelectorAll(".listing")) {
     count.value = found ? `Showing ${Math.min(found, limit)} of ${found}.` : "Nothing matches.";
     more.hidden = found <= limit;
   };
+  if (entries.length < 3) continue;
   listing.querySelector(".search").hidden = false;
+  kind.hidden = kind.options.length < 3;
   for (const control of [input, kind]) control.addEventListener("input", () => filter(FIRST_PAGE));
   more.addEventListener("click", () => filter(limit + NEXT_PAGE));
   filter(FIRST_PAGE);
