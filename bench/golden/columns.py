@@ -91,7 +91,7 @@ def likeness(cell: str, given: Mapping[str, str]) -> int:
         return 3
     if any(column and _key(cell) == _key(column) for column in given.values()):
         return 2
-    return int(claim(cell) is not None)
+    return int(len(cell) > 1 and claim(cell) is not None)  # a lone "A" is more often an answer
 
 
 @lru_cache(maxsize=1024)

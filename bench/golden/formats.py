@@ -10,7 +10,7 @@ from bench.errors import BadInput
 from bench.golden.beir import join_judgments
 from bench.golden.columns import is_query, likeness
 from bench.golden.layouts import rows_of
-from bench.golden.rows import Row, Table, content_lines, json_tree, jsonl_text_rows
+from bench.golden.rows import Row, Table, content_lines, json_tree, jsonl_text_rows, unfenced
 from bench.golden.tables import WORKBOOK_SUFFIXES, read_table, text_table
 from bench.golden.text import read_noted_text
 
@@ -28,7 +28,7 @@ def read_rows(path: Path, columns: Mapping[str, str], sheet: str | None) -> Tabl
     if suffix in (".parquet", ".arrow", ".gz", ".zip", ".numbers", ".docx", ".pdf", ".pkl"):
         raise BadInput(f"{suffix} files are not read. {_FORMATS}", path)
     text, notes = read_noted_text(path)
-    table = _text_rows(text, path, columns)
+    table = _text_rows(unfenced(text), path, columns)
     if table.rows and {"query-id", "corpus-id"} <= table.rows[0].keys() and not columns:
         raise BadInput("holds BEIR's judgments. Give the queries.jsonl that they go with.", path)
     if "query" not in columns and _are_beir_queries(table.rows):

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -102,6 +103,8 @@ class Parser:
         remedy = how_to_map("query", likely) if self.path else "call it 'query'."
         if self.path and "expected_answer" not in self.columns.values():
             remedy += ". Map expected_answer in the same way."
+        if any(name.endswith(("?", "？")) for name in names):
+            remedy = "add a header row, such as question,answer."
         return (
             f"found no query among the columns {listed(names)}. "
             f"Name the one that holds the questions: {remedy}"
@@ -154,6 +157,8 @@ class Parser:
         """A table holds only text, so lists are spelled out in it."""
         if not isinstance(cell, str) or field in ("query", "id", "drafted_by"):
             return cell
+        if field == "vector" and cell.isdecimal():
+            return cell  # a row number, and no .npy file was given
         value = values.literal(cell)
         if field in ("expected_answer", "updated_answer"):
             if value is cell and "|" in cell:
@@ -202,7 +207,7 @@ class Parser:
         for item, line in zip(items, self.lines, strict=True):
             for one in (item, *item.near_misses):
                 if not one.id:
-                    nameless[one.query].append((one, item))
+                    nameless[unicodedata.normalize("NFKC", one.query)].append((one, item))
                 elif one.id in first_lines:
                     where = f"{'on line' if self.path else 'by item'} {first_lines[one.id]}"
                     raise self._fault(f"the id {one.id!r} is already used {where}.", line)

@@ -39,7 +39,7 @@ class Table(Struct):
 
 def jsonl_rows(path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object with its line number. Blank lines and `#` or `//` comments are skipped."""
-    return jsonl_text_rows(read_text(path), path)
+    return jsonl_text_rows(unfenced(read_text(path)), path)
 
 
 def jsonl_text_rows(text: str, path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -48,6 +48,14 @@ def jsonl_text_rows(text: str, path: AnyPath) -> Iterator[tuple[int, dict[str, A
         if not isinstance(value, dict):
             raise BadInput('each line must be one JSON object: {"name": "value"}.', path, number)
         yield number, value
+
+
+def unfenced(text: str) -> str:
+    """Text pasted from a chat, without the Markdown fence around it. Lines keep their numbers."""
+    opening = re.match(r"\s*+(```\w*)[ \t]*\n", text)
+    if opening is None or not text.rstrip().endswith("\n```"):
+        return text
+    return text[: opening.start(1)] + text[opening.end(1) :].rstrip().removesuffix("```")
 
 
 def content_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -104,6 +112,8 @@ def _decode(decoder: json.JSONDecoder, text: str, path: AnyPath, line: int | Non
     except json.JSONDecodeError as error:
         near = text[max(0, error.pos - 20) : error.pos + 20].strip()
         problem = f"{error.msg.removesuffix(' at')} at column {error.colno}, near {near!r}"
+        if re.search(r",\s*[\]}]$", text[max(0, error.pos - 200) : error.pos + 1]):
+            problem += ". Remove the comma before the closing bracket"
         raise BadInput(f"not valid JSON: {problem}.", path, line or error.lineno) from None
     except UnicodeEncodeError:
         raise BadInput("a \\uD800-\\uDFFF escape lacks its other half.", path, line) from None

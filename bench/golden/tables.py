@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from bench.errors import BadInput, suggest
-from bench.golden.rows import Row, Table
+from bench.golden.rows import Row, Table, unfenced
 from bench.golden.text import MAX_FILE_BYTES, AnyPath, read_noted_text
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -27,7 +27,7 @@ def read_table(path: AnyPath, wanted: Wanted, sheet: str | None = None) -> Table
     if Path(path).suffix.lower() in WORKBOOK_SUFFIXES:
         return _read_workbook(path, wanted, sheet)
     text, notes = read_noted_text(path)
-    table = text_table(text, path, wanted)
+    table = text_table(unfenced(text), path, wanted)
     table.notes[:0] = notes
     return table
 
@@ -112,7 +112,7 @@ def _under_header(rows: list[Cells], path: AnyPath, wanted: Wanted) -> Table:
         table.notes.append(f"Skipped line {body.pop()[0]}, a row of totals.")
     comments = []
     for line, cells in body:
-        if re.match(r"#(\s|$)", cells[0]) and not any(cells[1:]) and len(header) > 1:
+        if re.fullmatch(r"#(\s[^?？]*)?", cells[0]) and not any(cells[1:]):
             comments.append(str(line))
         elif any(cells[len(header) :]):
             raise BadInput(

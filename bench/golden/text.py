@@ -41,8 +41,11 @@ def read_noted_text(path: AnyPath, limit: int = MAX_FILE_BYTES) -> tuple[str, li
     )
     # UTF-8 goes first where it is offered: by its own ranking, a short "5 €" becomes "5 â‚¬".
     found = min(readings, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
-    if found is None or "\0" in (text := str(found)):
+    if found is None:
         raise BadInput("is not text in UTF-8, UTF-16, GBK or Windows-1252. Save it as UTF-8.", path)
+    if (zero := (text := str(found)).find("\0")) >= 0:
+        problem = "holds a NUL byte, so it is not plain text. Save it as UTF-8."
+        raise BadInput(problem, path, text.count("\n", 0, zero) + 1)
     guess = _GUESSED.get(found.encoding)
     notes = [f"Not UTF-8, so read as {guess}. If letters look wrong, save it as UTF-8."]
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), notes if guess else []

@@ -1,11 +1,15 @@
 """Items as our own JSONL, which reads back as the same items."""
 
 import hashlib
+import os
+import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from bench.errors import BadInput, GoldbenchError
 from bench.golden.columns import claim, misspelt
 from bench.golden.item import Item
 
@@ -37,6 +41,31 @@ def to_jsonl(items: Iterable[Item]) -> bytes:
     return b"".join(
         msgspec.json.format(msgspec.json.encode(to_row(item)), indent=0) + b"\n" for item in items
     )
+
+
+def require_new(path: Path) -> None:
+    if path.suffix.lower() != ".jsonl":
+        raise BadInput("the set is written as JSONL, so its name must end in .jsonl.", path)
+    if os.path.lexists(path):
+        raise BadInput("exists already, and is never overwritten. Choose another name.", path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise BadInput(f"cannot be written: {error.strerror}.", path) from None
+
+
+def write_new(path: Path, items: Iterable[Item]) -> None:
+    """Writes a whole file or none, and never over another."""
+    require_new(path)
+    data = to_jsonl(items)
+    try:
+        with path.open("xb") as file:
+            file.write(data)
+    except OSError as error:
+        if not isinstance(error, FileExistsError):
+            path.unlink(missing_ok=True)
+        raise GoldbenchError(f"{path}: cannot be written: {error.strerror}.") from None
 
 
 def digest(items: Iterable[Item]) -> str:

@@ -15,11 +15,13 @@ MAX_YAML_CHARS = 4_000_000
 MAX_YAML_VALUES = 2_000_000  # with every alias written out
 MAX_EXPANDED_CHARS = 64_000_000
 
+_HASH_VALUE = re.compile(r" *: +#\w")
+
 
 def yaml_documents(text: str, path: AnyPath) -> list[Any]:
     if len(text) > MAX_YAML_CHARS:
         raise BadInput(f"is over YAML's limit of {MAX_YAML_CHARS:,} characters. Use JSONL.", path)
-    builder = _Builder(path)
+    builder = _Builder(text, path)
     try:
         nodes = YAML(typ="safe", pure=True).compose_all(text)
         return [tree for node in nodes if (tree := builder.build(node)) is not None]
@@ -36,8 +38,8 @@ def yaml_documents(text: str, path: AnyPath) -> list[Any]:
 
 
 class _Builder:
-    def __init__(self, path: AnyPath) -> None:
-        self.path = path
+    def __init__(self, text: str, path: AnyPath) -> None:
+        self.text, self.path = text, path
         self.built: dict[Node, tuple[Any, int, int]] = {}
         self.values = self.chars = 0
 
@@ -75,6 +77,9 @@ class _Builder:
                 problem = f"{key.value!r} is given twice. Does a new item lack its '- '?"
                 raise BadInput(problem, self.path, line)
             value = self.build(inner)
+            # Read as a comment, `answer: #1` would turn into a question to refuse.
+            if value is None and _HASH_VALUE.match(self.text, key.end_mark.index):
+                raise BadInput("# starts a comment. Put quotes around the text.", self.path, line)
             parents = value if isinstance(value, list) else [value]
             if key.value == "<<" and all(isinstance(parent, dict) for parent in parents):
                 for parent in reversed(parents):

@@ -1,0 +1,147 @@
+from datetime import date, time
+
+import pytest
+
+from bench.errors import BadInput
+from bench.golden.read import parse_items, read_golden
+
+CLEAN = [("How long, at most?", ("2 years",)), ("Canteen?", None)]
+
+
+def pairs(path, **options):
+    return [(item.query, item.expected_answer) for item in read_golden(path, **options).items]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'question,answer\r\n"How long, at most?",2 years\r\nCanteen?,\r\n',
+        'question,answer\r"How long, at most?",2 years\rCanteen?',
+        "Question;Ground Truth\nHow long, at most?;2 years\nCanteen?;\n",
+        " USER_INPUT \tReference\nHow long, at most?\t2 years\nCanteen?\t\n",
+        "sep=;\n问题（必填）;标准答案\nHow long, at most?;2 years\nCanteen?;\n",
+        'Questions,,\nMarch,,\n,,\n,q,truth\n,"How long, at most?",2 years\n,,\n,Canteen?,\n',
+        'q, expectedAnswer,\n"How long, at most?" , "2 years",\nCanteen?, ,\n',
+        'q,answer\n"How long, at most?",2 years\nq,answer\n# a note\nCanteen?,\nTotal,2\n',
+        '```csv\nq,answer\n"How long, at most?",2 years\nCanteen?,\n```\n',
+        'q,answer,ground_truth\n"How long, at most?",a year,2 years\nCanteen?,at noon,\n',
+    ],
+)
+def test_a_table_as_people_save_it(saved, text):
+    assert pairs(saved("g.csv", text)) == CLEAN
+
+
+def test_a_csv_is_the_same_set_as_its_jsonl_twin(saved):
+    text = (
+        "\ufeffquery,expected_answer,source\r\n"
+        '"two\r\nlines","[""a"",""b""]",x|y\r\n'
+        "b,FALSE,\"['x' 'y']\"\r\nc,None,\r\nd,007,\r\ne,,\r\n"
+        'f,"[0, 1]",\r\n"Net" means what?,"after ""tax""",\r\n'
+    )
+    golden = read_golden(saved("g.csv", text))
+    assert golden.items == parse_items(
+        [
+            {"query": "two\nlines", "expected_answer": ["a", "b"], "source": ["x", "y"]},
+            {"query": "b", "expected_answer": "FALSE", "source": ["x", "y"]},
+            {"query": "c", "expected_answer": "None"},
+            {"query": "d", "expected_answer": "007"},
+            {"query": "e", "expected_answer": None},
+            {"query": "f", "expected_answer": "[0, 1]"},
+            {"query": '"Net" means what?', "expected_answer": 'after "tax"'},
+        ]
+    )
+    notes = "\n".join(golden.notes)
+    assert "'None' are kept as real answers" in notes
+    assert "'FALSE' are kept as real answers" in notes
+    assert "taken as questions to refuse (1, on line 7)" in notes
+
+
+def test_a_bare_list_of_questions_keeps_its_commas(saved):
+    assert read_golden(saved("g.csv", "question\nIf so, why?\n")).items[0].query == "If so, why?"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("q,answer\na,b\nIf so, why?,c\n", ":3: this row has 3 cells"),
+        ('q,answer\na,b\n"c,d\ne,f\n', ":3: a quote opens"),
+        ('q,answer\n"c,d\ne,f\n"g",h\n', ":2: a quote opens"),
+        ("q,answer\n,b\n", ":2: this item has no query"),
+        ("q,answer,answer\na,b,c\n", "two columns are named 'answer'"),
+        ("q,reference,ground_truth\na,b,c\n", "--column expected_answer=reference"),
+        ("Frage;Antwort\nWo?;A\n", "'Frage', 'Antwort'.*--column query=NAME"),
+        ("Where?,here\nWhen?,now\n", "add a header row"),
+        ("q,answer\n", "holds no items"),
+    ],
+)
+def test_an_unclear_table_is_a_question_for_the_user(saved, text, message):
+    with pytest.raises(BadInput, match=message):
+        read_golden(saved("g.csv", text))
+
+
+def test_a_column_mapping(saved):
+    path = saved("g.csv", "Export\nFrage;Antwort;answer\nWo?;hier;dort\n")
+    both = {"query": "frage", "expected_answer": "Antwort"}
+    assert pairs(path, columns=both) == [("Wo?", ("hier",))]
+    assert "1 unscored" in read_golden(path, columns=both | {"expected_answer": ""}).describe()
+    with pytest.raises(BadInput, match="no column is named 'Text'"):
+        read_golden(path, columns={"query": "Text"})
+    with pytest.raises(BadInput, match="Did you mean 'query'"):
+        read_golden(path, columns={"qery": "Frage"})
+
+
+def test_answers_that_were_not_found_or_not_filled_in_are_pointed_out(saved):
+    assert "If one of 'Antwort' does" in read_golden(saved("g.csv", "q,Antwort\na,b\n")).notes[-1]
+    assert "Every item is" in read_golden(saved("g.csv", "q,answer\na,\nb,\n")).notes[-1]
+
+
+def test_a_spreadsheet_reads_as_it_is_shown(workbook):
+    cells = [
+        (2, "General", "2"),
+        (0.1 + 0.2, "General", "0.3"),
+        (13800138000, "General", "13800138000"),
+        (0.15, "0%", "15%"),
+        (0.125, "0.0%", "12.5%"),
+        (7, "000", "007"),
+        (False, "General", "FALSE"),
+        (date(2024, 3, 15), "dd/mm/yyyy", "2024-03-15"),
+        (time(9, 30), "h:mm", "9:30"),
+    ]
+
+    def fill(book, sheet):
+        for row, (value, shape, _) in enumerate(cells, 1):
+            sheet.write(row, 0, f"q{row}")
+            sheet.write(row, 1, value, book.add_format({"num_format": shape}))
+
+    found = pairs(workbook(fill, Set=[["问题", "答案"]]))
+    assert [answer for _, (answer,) in found] == [shown for *_, shown in cells]
+
+
+def test_a_merged_answer_belongs_to_each_of_its_rows(workbook):
+    path = workbook(lambda _, s: s.merge_range("B2:B3", "x"), Set=[["q", "answer"], ["a"], ["b"]])
+    assert pairs(path) == [("a", ("x",)), ("b", ("x",))]
+
+
+@pytest.mark.parametrize(("result", "message"), [("#REF!", "the error #REF!"), ("", "no saved")])
+def test_a_failed_formula_is_not_a_question_to_refuse(workbook, result, message):
+    path = workbook(lambda _, s: s.write_formula("B2", "=Z9", None, result), S=[["q", "a"], ["x"]])
+    with pytest.raises(BadInput, match=f":2: .*{message}"):
+        read_golden(path, columns={"expected_answer": "a"})
+
+
+def test_choosing_a_sheet(workbook):
+    golden = read_golden(workbook(Notes=[["Read me"]], Set=[["q", "answer"], ["a", 1]]))
+    assert golden.notes[0] == "Read the sheet 'Set', and not 'Notes'."
+    path = workbook(En=[["q", "answer"], ["a", 1]], Zh=[["问题", "答案"], ["乙", 2]])
+    assert pairs(path, sheet="zh") == [("乙", ("2",))]
+    with pytest.raises(BadInput, match=r"'En', 'Zh'.*--sheet"):
+        read_golden(path)
+    with pytest.raises(BadInput, match="no sheet 'Fr'"):
+        read_golden(path, sheet="Fr")
+
+
+def test_spreadsheets_that_cannot_be_loaded(workbook, saved):
+    with pytest.raises(BadInput, match="past the limit"):
+        read_golden(workbook(lambda _, sheet: sheet.write("XFD1048576", 1), Set=[["q"], ["a"]]))
+    with pytest.raises(BadInput, match="cannot be read as a spreadsheet"):
+        read_golden(saved("cut.xlsx", workbook(Set=[["q"], ["a"]]).read_bytes()[:900]))
