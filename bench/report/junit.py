@@ -42,7 +42,7 @@ def _cases(c: ConfigurationSummary, excused: bool) -> list[Case]:
     cases: list[Case] = []
     for slo in c.slos:
         message = f"{slo.metric} was {slo_value(slo)}."
-        message += " Too close to call." * slo.too_close + (f" {slo.note}" if slo.note else "")
+        message += " Too close to call." * slo.too_close + (f" ({slo.note})" if slo.note else "")
         outcome: Outcome = None if slo.held else "failure"
         if c.verdict == "invalid":
             outcome, message = "error", f"No valid measurement. {cause}"

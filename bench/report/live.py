@@ -7,7 +7,9 @@ holds the interpreter for over a millisecond, which would show in the stamps.
 
 import os
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from queue import SimpleQueue
+from threading import Thread
 from time import monotonic
 from typing import Self, TextIO
 
@@ -29,22 +31,25 @@ class LiveView:
         self._redraws = stream.isatty() and _moves_cursor()
         self._coloured = self._redraws and not os.environ.get("NO_COLOR")
         self._stroke = "━─" if "utf" in (stream.encoding or "").lower() else "#-"
-        self._writer = ThreadPoolExecutor(1, "live-view")
-        self._drawing: Future[None] | None = None
+        self._queue: SimpleQueue[str | Progress | None] = SimpleQueue()
+        self._writer = Thread(target=self._write_queued, name="live-view", daemon=True)
+        self._drawing = False
         self._counter = self._name = ""
         self._seconds_after: float | None = None
         self._last_line = monotonic()
 
     def __enter__(self) -> Self:
+        self._writer.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._writer.submit(self._write, "")
-        self._writer.shutdown()
+        self._queue.put("")  # erases the last frame
+        self._queue.put(None)
+        self._writer.join()
 
     def say(self, message: str) -> None:
         """Prints a line that stays."""
-        self._writer.submit(self._write, harmless(message) + "\n")
+        self._queue.put(harmless(message) + "\n")
 
     def begin(self, name: str, number: int, total: int | None, seconds_after: float | None) -> None:
         """A trial starts. `seconds_after` is the time planned after it, where that is known."""
@@ -55,14 +60,23 @@ class LiveView:
             self.say(f"{self._counter} {self._name}")
 
     def show(self, progress: Progress) -> None:
-        if self._drawing and not self._drawing.done():
-            return
-        if self._redraws:
-            self._drawing = self._writer.submit(self._draw, progress)
-        elif monotonic() - self._last_line >= PLAIN_EVERY_S:
-            self._last_line = monotonic()
-            parts = [self._standing(progress), *(text for text, _ in _readings(progress))]
-            self._drawing = self._writer.submit(self._write, f"  {', '.join(parts)}\n")
+        due = self._redraws or monotonic() - self._last_line >= PLAIN_EVERY_S
+        if due and not self._drawing:
+            self._drawing, self._last_line = True, monotonic()
+            self._queue.put(progress)
+
+    def _write_queued(self) -> None:
+        while (queued := self._queue.get()) is not None:
+            with suppress(OSError, UnicodeError):  # a closed terminal must not end the run
+                if isinstance(queued, str):
+                    self._write(queued)
+                elif self._redraws:
+                    self._draw(queued)
+                else:
+                    readings = (text for text, _ in _readings(queued))
+                    self._write(f"  {', '.join([self._standing(queued), *readings])}\n")
+            if isinstance(queued, Progress):
+                self._drawing = False
 
     def _draw(self, progress: Progress) -> None:
         columns = os.get_terminal_size(self._stream.fileno()).columns or 80

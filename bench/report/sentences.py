@@ -73,7 +73,8 @@ def _outcome(word: str, results: dict[int, SloResult], total: int) -> str:
     if noted:
         n = min(noted, key=lambda n: abs((noted[n].value or 0) - noted[n].limit))
         shared = all(slo.note == noted[n].note for slo in results.values())
-        values += f"; {'' if shared else f'#{n}: '}{(noted[n].note or '').rstrip('.')}"
+        note = (noted[n].note or "").removeprefix("not measured: ").rstrip(".")
+        values += f"; {note}" if shared else f"; #{n}: {note}"
     return f"{word}{_where(set(results), total)} ({values})"
 
 

@@ -24,9 +24,11 @@ class Cell:
 
     @property
     def basis(self) -> str:
+        if self.of is None:
+            return f"{self.unscored:,} unscored" if self.unscored else ""
         if self.unscored:
-            return f"{self.of or 0:,} of {(self.of or 0) + self.unscored:,} scored"
-        return "" if self.of is None else f"n={self.of:,}"
+            return f"{self.of:,} of {self.of + self.unscored:,} scored"
+        return f"n={self.of:,}"
 
     @property
     def inline(self) -> str:
