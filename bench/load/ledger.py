@@ -109,6 +109,9 @@ class Ledger:
         if self.stop and self.stop.ending == "worker_died":
             closed = max(closed, self._stopped_at)
         self._mark_spans(step, closed)
+        spans = self.trial.spans
+        while len(spans) > step.round and spans[-1].start > closed:
+            spans.pop()  # its time came only while the last replies were awaited
         for span, end in zip(self.trial.spans[step.round :], self._bounds[1:], strict=False):
             span.end = max(span.start, min(end, closed))
         self.save()
@@ -119,9 +122,7 @@ class Ledger:
         changed = False
         if self._step:
             # Once the sending has stopped for good, no later stage begins.
-            halted = self.stop is not None and (
-                self.stop.ending != "budget" or len(self.on_stop) == 1
-            )
+            halted = self.stop is not None and self.stop.ending != "budget"
             changed = self._mark_spans(self._step, self._stopped_at if halted else moment)
         if changed or moment > self._saved_at + SAVE_EVERY:
             self.save()

@@ -18,7 +18,7 @@ SPARE_FILES = 64  # for the interpreter, the records and the pipes to workers
 
 def check_limit(key: str, value: float | None, limit: int, unit: str) -> None:
     if value is not None and not value <= limit:
-        raise BadSetting(key, f"{value:,.0f} {unit} is over the limit of {limit:,}. Ask for less.")
+        raise BadSetting(key, f"this is over the limit of {limit:,} {unit}. Ask for less.")
 
 
 def cores() -> int:

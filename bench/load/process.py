@@ -20,6 +20,7 @@ from bench.load.loop import run_async, ungrouped
 from bench.load.sender import Beat, Sender
 from bench.load.step import Step
 from bench.load.worker import Job, Worker
+from bench.targets.connect import connect
 
 Order = Job | Step | Literal["close"]
 Report = Beat | Literal["ready"]
@@ -117,8 +118,6 @@ def _write_reports(outbox: SimpleQueue[bytes], reports: IO[bytes]) -> None:
 
 
 async def _obey(orders: IO[bytes], outbox: SimpleQueue[bytes]) -> None:
-    from bench.targets.connect import connect
-
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task
     inbox: asyncio.Queue[Order] = asyncio.Queue()

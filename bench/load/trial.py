@@ -27,6 +27,8 @@ from bench.records.reply import now
 from bench.records.trial import Trial
 from bench.scenario.load import Update
 from bench.scenario.schema import Configuration
+from bench.targets.calls import send_call
+from bench.targets.connect import connect
 from bench.targets.target import Abilities, Target
 
 SHOW_EVERY = 0.3
@@ -104,8 +106,6 @@ class _Conductor:
     async def run(self, target: Target | None) -> None:
         async with AsyncExitStack() as stack:
             if target is None:
-                from bench.targets.connect import connect
-
                 target = await stack.enter_async_context(connect(self._configuration))
             runner = await self._hire(stack, target)
             await self._run_errands(self._plan.before, target)
@@ -177,8 +177,6 @@ class _Conductor:
             )
 
     async def _change_data(self, update: Update, step: Step) -> None:
-        from bench.targets.calls import send_call
-
         await sleep_until(self.control.origin + step.start + step.shape.bounds[0] + update.at)
         if not self.ledger.stop:
             await send_call(self._configuration, update.call)
