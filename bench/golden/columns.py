@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from bench.errors import BadInput, suggest
+from bench.golden.rows import MAX_COLUMNS
 
 # For each field, the names that it goes by, strongest claim first. Its own name outranks them all.
 NAMES: dict[str, tuple[str, ...]] = {
@@ -102,9 +103,10 @@ def misspelt(name: str) -> str | None:
     key = _key(name)
     for known, field in _GUARDED.items():
         meant = _key(known)
+        if abs(len(key) - len(meant)) > 1:
+            continue
         swapped = sorted(key) == sorted(meant)
-        likeness = difflib.SequenceMatcher(None, key, meant).ratio()
-        if abs(len(key) - len(meant)) <= 1 and likeness >= (0.75 if swapped else 0.88):
+        if difflib.SequenceMatcher(None, key, meant).ratio() >= (0.75 if swapped else 0.88):
             return field
     return None
 
@@ -125,8 +127,12 @@ def listed(names: Iterable[str]) -> str:
 
 def choose_columns(rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]) -> dict[str, str]:
     """Column -> field. Rows may differ in what they call a field, so long as none has it twice."""
-    shapes = list(dict.fromkeys(tuple(row) for row in rows))
-    names = list(dict.fromkeys(name for shape in shapes for name in shape))
+    shapes: dict[str, set[int]] = {}  # for each name, the kinds of row that have it
+    for number, shape in enumerate(dict.fromkeys(tuple(row) for row in rows)):
+        for name in shape:
+            shapes.setdefault(name, set()).add(number)
+    if len(names := list(shapes)) > MAX_COLUMNS:
+        raise BadInput(f"the items have over {MAX_COLUMNS:,} field names, which is the limit.")
     chosen = _given_columns(names, given)
     claims = [(found, name) for name in names if name not in chosen and (found := claim(name))]
     taken: dict[str, list[tuple[int, str]]] = {}
@@ -136,7 +142,7 @@ def choose_columns(rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]) 
         rivals = [
             (other_rank, other)
             for other_rank, other in taken.setdefault(field, [])
-            if any(name in shape and other in shape for shape in shapes)
+            if not shapes[name].isdisjoint(shapes[other])
         ]
         if not rivals:
             taken[field].append((rank, name))

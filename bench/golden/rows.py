@@ -11,6 +11,8 @@ from msgspec import Struct
 from bench.errors import BadInput
 from bench.golden.text import AnyPath, read_text
 
+MAX_COLUMNS = 1000
+
 _HALF_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]')
 _LINE = re.compile(r"^.*$", re.MULTILINE)

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from bench.errors import BadInput, suggest
-from bench.golden.rows import Row, Table, unfenced
+from bench.golden.rows import MAX_COLUMNS, Row, Table, unfenced
 from bench.golden.text import MAX_FILE_BYTES, AnyPath, read_noted_text
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -104,6 +104,9 @@ def _find_header(rows: Iterable[Cells], wanted: Wanted) -> Cells:
 def _under_header(rows: list[Cells], path: AnyPath, wanted: Wanted) -> Table:
     start, header = _find_header(rows, wanted)
     names = _column_names(header, path, start, wanted)
+    empty = {name: "" for name, cell in zip(names, header, strict=True) if cell}
+    if len(empty) > MAX_COLUMNS:
+        raise BadInput(f"has over {MAX_COLUMNS:,} columns, which is the limit.", path, start)
     table = Table([], cells=True)
     if any(any(cells) for line, cells in rows if line < start):
         table.notes.append(f"Took line {start} as the header, and skipped what is above it.")
@@ -122,9 +125,8 @@ def _under_header(rows: list[Cells], path: AnyPath, wanted: Wanted) -> Table:
                 line,
             )
         else:
-            padded = cells + [""] * (len(header) - len(cells))
-            named = zip(names, padded, header, strict=False)
-            table.rows.append(Row.at(line, {n: cell for n, cell, head in named if head or cell}))
+            filled = {name: cell for name, cell in zip(names, cells, strict=False) if cell}
+            table.rows.append(Row.at(line, empty | filled))
     if comments:
         table.notes.append(f"Skipped lines that start with '# ': {', '.join(comments[:20])}.")
     return table

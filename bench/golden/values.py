@@ -100,7 +100,7 @@ def literal(cell: str) -> Any:
     if len(cell) > MAX_LITERAL_CHARS:
         return cell
     # numpy prints no commas, and Python would join 'a' 'b' into one string.
-    spelled = re.sub(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""", _comma, cell)
+    spelled = re.sub(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)(\s+(?=['"]))?""", _comma, cell)
     try:
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(re.sub("[“”]", '"', spelled) if cell[1] == "“" else spelled)

@@ -72,6 +72,7 @@ def test_a_bare_list_of_questions_keeps_its_commas(saved):
         ("Frage;Antwort\nWo?;A\n", "'Frage', 'Antwort'.*--column query=NAME"),
         ("Where?,here\nWhen?,now\n", "add a header row"),
         ("q,answer\n", "holds no items"),
+        pytest.param("q" + ",x" * 1000 + "\na\n", "over 1,000 columns", id="wide"),
     ],
 )
 def test_an_unclear_table_is_a_question_for_the_user(saved, text, message):
