@@ -26,3 +26,13 @@ def labelled(name: str, part: Part, data: Path = DATA) -> list[Row]:
     """The rows of `labelled/NAME.jsonl` that fall in `part`."""
     rows = read_rows(data / "labelled" / f"{name}.jsonl")
     return [row for row in rows if part in ("all", part_of(row["question"]))]
+
+
+def chinese(part: Part, data: Path = DATA) -> list[Row]:
+    """Model-written, model-labelled answers to CMRC 2018 questions: one right, one near miss."""
+    items = {item["id"]: item for item in read_rows(data / "qa" / "cmrc2018" / "golden.jsonl")}
+    rows = read_rows(Path(__file__).with_name("agreement_chinese.jsonl"))
+    for row in rows:
+        item = items[row["id"]]
+        row |= {"question": item["query"], "expected": item["expected_answer"]}
+    return [row for row in rows if part in ("all", part_of(row["question"]))]

@@ -1,10 +1,32 @@
-"""Does an answer say what was expected?"""
+"""Does an answer say what was expected?
 
+An answer may reword, reorder and leave out a little. It may not put something else in an
+expected word's place, change a number, unit or date, deny the phrase, or only echo the question.
+"""
+
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from bench.scoring.normalise import tokens
+from bench.scoring.facts import Date, Fact, Quantity, agrees
+from bench.scoring.normalise import clean, fold
+from bench.scoring.phrases import UNSAID, Phrase, Question, read_phrases, read_question
+from bench.scoring.polarity import (
+    DENIALS,
+    is_denied,
+    is_ruled_out,
+    main_clause,
+    opening_stance,
+)
+from bench.scoring.reading import Reading
+from bench.scoring.rewording import reworded
+from bench.scoring.terms import NOT, Term, read_terms
+
+_VERSION_WORDS = ("version", "release", "版")
+_SHARE_WORDS = ("percent", "%", "share", "rate", "proportion", "百分", "比", "率")
+# "Vice president" is not "president".
+_CHANGES_A_NAME = frozenset(("vice", "deputy", "副", "north", "south", "east", "west", "new"))
 
 
 class Match(Struct, frozen=True):
@@ -14,9 +36,179 @@ class Match(Struct, frozen=True):
 
 
 def match(expected: Sequence[str], answer: str, query: str = "") -> Match:
-    said = f" {' '.join(tokens(answer))} "
-    for phrase in expected:
-        words = tokens(phrase)
-        if words and f" {' '.join(words)} " in said:
-            return Match(True, True, f'says "{phrase}"')
-    return Match(False, False, "has no expected phrase")
+    text = clean(answer)
+    return match_cleaned(expected, text, fold(text), query)
+
+
+def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -> Match:
+    """For a caller that has already cleaned the answer, and folded that."""
+    phrases = [phrase for alias in dict.fromkeys(expected) for phrase in read_phrases(alias)]
+    question, answer = read_question(query), Reading(text, folded, phrases)
+    best = None
+    for phrase in phrases:
+        result = _match_phrase(phrase, answer, question)
+        if result and result.found and result.sure:
+            return result
+        if result and (best is None or result.found > best.found):
+            best = result
+    others = f" or its {len(expected) - 1} alternatives" if len(expected) > 1 else ""
+    return best or Match(False, False, f'does not say "{"".join(expected[:1])}"{others}')
+
+
+def _match_phrase(phrase: Phrase, answer: Reading, question: Question) -> Match | None:
+    if phrase.stance is not None:
+        return _match_stance(phrase, answer, question)
+    if phrase.is_address or not phrase.terms:
+        return _match_literally(phrase, answer)
+    places: dict[Term, list[int]] = {}
+    for fact in phrase.facts:
+        places[fact] = _places_of(fact, phrase, answer, question)
+        if not places[fact] and (fact not in question.asked or len(phrase.facts) == 1):
+            return _missing(fact, phrase, answer)
+    spans = answer.spans(phrase, places)
+    if spans:
+        return _match_spans(spans, phrase, answer, question)
+    if how := reworded(phrase, answer, question, places):
+        return Match(True, False, f'says "{phrase.text}" {how}')
+    if phrase.initials and answer.abbreviates(phrase):
+        return Match(True, False, f'shares its initials with "{phrase.text}"')
+    return None
+
+
+def _match_literally(phrase: Phrase, answer: Reading) -> Match | None:
+    """An address, or a symbol such as ✓."""
+    literal = re.escape(fold(phrase.text).strip().rstrip("./"))
+    if literal and re.search(rf"(?<![a-z0-9.-]){literal}(?![./-]?[a-z0-9])", answer.folded):
+        return Match(True, True, f'says "{phrase.text}"')
+    return None
+
+
+def _match_stance(phrase: Phrase, answer: Reading, question: Question) -> Match | None:
+    if opening := opening_stance(answer.folded):
+        stance, sure = opening[0], True
+    else:
+        terms = set(read_terms(main_clause(answer.folded)))
+        topic = question.asked | phrase.words | set(read_terms(fold(phrase.text)))
+        stance, sure = terms.isdisjoint(DENIALS), False
+        if (terms - DENIALS - UNSAID).isdisjoint(topic) and (stance or question.asked):
+            return None
+    said = "yes" if stance else "no"
+    if stance != phrase.stance:
+        return Match(False, sure, f'says {said}, not "{phrase.text}"')
+    for fact in phrase.facts:
+        if fact not in question.asked and not _places_of(fact, phrase, answer, question):
+            return _missing(fact, phrase, answer)
+    return Match(True, sure and not phrase.terms, f"says {said}")
+
+
+def _places_of(fact: Fact, phrase: Phrase, answer: Reading, question: Question) -> list[int]:
+    if question.asks_for_year and isinstance(fact, Date) and fact.year:
+        years = [
+            at
+            for at, said in answer.facts
+            if isinstance(said, Quantity) and said.number == str(fact.year)
+        ]
+        if years:
+            return years
+    places = [
+        at
+        for at, said in answer.facts
+        if agrees(fact, said) and _fits(fact, at, phrase, answer, question)
+    ]
+    if not places and isinstance(fact, Quantity) and fact.low != fact.high:
+        return answer.both_ends(fact)
+    # A Roman numeral is read as a word.
+    return places or (answer.places(fact.text) if isinstance(fact, Quantity) else [])
+
+
+def _fits(fact: Fact, at: int, phrase: Phrase, answer: Reading, question: Question) -> bool:
+    """Whether an equal number is also the same kind of thing."""
+    said = answer.terms[at]
+    if not isinstance(fact, Quantity) or not isinstance(said, Quantity):
+        return True
+    if said.ordinal and not fact.ordinal and not phrase.words:
+        return False
+    if fact.measure and not said.measure:
+        # A bare "30" may answer "How many days?", but "30 staff" does not.
+        follower = answer.terms[at + 1 : at + 2]
+        is_bare = not follower or follower[0] in UNSAID or follower[0] in question.asked
+        return fact.measure in ("count", "decade") or is_bare
+    if said.measure == "percent" and not fact.measure:
+        return any(word in question.text for word in _SHARE_WORDS)
+    if not fact.measure and "." in fact.number and fact.low % 1 and fact.number != said.number:
+        named = phrase.terms[0] != fact or fact.number.count(".") > 1
+        return not named and not any(
+            word in question.text + answer.folded[:400] for word in _VERSION_WORDS
+        )
+    return True
+
+
+def _missing(fact: Fact, phrase: Phrase, answer: Reading) -> Match | None:
+    for _, said in answer.facts:
+        if _rivals(fact, said):
+            return Match(False, len(answer.facts) == 1, f'says "{said.text}", not "{phrase.text}"')
+    return None
+
+
+def _rivals(fact: Fact, said: Fact) -> bool:
+    """Another value of the same kind."""
+    if isinstance(fact, Quantity) and isinstance(said, Quantity) and fact.measure != said.measure:
+        return False
+    return type(fact) is type(said) and not agrees(fact, said)
+
+
+def _match_spans(
+    spans: list[tuple[int, int]], phrase: Phrase, answer: Reading, question: Question
+) -> Match:
+    is_echo = question.asked.issuperset(phrase.terms)
+    objection = ""
+    for first, last in spans:
+        before = answer.terms[first - 1] if first else ""
+        if (
+            not question.negative
+            and NOT not in phrase.words
+            and is_denied(answer.terms, first, last, question.asked)
+        ):
+            objection = "denies"
+        elif (
+            not question.negative
+            and not phrase.facts
+            and is_ruled_out(answer.terms, last, question.asked)
+        ):
+            objection = "rules out"
+        elif (
+            before in _CHANGES_A_NAME
+            and before not in question.asked
+            and not phrase.facts
+            and (phrase.is_name or before in ("vice", "deputy", "副"))
+        ):
+            objection = f'puts "{before}" before'
+        elif is_echo and _echoes(first, last, phrase, answer, question):
+            objection = objection or "only repeats the question's"
+        else:
+            contested = any(
+                _rivals(fact, said) for fact in phrase.facts for _, said in answer.facts
+            )
+            sure = not (is_echo or contested or objection or before == "or")
+            return Match(True, sure, f'says "{phrase.text}"')
+    return Match(False, False, f'{objection} "{phrase.text}"')
+
+
+def _echoes(first: int, last: int, phrase: Phrase, answer: Reading, question: Question) -> bool:
+    """Whether words that the question also has stand in the answer only as its subject."""
+    before, after = answer.neighbours(first, last)
+    if not question.options.isdisjoint(phrase.terms):
+        rivals = question.options - phrase.words
+        earlier = answer.sentence_before(first)
+        is_restated = "or" in answer.terms[max(0, first - 2) : last + 2] or answer.terms[
+            last + 1 : last + 3
+        ] == ["还", "是"]
+        return (
+            is_restated
+            or "than" in earlier[-2:]
+            or "比" in earlier[-1:]
+            or (not rivals.isdisjoint(earlier) and NOT not in earlier)
+        )
+    if (before, phrase.terms[0]) in question.pairs or (phrase.terms[-1], after) in question.pairs:
+        return True
+    return after is not None and first < 3 and bool((answer.words & question.asked) - phrase.words)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from bench.golden.item import Expected
-from bench.scoring.matching import match
-from bench.scoring.normalise import clean
-from bench.scoring.refusal import detect_refusal
+from bench.scoring.matching import match_cleaned
+from bench.scoring.normalise import clean, fold
+from bench.scoring.refusal import Refusal, marked_refusal, worded_refusal
+from bench.scoring.refusal_wording import declines
 
 
 class Verdict(Struct, frozen=True):
@@ -24,14 +25,31 @@ def judge_answer(
     markers: Sequence[str] = (),
     flag: bool | None = None,
 ) -> Verdict:
+    """`flag` is the service's own word on whether it refused. Only a marker overrules it."""
+    if flag:
+        return _without_match(expected, Refusal(True, True, "the service flagged it as a refusal"))
+    if marked := marked_refusal(answer, markers):
+        return _without_match(expected, marked)
     text = clean(answer)
-    refusal = detect_refusal(text, markers)
-    refused = refusal.refused if flag is None else flag
-    if expected is None:
-        return Verdict(refused, refused, refusal.sure, refusal.reason)
+    if not text.strip(" \t\r\n.。…-\u200b\ufeff"):
+        is_scored = expected is None or isinstance(expected, tuple)
+        return Verdict(flag is None, False if is_scored else None, True, "is empty")
+    folded = fold(text)
+    refusal, rest = worded_refusal(text, query, folded)
+    if flag is False:
+        refusal = Refusal(False, True, "the service flagged it as an answer")
     if not isinstance(expected, tuple):
-        return Verdict(refused, None, refusal.sure, refusal.reason)
-    if refused:
-        return Verdict(True, False, refusal.sure, refusal.reason)
-    found = match(expected, text, query)
-    return Verdict(False, found.found, found.sure, found.reason)
+        return _without_match(expected, refusal)
+    # Words inside "I don't know whether it is 2 years" are not claimed, unless it is the expected
+    # answer itself that sounds like a refusal.
+    if rest is not text and not any(declines(fold(phrase)) for phrase in expected):
+        text, folded = rest, fold(rest)
+    found = match_cleaned(expected, text, folded, query)
+    if refusal.refused and not (found.found and found.sure):
+        return _without_match(expected, refusal)
+    return Verdict(False, found.found, found.sure and not refusal.refused, found.reason)
+
+
+def _without_match(expected: Expected, refusal: Refusal) -> Verdict:
+    correct = refusal.refused if expected is None else False if expected else None
+    return Verdict(refusal.refused, correct, refusal.sure, refusal.reason)

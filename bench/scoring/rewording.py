@@ -1,0 +1,242 @@
+"""An expected phrase that the answer holds in another order, or with a part left out."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+from bench.scoring.facts import Quantity
+from bench.scoring.phrases import UNSAID, Phrase, Question
+from bench.scoring.polarity import DENIALS, OPPOSITE, is_denied
+from bench.scoring.reading import MOST_PLACES, Reading
+from bench.scoring.terms import FILLERS, NOT, PAUSE, Term, is_han, stem
+
+# From this many words on, a phrase is a statement, and other words may say part of it.
+_LONG = 4
+# Words for a kind of thing, which alone name nothing.
+_KINDS = (
+    "university college school city county state river lake mountain island street road park bank "
+    "company department team office building center centre system service plan policy act war "
+    "council authority agency group area region season period time reason method process type "
+    "form fee leave order united new north south east west st national international"
+)
+_TITLES = "king queen prince princess president lord lady pope father general captain professor"
+_KIND_WORDS = frozenset(map(stem, f"{_KINDS} {_TITLES}".split()))
+_TITLE_WORDS = frozenset(map(stem, _TITLES.split()))
+_NICKNAME_PAIRS = (
+    "bill/william billy/william bob/robert bobby/robert dick/richard jim/james jimmy/james "
+    "joe/joseph tom/thomas tony/anthony mike/michael dave/david steve/stephen ted/edward "
+    "eddie/edward andy/andrew nick/nicholas charlie/charles liz/elizabeth kate/katherine"
+)
+_NICKNAMES = {stem(a): stem(b) for a, b in (pair.split("/") for pair in _NICKNAME_PAIRS.split())}
+# Characters that join a Chinese name to its sentence.
+_HAN_LINKS = frozenset("叫名称位有属自从到去用即指作做像成说过得让靠设落处能受")
+
+# The worth of the phrase's next term, by how far on it stands in the answer; best first.
+_COMPANY = ((1, 4), (2, 3), (3, 2), (-1, 2), (-2, 2), (-3, 1), (4, 1), (5, 1))
+_HAN_COMPANY = ((1, 4), (2, 1))
+
+Places = Mapping[Term, list[int]]
+Placed = list[int | None]  # for each of the phrase's terms, where the answer has it
+
+
+def reworded(phrase: Phrase, answer: Reading, question: Question, facts: Places) -> str | None:
+    """How the answer says the phrase, or None if it does not."""
+    news = _news(phrase, question)
+    present = sum(
+        phrase.terms[index] in answer.words or phrase.terms[index] in facts for index in news
+    )
+    if not present or (phrase.is_chinese and not phrase.facts and 2 * present < len(news)):
+        return None
+    placed = _place(phrase, answer, facts)
+    missing = [phrase.terms[index] for index in news if placed[index] is None]
+    if len(missing) == len(news) or any(map(_is_label, missing)):
+        return None
+    if phrase.ends_in_letter and (placed[-1] is None or phrase.terms[-1] in FILLERS):
+        return None
+    replaced = set(_replaced(phrase, placed, answer, question))
+    if not _is_enough(phrase, placed, news, replaced, question):
+        return None
+    if _contradicts(phrase, placed, answer, question) or _counts_another(phrase, answer, facts):
+        return None
+    return "in other words" if missing else "in another order"
+
+
+def _news(phrase: Phrase, question: Question) -> list[int]:
+    """The terms that the question does not give away."""
+    terms, pairs = phrase.terms, question.pairs
+    return [
+        index
+        for index, term in enumerate(terms)
+        if term not in question.asked
+        or (
+            is_han(term)
+            and terms[index : index + 2] not in pairs
+            and terms[index - 1 : index + 1] not in pairs
+        )
+    ]
+
+
+def _is_label(term: Term) -> bool:
+    """A model number or the like, which no other word can say."""
+    return isinstance(term, str) and not term.isalpha()
+
+
+def _place(phrase: Phrase, answer: Reading, facts: Places) -> Placed:
+    """Puts each term where it has the most of its neighbours."""
+    options = [
+        facts[term][:MOST_PLACES] if term in facts else answer.places(term) for term in phrase.terms
+    ]
+    weights = _HAN_COMPANY if phrase.is_chinese else _COMPANY
+    placed: Placed = []
+    for index, own in enumerate(options):
+        before = options[index - 1] if index else []
+        after = options[index + 1] if index + 1 < len(options) else []
+        best, most = None, -1
+        for at in own:
+            company = _company(at, before, -1, weights) + _company(at, after, 1, weights)
+            if company > most:
+                best, most = at, company
+        # One Chinese character on its own is chance.
+        is_chance = (
+            not most and is_han(phrase.terms[index]) and range(index, index + 1) not in phrase.items
+        )
+        placed.append(None if is_chance else best)
+    return placed
+
+
+def _company(at: int, others: list[int], step: int, weights: tuple[tuple[int, int], ...]) -> int:
+    if others:
+        for distance, weight in weights:
+            if at + step * distance in others:
+                return weight
+    return 0
+
+
+def _replaced(phrase: Phrase, placed: Placed, answer: Reading, question: Question) -> Iterator[int]:
+    """The terms in whose place another word stands: "Jane Smith", "Bank of Spain", "南京大学"."""
+    for item in phrase.items:
+        for left, right in pairwise(item):
+            for here, there, step in ((left, right, 1), (right, left, -1)):
+                at, other_at, wanted = placed[here], placed[there], phrase.terms[there]
+                if at is None or not isinstance(wanted, str):
+                    continue
+                if other_at is not None and (
+                    not phrase.is_tight or -3 <= (other_at - at) * step <= 2
+                ):
+                    continue
+                other = _beside(answer, at, step, skips=right in phrase.after_filler)
+                if other and _is_substitute(other, wanted, phrase, answer, question):
+                    yield there
+
+
+def _beside(answer: Reading, at: int, step: int, skips: bool) -> str | None:
+    for index in range(at + step, at + 4 * step, step):
+        term = answer.terms[index] if 0 <= index < len(answer.terms) else None
+        if not skips or (term not in FILLERS and term != PAUSE):
+            return term if isinstance(term, str) and term not in UNSAID else None
+    return None
+
+
+def _is_substitute(
+    other: str, wanted: str, phrase: Phrase, answer: Reading, question: Question
+) -> bool:
+    if other in question.asked or other in phrase.words or other in _HAN_LINKS:
+        return False
+    if phrase.is_name and (
+        (other in _TITLE_WORDS and wanted not in _TITLE_WORDS) or not answer.may_be_name(other)
+    ):
+        return False
+    if _NICKNAMES.get(other) == wanted or _NICKNAMES.get(wanted) == other:
+        return False
+    short, long = sorted((other, wanted), key=len)
+    if long.startswith(short) and len(long) > 2:  # an initial, or "Greg"
+        return False
+    is_respelled = len(short) == len(long) > 7 and sum(map(str.__ne__, short, long)) == 1
+    return not is_respelled
+
+
+def _is_enough(
+    phrase: Phrase, placed: Placed, news: list[int], replaced: set[int], question: Question
+) -> bool:
+    said = [index for index in news if placed[index] is not None]
+    share, last = len(said) / len(news), len(phrase.terms) - 1
+    if len(phrase.items) > 1:
+        return not replaced and all(
+            2 * sum(index in said for index in item) >= sum(index in news for index in item)
+            for item in phrase.items
+        )
+    if phrase.facts and question.asks_for_fact and (not replaced or len(news) > 2 * _LONG):
+        return True
+    if len(news) >= _LONG * (1 + phrase.is_chinese) and not phrase.is_name:
+        return _keeps_statement(phrase, news, said, replaced, question)
+    if phrase.is_chinese:
+        # A Chinese name may lose its outer region or its last character, but not its core.
+        is_core = share > 0.6 or (placed[last] is not None and share >= 0.5 and len(said) > 2)
+        return not replaced and is_core
+    return _is_short_form(phrase, placed, said, share, replaced)
+
+
+def _is_short_form(
+    phrase: Phrase, placed: Placed, said: list[int], share: float, replaced: set[int]
+) -> bool:
+    last = len(phrase.terms) - 1
+    if None in placed and _KIND_WORDS.issuperset(phrase.terms[index] for index in said):
+        return False
+    if replaced:
+        # "A virtual reality world" for "a virtual reality simulator": one thing, by another noun.
+        is_noun = replaced == {last} and not phrase.is_name and not phrase.facts
+        is_whole = placed.count(None) == 1 and (len(said) > 1 or phrase.terms[last] in _KIND_WORDS)
+        return is_noun and is_whole
+    head = range(min(phrase.after_filler, default=last + 1))
+    keeps_head = all(placed[index] is not None for index in head) and not set(head).isdisjoint(said)
+    return share >= 0.5 or keeps_head or last in said
+
+
+def _keeps_statement(
+    phrase: Phrase, news: list[int], said: list[int], replaced: set[int], question: Question
+) -> bool:
+    """A statement's key facts are its numbers, its names, and the words that it ends on."""
+    names = {index for index in news if phrase.terms[index] in phrase.names}
+    if not replaced.isdisjoint(names):
+        return False
+    if names and question.asks_for_name and names.issubset(said):
+        return True
+    share = len(said) / len(news)
+    ending = news[-4:] if phrase.is_chinese else news[-2:]
+    # Word for word but for its ending, it is a near miss and no paraphrase.
+    if replaced and replaced.issubset(ending) and set(news).issubset(said + ending):
+        return False
+    return share >= (0.7 if replaced else 0.55 if phrase.is_chinese else 0.5)
+
+
+def _contradicts(phrase: Phrase, placed: Placed, answer: Reading, question: Question) -> bool:
+    found = [at for at in placed if at is not None]
+    for term, at in zip(phrase.terms, placed, strict=True):
+        opposite = OPPOSITE.get(term) if at is None and isinstance(term, str) else None
+        others = answer.places(opposite) if opposite and opposite not in phrase.words else []
+        if any(abs(one - other) <= 3 for other in others for one in found):
+            return True
+    if NOT in phrase.words:
+        said = [
+            at
+            for term, at in zip(phrase.terms, placed, strict=True)
+            if at is not None and term != NOT
+        ]
+        return all(DENIALS.isdisjoint(answer.terms[max(0, at - 3) : at + 1]) for at in said)
+    if question.negative:
+        return False
+    starts = {placed[item[0]] for item in phrase.items} | {min(found), max(found)}
+    return any(at is not None and is_denied(answer.terms, at, at, question.asked) for at in starts)
+
+
+def _counts_another(phrase: Phrase, answer: Reading, facts: Places) -> bool:
+    """Whether a word beside an expected number stands beside another one: "season 5 episode 7"."""
+    for one, other in pairwise(phrase.terms if phrase.facts else ()):
+        for word, fact, step in ((one, other, 1), (other, one, -1)):
+            if isinstance(word, str) and isinstance(fact, Quantity):
+                beside = [
+                    at + step for at in answer.places(word) if 0 <= at + step < len(answer.terms)
+                ]
+                rivals = [at for at in beside if isinstance(answer.terms[at], Quantity)]
+                if rivals and not any(at in facts[fact] for at in rivals):
+                    return True
+    return False
