@@ -1,6 +1,7 @@
 """How one target's replies are read: its selectors and signals, compiled once."""
 
 import re
+from typing import Any
 
 from msgspec import structs
 
@@ -8,7 +9,7 @@ from bench.errors import BadSetting
 from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
 from bench.targets.faults import Redactor
 from bench.targets.kinds import SERVICES, with_defaults
-from bench.targets.selectors import Selector, compile_list_selector, compile_selector
+from bench.targets.selectors import Selector, Sieve, compile_list_selector, compile_selector, parse
 
 _LISTS = ("contexts", "context_ids", "context_scores", "context_distances")
 _MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
@@ -22,6 +23,10 @@ class Dialect:
         self.target = target
         self.reply = _compile(target.reply, "target.reply")
         self.events = _compile(target.events, "target.events")
+        self._sieve = Sieve()
+        self._sifted: dict[int, list[tuple[str, Selector]]] = {}
+        for place, name in enumerate(self.events):
+            self._sieve.add(1 << place, parse(getattr(target.events, name), name))
         self.cumulative = bool(target.events and target.events.cumulative)
         self.reads_events = "text" in self.events or "answer" in self.events
         self.retrieval_only = "context_ids" in self.reply and "answer" not in self.reply
@@ -44,6 +49,14 @@ class Dialect:
         self.event_signals: list[tuple[Layer, Selector]] = []
         for layer, signal in self.signals.items():
             self._add_signal(layer, signal)
+
+    def selectors_for(self, event: dict[str, Any]) -> list[tuple[str, Selector]]:
+        """Those of `events` that can find something in this one."""
+        bits = self._sieve.bits(event)
+        if bits not in self._sifted:
+            pairs = enumerate(self.events.items())
+            self._sifted[bits] = [pair for place, pair in pairs if bits >> place & 1]
+        return self._sifted[bits]
 
     def _add_signal(self, layer: Layer, signal: Signal) -> None:
         key = "target.cache.hit" if layer is None else f"target.cache.layers.{layer}"

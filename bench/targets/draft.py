@@ -59,8 +59,8 @@ class Draft:
         self.source = event["raw"] if event["data"] is None else event["data"]
         if event["event"] == "error":
             self._take_error(True)
-        for name, select in self.dialect.events.items():
-            if (value := select(event)) is not None:
+        for name, select in self.dialect.selectors_for(event):
+            if (value := select(event)) is not None and (value is not False or name == "refused"):
                 TAKERS[name](self, value)
         for layer, select in self.dialect.event_signals:
             self.take_signal(layer, select(event))

@@ -1,8 +1,13 @@
 """Server-sent events and NDJSON: bytes in, however they were cut, and events out."""
 
+import re
 from codecs import BOM_UTF8
 
 Event = tuple[str, bytes]  # its name and its data
+
+
+# Nearly every read of a live stream is exactly this.
+_WHOLE_EVENT = re.compile(rb"data: (.*)\n\n").fullmatch
 
 
 class _Lines:
@@ -37,14 +42,17 @@ class _Lines:
 class SseDecoder(_Lines):
     """Unlike a browser, gives named events that have no data: LangServe ends with one."""
 
-    __slots__ = ("_data", "_name")
+    __slots__ = ("_between_events", "_data", "_name")
 
     def __init__(self) -> None:
         super().__init__()
+        self._between_events = False
         self._name = ""
         self._data: list[bytes] = []
 
     def feed(self, data: bytes) -> list[Event]:
+        if self._between_events and 13 not in data and (alone := _WHOLE_EVENT(data)):
+            return [("message", alone[1])]
         events = []
         for line in self._split(data):
             if line:
@@ -56,6 +64,9 @@ class SseDecoder(_Lines):
             elif self._data or self._name:
                 events.append((self._name or "message", b"\n".join(self._data)))
                 self._name, self._data = "", []
+        self._between_events = not (
+            self._data or self._name or self._partial or self._after_cr or self._first
+        )
         return events
 
     def leftover(self) -> list[Event]:

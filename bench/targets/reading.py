@@ -57,7 +57,7 @@ class ReplyReader:
             return False
         try:
             for name, payload in self._decoder.feed(data):
-                self._take_event(stamp, name, payload)
+                self._take_event(stamp, _event(name, payload))
         except RecursionError:
             self._draft.fail("too_large", TOO_DEEP)
         return self._draft.marked_end is not None or self._draft.fault is not None
@@ -134,7 +134,8 @@ class ReplyReader:
             return self._draft.take_text(document)
         if "html" in self._type and body.lstrip()[:5].lower() in (b"<!doc", b"<html"):
             return self._draft.fail("no_answer", f"a web page came: {server_words(body)}")
-        for self._draft.stamp, text in self._texts():
+        for stamp, text in self._texts():
+            self._draft.stamp = stamp
             self._draft.take_text(text)
         return None
 
@@ -154,7 +155,8 @@ class ReplyReader:
     def _replay(self, decoder: SseDecoder | NdjsonDecoder) -> None:
         self._decoder = decoder
         for stamp, data in self._chunks:
-            self.feed(stamp, data)
+            for name, payload in decoder.feed(data):
+                self._take_event(stamp, _event(name, payload))
 
     def _end_stream(self, end: float, decoder: SseDecoder | NdjsonDecoder) -> None:
         draft, done = self._draft, self._dialect.events.get("done")
@@ -162,7 +164,7 @@ class ReplyReader:
             event = _event(name, payload)
             whole = isinstance(decoder, NdjsonDecoder) and event["data"] is not None
             if whole or (done and done(event)):
-                self._take_event(end, name, payload)
+                self._take_event(end, event)
             elif draft.marked_end is None:
                 draft.fail("truncated", "the stream stopped in the middle of an event")
         if done and draft.marked_end is None:
@@ -171,8 +173,8 @@ class ReplyReader:
     def _take_document(self, stamp: float, document: Any) -> None:
         self._draft.take_document(stamp, document)
 
-    def _take_event(self, stamp: float, name: str, payload: bytes) -> None:
-        draft, event = self._draft, _event(name, payload)
+    def _take_event(self, stamp: float, event: dict[str, Any]) -> None:
+        draft = self._draft
         draft.take_event(stamp, event)
         if event["data"] is None and draft.marked_end is None and self._is_garbled(event):
             draft.fail("malformed", f"an event is not JSON: {event['raw']}")

@@ -14,7 +14,8 @@ Selector = Callable[[Any], Any]
 Node = dict[str, Any]
 Path = tuple[str | int, ...]
 
-_INTERPRETER = TreeInterpreter()
+_INTERPRETER: Any = TreeInterpreter()
+_KEEP_NULL = ("field", "multi_select_dict", "multi_select_list")
 _FUNCTIONS: dict[str, Any] = cast(Any, Functions).FUNCTION_TABLE
 
 
@@ -67,6 +68,66 @@ def compile_list_selector(expression: str, key: str) -> Selector:
         return None if found == [] and members(value) else found
 
     return select_list
+
+
+def paths_needed(node: Node) -> set[Path] | None:
+    """Paths of which one must hold a value for the result to be more than null or false.
+
+    None when that cannot be told.
+    """
+    if (path := _path(node)) is not None:
+        return {path} if path else None
+    children = node["children"]
+    match node["type"]:
+        case "literal" if node["value"] is None:
+            return set()
+        case "or_expression":
+            left, right = map(paths_needed, children)
+            return None if left is None or right is None else left | right
+        case "and_expression" | "projection" | "filter_projection" | "flatten":
+            return paths_needed(children[0])
+        case "comparator" if node["value"] == "eq" and children[1]["type"] == "literal":
+            return paths_needed(children[0]) if children[1]["value"] else None
+        case "subexpression" if all(child["type"] in _KEEP_NULL for child in children[1:]):
+            return paths_needed(children[0]) if _path(children[0]) else None
+    return None
+
+
+class Sieve:
+    """Tells, in one walk over a value, which of many selectors can find something in it.
+
+    A stream has a dozen selectors, and most of its events concern only one.
+    """
+
+    def __init__(self) -> None:
+        self._always = 0
+        self._tree: dict[str | int, list[Any]] = {}  # step -> [selectors' bits, the tree below]
+
+    def add(self, bit: int, node: Node) -> None:
+        if (paths := paths_needed(node)) is None:
+            self._always |= bit
+        for path in paths or ():
+            branch: list[Any] = [0, self._tree]
+            for step in path:
+                branch = branch[1].setdefault(step, [0, {}])
+            branch[0] |= bit
+
+    def bits(self, value: Any) -> int:
+        return self._always | _sift(self._tree, value)
+
+
+def _sift(tree: dict[str | int, list[Any]], value: Any) -> int:
+    bits = 0
+    if type(value) is dict:
+        for key in value:
+            if key in tree and (inner := value[key]) is not None:
+                own, below = tree[key]
+                bits |= own | _sift(below, inner) if below else own
+    elif type(value) is list:
+        for step, (own, below) in tree.items():
+            if type(step) is int and -len(value) <= step < len(value):
+                bits |= own | _sift(below, value[step])
+    return bits
 
 
 def truthy(value: Any) -> bool:

@@ -11,10 +11,12 @@ import os
 import ssl
 import zlib
 from functools import partial
+from itertools import cycle
 from typing import Any, Protocol, cast
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
+from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError, HttpResponseParser
 from multidict import CIMultiDictProxy
 from yarl import URL
@@ -25,9 +27,14 @@ from bench.targets.faults import Fault
 MAX_REPLY = 32 << 20  # bytes, after decompression
 MAX_HEADER = 64 << 10  # bytes in one header
 KEEP_ALIVE = 4.0  # seconds; uvicorn, Node and llama.cpp close an idle connection at 5
-FIRST_CONNECT = 10.0  # seconds to wait for a host that has never answered
+FIRST_CONNECT = 5.0  # seconds to wait for a host that has never answered
 LINGER = 0.25  # seconds that a body may stay open after its stream's end mark
+WATCH = 0.1  # seconds, at most, to see whether a server hangs up after its streams
 _EARLY = 0.002  # uvloop's timers can fire a millisecond too soon
+
+# How a chunk that holds a whole event ends, and how no chunked body does.
+_MID_STREAM = (b"\n\n\r\n", b"}\n\r\n")
+_BATCHES = cycle(range(12, 20))  # varied, so that streams in step do not all parse at once
 
 _OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS)
 _TOO_LARGE: Fault = ("too_large", f"the reply is over {MAX_REPLY >> 20} MiB")
@@ -52,12 +59,19 @@ class Wire:
             "GET", url.origin(), loop=self._loop, ssl=tls, proxy=proxy
         )
         self._connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE)
-        self._connector._factory = partial(_Connection, loop=self._loop)
+        self._behind: set[_Connection] = set()
+        self._connector._factory = cast(Any, partial(_Connection, self._loop, self._behind))
+        self._sweep = self._loop.call_later(LINGER, self._catch_up_the_quiet)
         self._reached = False
         self._limits: dict[float, aiohttp.ClientTimeout] = {}
         self._holds_open: bool | None = None  # whether bodies outlive their end marks
+        self._hangs_up: bool | None = None  # whether connections close after a stream
+        self._watched: dict[Connection, asyncio.TimerHandle] = {}
 
     async def close(self) -> None:
+        self._sweep.cancel()
+        for lease in list(self._watched):
+            self._end_watch(lease)
         await self._connector.close(abort_ssl=True)
 
     async def exchange(self, message: bytes, receiver: Receiver, timeout: float) -> Outcome:
@@ -75,25 +89,59 @@ class Wire:
         deadline = self._loop.call_later(
             start + timeout + _EARLY - now(), connection.time_out, timeout
         )
+        after_stream = connection.chunked and start - connection.ended < LINGER
         try:
             # Waiting out every stream of a service that never closes them would slow its users.
             outcome = await connection.send(message, receiver, 0 if self._holds_open else LINGER)
         except BaseException:
             connection.abandon()
+            lease.release()
             raise
         finally:
             deadline.cancel()
-            lease.release()
-        if self._holds_open is None and connection.linger_timer and outcome[1] is None:
+        end, fault = outcome
+        if fault is None and connection.linger_timer and self._holds_open is None:
             self._holds_open = connection.lingered
+        if fault and fault[0] == "stale_connection" and after_stream:
+            self._hangs_up = True
+        if connection.chunked and connection.kept_alive and self._hangs_up is not False:
+            self._retire_or_watch(lease, min(end - start + _EARLY, WATCH))
+        else:
+            lease.release()
         return outcome
+
+    def _retire_or_watch(self, lease: Connection, seconds: float) -> None:
+        """llama.cpp closes a connection just after each stream, without saying that it will.
+
+        A request sent on it would fail through no fault of the service. So the first streams'
+        connections are set aside for a moment, to see what this server does with them.
+        """
+        if self._hangs_up:
+            lease.close()
+        else:
+            self._watched[lease] = self._loop.call_later(seconds, self._end_watch, lease)
+
+    def _end_watch(self, lease: Connection) -> None:
+        self._watched.pop(lease).cancel()
+        self._hangs_up = self._hangs_up or lease.closed
+        if self._hangs_up:
+            lease.close()
+        else:
+            lease.release()
+
+    def _catch_up_the_quiet(self) -> None:
+        """A stream that has gone quiet may have its end mark among the reads that wait."""
+        since = now() - LINGER
+        for connection in [each for each in self._behind if each.backlog[-1][0] < since]:
+            connection.catch_up()
+        self._sweep = self._loop.call_later(LINGER, self._catch_up_the_quiet)
 
     def _no_connection(self, error: Exception, patience: float) -> Fault:
         cause = getattr(error, "os_error", error)
-        code = getattr(cause, "errno", None)
+        code = getattr(cause, "errno", None) or 0
         if isinstance(error, TimeoutError):
-            kind: Any = "timeout" if self._reached else "connect"
-            return kind, f"no connection to {self._place} within {patience:g} s"
+            why = f"no connection to {self._place} within {patience:g} s"
+            return ("timeout", why) if self._reached else ("connect", why)
         if isinstance(error, aiohttp.ClientConnectorCertificateError):
             why = f"{error.certificate_error}. For a private authority, set target.tls.ca"
         elif isinstance(error, aiohttp.ClientHttpProxyError):
@@ -109,13 +157,21 @@ class Wire:
 
 
 class _Connection(ResponseHandler):
-    """Stamps and reads each chunk in the loop's own callback; a task wakes only at the end.
+    """Stamps each read in the loop's own callback; a task wakes only at the end.
 
+    A stream's reads are parsed a few at a time, which costs far less than one by one because the
+    processor's caches stay warm, yet never holds up other streams' stamps for long.
     Until its first request it is aiohttp's own handler, which is what a proxy tunnel needs.
     """
 
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, behind: set["_Connection"]) -> None:
         super().__init__(loop)
+        self.backlog: list[tuple[float, bytes]] = []
+        self._behind = behind
+        self._batch = next(_BATCHES)
+        self._may_wait = 0
+        self.chunked = False  # whether the latest response was
+        self.ended = 0.0
         self._uses = 0
         self._receiver: Receiver | None = None
         self._http: Any = None
@@ -135,7 +191,7 @@ class _Connection(ResponseHandler):
         self._receiver, self._linger = receiver, linger
         self._room, self._heard, self._inflater = MAX_REPLY, False, cast(Any, None)
         self.linger_timer: asyncio.TimerHandle | None = None
-        self.lingered = False
+        self.lingered = self.chunked = False
         outcome = self._outcome = cast("asyncio.Future[Outcome]", self._loop.create_future())
         if self._tail:  # the server spoke first, as one that is turning clients away does
             self._should_close = True
@@ -148,11 +204,29 @@ class _Connection(ResponseHandler):
 
     def data_received(self, data: bytes) -> None:
         stamp = now()
+        if self._may_wait and data.endswith(_MID_STREAM):
+            self._may_wait -= 1
+            self.backlog.append((stamp, data))
+            self._behind.add(self)
+        elif self._receiver is not None:
+            if self.backlog:
+                self.catch_up()
+            self._parse(stamp, data)
+            streaming = self.chunked and self._receiver and self._inflater is None
+            self._may_wait = self._batch if streaming and self._linger else 0
+        elif self._uses:
+            self.abort()  # nothing was asked, so this can only be a goodbye
+        else:
+            super().data_received(data)
+
+    def catch_up(self) -> None:
+        self._behind.discard(self)
+        backlog, self.backlog = self.backlog, []
+        for stamp, data in backlog:
+            self._parse(stamp, data)
+
+    def _parse(self, stamp: float, data: bytes) -> None:
         if (receiver := self._receiver) is None:
-            if self._uses:
-                self.abort()  # nothing was asked, so this can only be a goodbye
-            else:
-                super().data_received(data)
             return
         self._heard = True
         try:
@@ -177,6 +251,7 @@ class _Connection(ResponseHandler):
             elif head.code >= 200 or head.code == 101:
                 self._should_close |= head.should_close or head.code == 101
                 self._body = body if body is not aiohttp.EMPTY_PAYLOAD else _NO_BODY
+                self.chunked = head.chunked
                 receiver.begin(head.code, head.headers)
                 if head.compression in ("gzip", "deflate"):
                     self._inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
@@ -211,8 +286,11 @@ class _Connection(ResponseHandler):
         self.abort()
 
     def time_out(self, timeout: float) -> None:
+        self.catch_up()
+        if self.linger_timer:  # its end mark came in time
+            return self._hang_up()
         stage = "the reply did not end" if self._heard else "no reply"
-        self._end(now(), ("timeout", f"{stage} within {timeout:g} s"))
+        return self._end(now(), ("timeout", f"{stage} within {timeout:g} s"))
 
     def abandon(self) -> None:
         self._end(now(), ("disconnected", "the request was cancelled"))
@@ -223,6 +301,7 @@ class _Connection(ResponseHandler):
         super().connection_lost(exc)
 
     def _lost(self, error: BaseException | None) -> None:
+        self.catch_up()
         if self._receiver is None:
             return None
         stamp, how = now(), f" ({error})" if error else ""
@@ -244,6 +323,8 @@ class _Connection(ResponseHandler):
         if self._receiver is None:
             return
         self._receiver = self._body = None
+        self._may_wait, self.ended = 0, stamp
+        self.kept_alive = not (fault or self._should_close)
         if self.linger_timer:
             self.linger_timer.cancel()
         if fault:

@@ -1,0 +1,60 @@
+"""One exchange in full, for showing to a person. It may hold secrets, and is never saved."""
+
+from typing import Any
+
+from msgspec import Struct
+from multidict import CIMultiDictProxy
+
+from bench.records.reply import Reply, now
+from bench.scenario.schema import Configuration
+from bench.targets.http import HttpTarget
+from bench.targets.reading import ReplyReader
+from bench.targets.target import Question
+
+
+class Transcript(Struct, kw_only=True):
+    """Its times are on the same clock as `reply.sent`."""
+
+    request: bytes  # exactly as it was sent
+    status: int | None = None
+    headers: list[tuple[str, str]] = []
+    chunks: list[tuple[float, bytes]] = []  # the body, as it was read
+    events: list[tuple[float, dict[str, Any]]] = []  # as selectors see them: {event, data, raw}
+    document: Any = None  # the parsed body, when it was one JSON value
+    reply: Reply
+
+
+async def transcribe(configuration: Configuration, question: Question) -> Transcript:
+    """Asks an HTTP target once, along the same path as the load does."""
+    target = HttpTarget(configuration)
+    try:
+        message, trace_id = target.message(question)
+        transcript = Transcript(request=message, reply=Reply())
+        reader = _Witness(target.dialect, question.stream, now())
+        reader.transcript = transcript
+        outcome = await target.wire.exchange(message, reader, configuration.scenario.target.timeout)
+    finally:
+        await target.wire.close()
+    transcript.reply = reader.finish(*outcome)
+    transcript.reply.trace_id = trace_id
+    return transcript
+
+
+class _Witness(ReplyReader):
+    transcript: Transcript
+
+    def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
+        self.transcript.status, self.transcript.headers = status, list(headers.items())
+        super().begin(status, headers)
+
+    def feed(self, stamp: float, data: bytes) -> bool:
+        self.transcript.chunks.append((stamp, data))
+        return super().feed(stamp, data)
+
+    def _take_document(self, stamp: float, document: Any) -> None:
+        self.transcript.document = document
+        super()._take_document(stamp, document)
+
+    def _take_event(self, stamp: float, event: dict[str, Any]) -> None:
+        self.transcript.events.append((stamp, event))
+        super()._take_event(stamp, event)
