@@ -14,6 +14,9 @@ from bench.errors import BadInput
 from bench.scenario.scoring import Endpoint
 from bench.scoring.chat import GIVE_UP_AFTER, Chat, ChatFailure, url_problem
 
+_LABELS = {"question": "question", "问题": "question", "answer": "answer", "答案": "answer"}
+_LABELLED = re.compile(r'(?im)^[ *]*(question|answer|问题|答案)[:：][ *"]*+(.{1,1000}?)[ "]?$')
+
 
 class Writer:
     def __init__(self, endpoint: Endpoint, journal: Path, progress: Callable[[str], None]) -> None:
@@ -64,7 +67,7 @@ class Writer:
 
 
 def _object_in(reply: str) -> dict[str, Any]:
-    """Models wrap their JSON in thinking, fences and pleasantries."""
+    """Models wrap their JSON in thinking and fences, and small ones write labelled lines."""
     text = reply.rpartition("</think>")[2]
     for start in list(re.finditer(r'\{\s*"', text))[:20]:
         with suppress(ValueError, RecursionError):
@@ -73,4 +76,4 @@ def _object_in(reply: str) -> dict[str, Any]:
             ]
             json.dumps(found, ensure_ascii=False).encode()  # refuses half a character
             return found
-    return {}
+    return {_LABELS[label.lower()]: value for label, value in reversed(_LABELLED.findall(text))}

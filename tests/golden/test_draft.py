@@ -56,7 +56,9 @@ class Model:
                 await asyncio.sleep(200)
             return web.json_response({"error": "out of credit"}, status=402)
         self.prompts.append(prompt)
-        text = f'<think>{{"a": 1}}</think>Sure!\n```json\n{json.dumps(self.reply(prompt))}\n```'
+        if isinstance(reply := self.reply(prompt), str):
+            return web.json_response({"choices": [{"message": {"content": reply}}]})
+        text = f'<think>{{"a": 1}}</think>Sure!\n```json\n{json.dumps(reply)}\n```'
         return web.json_response({"choices": [{"message": {"content": text}}]})
 
 
@@ -118,6 +120,14 @@ def test_a_question_that_the_corpus_answers_is_not_one_to_refuse(golden_command,
     model.reply = lambda prompt: good_reply(prompt) | {"answered": True}
     assert "Only 2 of 3" in golden_command(*draft, "--count", 3).stderr
     assert not any(item.must_refuse for item in read_golden(out).items)
+
+
+def test_a_small_model_may_write_labelled_lines(golden_command, draft, model, out):
+    model.reply = lambda p: 'Question: {question}\n\nAnswer: "{answer}"'.format(**good_reply(p))
+    golden_command(*draft, "--count", 1)
+    [item] = read_golden(out).items
+    room = int(item.expected_answer[0]) - 100
+    assert item.query == f"How many fit in room {room}?"
 
 
 def test_nothing_is_paid_for_twice(golden_command, draft, model, out):
