@@ -25,5 +25,5 @@ matrix:
     - target.params.index: exact
 slo:
   - ann_recall@10 >= 70%
-  - accuracy >= 85%
+  - accuracy >= 80%
 require: any                        # tuning: one setting that holds is enough

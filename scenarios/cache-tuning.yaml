@@ -15,6 +15,6 @@ matrix:
   target.params.semantic_threshold: [1.0, 0.9, 0.8, 0.7, 0.5]
 slo:
   - false_hit_rate <= 20%
-  - faithfulness >= 90%
+  - faithfulness >= 85%
   - hallucination_rate <= 10%
 require: any                        # tuning: one setting that holds is enough

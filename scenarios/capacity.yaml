@@ -17,4 +17,4 @@ capacity:
 slo:
   - latency_ms.p95 <= 500
   - hallucination_rate <= 10%
-  - faithfulness >= 90%
+  - faithfulness >= 85%

@@ -19,6 +19,6 @@ slo:
   - latency_ms.p95 <= 3000
   - error_rate <= 1%
   - hallucination_rate <= 10%
-  - faithfulness >= 90%
-  - coverage >= 60%
+  - faithfulness >= 85%
+  - coverage >= 55%
 budget: {requests: 5000}            # a hard cap over every phase

@@ -13,7 +13,7 @@ target:
     token_time: 1ms
 load:
   rate: 15
-  duration: 9s
+  duration: 10s
   arrivals: constant
 cache: bypass
 reference: true                     # each reply is paired with the unloaded answer

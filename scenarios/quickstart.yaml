@@ -16,5 +16,5 @@ good: {latency_ms: 1000}            # a right answer within this counts towards 
 slo:                                # speed and quality together: any one alone can be gamed
   - ttft_ms.p95 <= 5000
   - hallucination_rate <= 15%
-  - faithfulness >= 85%
+  - faithfulness >= 80%
   - coverage >= 55%

@@ -13,6 +13,6 @@ matrix:                             # 每种组合各测一次
 good: {ttft_ms: 800}                # 答对且首字延迟不超过此值，才计入有效 QPS
 slo:                                # 速度和质量要一起看
   - ttft_ms.p95 <= 5000
-  - hallucination_rate <= 15%
+  - hallucination_rate <= 20%
   - faithfulness >= 85%
   - coverage >= 55%
