@@ -14,6 +14,7 @@ from bench.golden.corpus import Document
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet
 from bench.scoring.matching import match
+from bench.scoring.normalise import tokens
 
 MAX_ANSWER_WORDS = 12  # two Chinese characters count as one word
 LOPSIDED_SHARE = 0.8
@@ -159,7 +160,7 @@ def _source_faults(item: Item, line: int, sources: Sources) -> Iterator[Finding]
         yield Finding("error", "unknown-source", message, line)
     elif found and (phrases := item.expected_answer) and wording(phrases[0]) not in _YES_OR_NO:
         texts = [f"{one.title}\n{one.text}" for documents in found.values() for one in documents]
-        if not any(contains(text, phrases) for text in texts):
+        if not any(contains(text, phrases) or match(phrases, text).found for text in texts):
             message = (
                 f"{_expects(item)} is not in {', '.join(map(_quoted, found))}. "
                 "Check the answer and the source."
@@ -168,7 +169,9 @@ def _source_faults(item: Item, line: int, sources: Sources) -> Iterator[Finding]
 
 
 def contains(text: str, phrases: Sequence[str]) -> bool:
-    return match(phrases, text).found
+    """Word for word. `match` also accepts a rewording, which is no proof of where it came from."""
+    said = f" {' '.join(tokens(text))} "
+    return any(f" {' '.join(words)} " in said for words in map(tokens, phrases) if words)
 
 
 def _mix_faults(items: Sequence[Item]) -> Iterator[Finding]:

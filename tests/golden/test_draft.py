@@ -105,6 +105,7 @@ def test_drafts_are_mixed_spread_evidenced_and_marked(
     ("fault", "why"),
     [
         ({"answer": "9000"}, "not in its evidence"),
+        ({"answer": "The people seats room"}, "not in its evidence"),
         ({"answer": "room"}, "gives its answer away"),
         ({"question": "What does the passage say?"}, "only beside its passage"),
         ({"question": ["a"]}, "not the JSON"),
