@@ -5,21 +5,22 @@ import sys
 from array import array
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Struct
 
 from bench.scoring.normalise import tokens
+from bench.scoring.units import UNITS
 
 _SENTENCE_END = re.compile(
     r"\n|(?<=[。！？；])(?![”’」』）])|(?<=[。！？][”’」』）])|(?<=[\u3400-\u9fff][.!?])(?=[\u3400-\u9fff])"
     r"|(?:(?<=[.!?])|(?<=[.!?][\"”’)]))"
     r"(?<!\b[A-Z]\.)(?<!\b[a-z]\.[a-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs|Jr|Mt)\.)(?<!\bMrs\.)[ \t]"
 )
-_SUFFIX = re.compile(
-    r"(?<=...)(?:ations?|ingly|ings?|ments?|ions?|ness|edly|i?ed|i?es|ly|ers?|(?<!s)s|e|y)$"
-)
+_INFLECTION = re.compile(r"(?<=...)(?:ings?|i?ed|i?es|(?<!s)s|i?ly)$")
+_DERIVATION = re.compile(r"(?<=...)(?:ation|ate?|ment|ion|ness|ive|ing|er|e|y)$")
 FUNCTION_WORDS = frozenset(
     """a an the and or but if then else so as of at by for from in into on onto to with within
     without about over under up down out off than that this these those there here it its itself
@@ -29,22 +30,15 @@ FUNCTION_WORDS = frozenset(
     don doesn didn isn aren wasn weren also too very just only even still yet such some any each
     every all both either neither other others another more most much many few same own while
     because since although though however therefore thus hence whether until after before during
-    between through per via etc yes""".split()  # noqa: SIM905
+    between through per via etc yes th""".split()  # noqa: SIM905
 ) | frozenset(
     "的地得了着过是在和与及或也都就而且但并其之这那此该个为于以把被对从向由所等吗呢吧啊有我你您他她它们将会可能不没很"
 )
 NEGATIONS = frozenset({"not", "no", "never", "cannot", "t", "不", "没", "未"})
 _NEGATIVE = NEGATIONS | {"without", "none", "neither", "nor", "except", "无", "非", "禁"}
 NEAR = 6  # tokens on either side of a negation that it may bear on
-_UNITS = {
-    spelling: names.split()[0]
-    for names in """second seconds sec 秒|minute minutes min mins 分|hour hours hr hrs h 小|\
-day days 天|week weeks 周|month months 月|year years yr yrs 年|% percent|mile miles|\
-km kilometre kilometres kilometer kilometers|metre metres meter meters 米|cm|mm|foot feet ft|\
-inch inches|kg kilogram kilograms|gram grams g 克|mg|tonne tonnes ton tons 吨|ml|\
-litre litres liter liters|kb|mb|gb|tb|dollar dollars usd|euro euros eur|yuan 元""".split("|")  # noqa: SIM905
-    for spelling in names.split()
-}
+
+Unit = tuple[str, Decimal]  # what is measured, and the unit's size
 
 
 class Passage(Struct, frozen=True):
@@ -52,7 +46,7 @@ class Passage(Struct, frozen=True):
 
     spaced: str  # its tokens, each between spaces, to look for a phrase in
     terms: tuple[str, ...]
-    quantities: tuple[tuple[str, str | None], ...]
+    quantities: tuple[tuple[str, Unit | None], ...]
     only_negated: tuple[str, ...]  # terms that never appear without a negation
     near_negation: tuple[str, ...]
     shingles: Sequence[int]  # a hash of each run of three tokens
@@ -67,7 +61,7 @@ def is_chinese(token: str) -> bool:
 
 
 def is_number(token: str) -> bool:
-    return token[-1].isdigit()
+    return token[-1].isdecimal() and not token[0].isalpha()
 
 
 @lru_cache(maxsize=32768)
@@ -75,7 +69,7 @@ def stem(token: str) -> str:
     """Crude, but the same on both sides: "charges", "charged" and "charging" meet."""
     if len(token) < 4 or not token.isalpha():
         return token
-    root = _SUFFIX.sub("", token)
+    root = _DERIVATION.sub("", _INFLECTION.sub("", token))
     return (root[:-1] if root[-1] == root[-2] else root)[:7]
 
 
@@ -85,13 +79,18 @@ def terms(words: Sequence[str]) -> list[str]:
     return [*map(stem, words), *pairs]
 
 
-def quantities(words: Sequence[str]) -> set[tuple[str, str | None]]:
-    """Each number, with its unit where a common one follows it."""
+def quantities(words: Sequence[str]) -> set[tuple[str, Unit | None]]:
+    """Each number, with its unit if it has one."""
     found = set()
     for place, word in enumerate(words):
-        if word[-1].isdigit():
-            after = [w for w in words[place + 1 : place + 3] if w != "个"]
-            found.add((word, _UNITS.get(after[0]) if after else None))
+        if is_number(word):
+            after = words[place + 1 : place + 5]
+            glue = "" if after and is_chinese(after[0]) else " "
+            names = [glue.join(after[:length]) for length in range(len(after), 0, -1)]
+            if place and words[place - 1] in "$€£¥":
+                names = [words[place - 1]]
+            unit = next((UNITS[name] for name in names if name in UNITS), None)
+            found.add((word, unit if unit and unit[0] != "count" else None))
     return found
 
 
