@@ -29,6 +29,7 @@ class DaskLink:
         self._key = uuid.uuid4().hex
         self.offset: float | None = None
         self.round_trip = 0.0
+        self._gone = False
 
     async def _call(self, function: Callable[..., object], *arguments: object) -> Any:
         try:
@@ -42,6 +43,7 @@ class DaskLink:
                 f"{self._address} lacks goldbench; install this version there"
             ) from None
         except Exception as fault:  # Dask has many ways to say that a peer has gone
+            self._gone = True
             cause = str(fault) or f"silent for {relay.LEASE:g} s"
             raise WorkerLost(f"Dask worker {self._address} does not answer ({cause})") from None
 
@@ -64,6 +66,8 @@ class DaskLink:
         return reports
 
     async def close(self) -> None:
+        if self._gone:
+            return
         with suppress(WorkerLost, TimeoutError):  # the lease ends what this cannot
             await asyncio.wait_for(self._call(relay.close, self._key), 4)
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 
-from bench.load.loop import sleep_until
+from bench.load.alarm import Alarm, precise_alarm
 from bench.load.questions import Ask, Deck
 from bench.load.replay import QueryLog
 from bench.load.schedule import arrivals
@@ -24,20 +24,16 @@ def timetable(
     scenario: Scenario, deck: Deck, log: QueryLog | None, step: Step
 ) -> Iterator[Arrival]:
     poisson, shape = scenario.load.arrivals == "poisson", step.shape
-    # The offsets lead each zip, so that a leg's end does not swallow a question.
     warmup, counted = deck.warmup(), deck.counted()
-
-    def rows() -> Iterator[Arrival]:
-        if shape.warmup:
-            offsets = arrivals(shape.warmup, poisson, f"{scenario.seed} arrivals warmup")
-            for offset, ask in zip(offsets, warmup, strict=False):
-                yield offset, ask, "warmup", 0
-        for span, (leg, start) in enumerate(zip(shape.legs, shape.bounds, strict=False)):
-            offsets = arrivals(leg, poisson, f"{scenario.seed} arrivals {span}")
-            for offset, ask in zip(log.offsets if log else offsets, counted, strict=False):
-                yield start + offset, ask, "load", span
-
-    return rows()
+    if shape.warmup:
+        offsets = arrivals(shape.warmup, poisson, f"{scenario.seed} arrivals warmup")
+        for offset, ask in zip(offsets, warmup, strict=False):
+            yield offset, ask, "warmup", 0
+    for span, (leg, start) in enumerate(zip(shape.legs, shape.bounds, strict=False)):
+        offsets = arrivals(leg, poisson, f"{scenario.seed} arrivals {span}")
+        # The offsets lead the zip, so that a leg's end does not swallow a question.
+        for offset, ask in zip(log.offsets if log else offsets, counted, strict=False):
+            yield start + offset, ask, "load", span
 
 
 class OpenLoop:
@@ -58,10 +54,11 @@ class OpenLoop:
         self._full = f"load.max_in_flight ({max_in_flight:,}) was reached"
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._sender.rest(self._pace, group))
+        with precise_alarm() as alarm:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._sender.rest(self._pace, group, alarm))
 
-    async def _pace(self, group: asyncio.TaskGroup) -> None:
+    async def _pace(self, group: asyncio.TaskGroup, sleep_until: Alarm) -> None:
         sender, start, burst = self._sender, self._start, 0
         for offset, ask, phase, span in self._rows:
             due = start + offset

@@ -58,6 +58,10 @@ class Deck:
         ]
         logged = match_items(log.queries, items) if log else {}
         self._logged = {text: self._card(item, text) for text, item in logged.items()}
+        if load.popularity:
+            self._random("popularity").shuffle(self._golden)
+            ranks = range(1, max(len(self._golden), len(self._warmup)) + 1)
+            self._weights = list(accumulate(rank**-load.popularity.zipf for rank in ranks))
 
     def _wordings(self, item: Item) -> tuple[str, ...]:
         return (item.query, *item.paraphrases) if self._scenario.load.paraphrases else (item.query,)
@@ -84,11 +88,9 @@ class Deck:
     def _drawn(self, hands: list[list[Card]], name: str) -> Iterator[Card]:
         load, random = self._scenario.load, self._random(f"order {name}")
         if load.popularity:
-            ranked = self._random("popularity").sample(hands, len(hands))
-            weights = list(accumulate((k + 1) ** -load.popularity.zipf for k in range(len(hands))))
+            weights, last = self._weights, len(hands) - 1
             drawn: Iterator[list[Card]] = (
-                ranked[bisect(weights, random.random() * weights[-1], hi=len(hands) - 1)]
-                for _ in count()
+                hands[bisect(weights, random.random() * weights[last], hi=last)] for _ in count()
             )
         else:
             drawn = _shuffled_passes(hands.copy(), random)

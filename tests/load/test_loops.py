@@ -32,7 +32,7 @@ async def test_every_user_is_in_flight_at_once_even_in_a_short_run(run, service)
 
 
 async def test_the_warmup_neither_leaks_in_nor_drains(run, service):
-    target = service(lambda number: 0.5 if number == 0 else 0.005)
+    target = service(lambda number: 1.0 if number == 0 else 0.005)
     load = {"concurrency": 2, "warmup": 0.2, "requests": 4, "warmup_queries": ["hello"]}
     outcome = await run(target, load=load)
     (span,), slow = outcome.trial.spans, outcome.phase("warmup")[0]
@@ -42,9 +42,9 @@ async def test_the_warmup_neither_leaks_in_nor_drains(run, service):
 
 
 async def test_requests_in_flight_at_the_deadline_are_waited_for(run, service):
-    outcome = await run(service(0.5), load={"concurrency": 3, "duration": 0.4})
+    outcome = await run(service(1.0), load={"concurrency": 3, "duration": 0.9})
     (span,) = outcome.trial.spans
-    assert span.end - span.start == pytest.approx(0.4)
+    assert span.end - span.start == pytest.approx(0.9)
     assert len(outcome.load) == outcome.trial.sent == 3
     assert all(record.reply.end > span.end for record in outcome.load)
 

@@ -5,6 +5,7 @@ from collections import Counter
 
 import psutil
 import pytest
+from aiohttp import web
 
 from bench.load.loop import run_async
 
@@ -38,6 +39,26 @@ async def test_workers_share_users_passes_and_the_budget(run, clockwork):
     assert all(record.user % 2 == record.worker for record in outcome.load)
     assert [health.worker for health in outcome.trial.health] == [0, 1]
     assert outcome.trial.ending == "budget" and len(server.stop()) == 10
+    assert not worker_processes(psutil.Process())
+
+
+async def test_workers_drain_between_cold_passes_and_stop_at_an_interrupt(run, serve):
+    seen = []
+
+    async def handler(request):
+        seen.append(request.path == "/clear")
+        return web.json_response({"choices": [{"message": {"content": "ok"}}]})
+
+    cache = {"reset": {"url": "/clear"}}
+    outcome = await run(
+        target={"kind": "openai", "url": serve(handler), "model": "m", "cache": cache},
+        cache={"mode": "cold"},
+        load={"concurrency": 4, "duration": 100, "workers": 2},
+        each=lambda outcome: len(outcome.load) >= 30 and outcome.interrupt.set(),
+    )
+    assert outcome.trial.ending == "interrupted"
+    assert seen[:33] == ([True] + [False] * 10) * 3
+    assert all(span.end is not None for span in outcome.trial.spans)
     assert not worker_processes(psutil.Process())
 
 
