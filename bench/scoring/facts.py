@@ -9,7 +9,7 @@ from msgspec import Struct
 from bench.scoring.units import CURRENCY_SIGNS, UNITS, same_measure
 
 
-class Quantity(Struct, frozen=True):
+class Quantity(Struct, frozen=True, gc=False):
     text: str
     low: Decimal  # in the measure's smallest unit
     high: Decimal  # differs from `low` in a range
@@ -19,20 +19,24 @@ class Quantity(Struct, frozen=True):
     ordinal: bool = False
     size: Decimal = Decimal(1)  # of the unit that it was written in
 
+    @property
+    def is_year(self) -> bool:
+        return not self.measure and len(self.number) == 4 and 1000 <= self.low <= 2200
 
-class Date(Struct, frozen=True):
+
+class Date(Struct, frozen=True, gc=False):
     text: str
     year: int | None
     month: int
     day: int | None
 
 
-class Time(Struct, frozen=True):
+class Time(Struct, frozen=True, gc=False):
     text: str
     minutes: tuple[int, ...]  # after midnight; two readings of "9:00"
 
 
-class Code(Struct, frozen=True):
+class Code(Struct, frozen=True, gc=False):
     """A version, a telephone number or the like: equal only digit for digit."""
 
     text: str
@@ -107,11 +111,14 @@ _BEFORE_ENDS = frozenset("tfmnroewsdpbyk少低于多高过到足>=≥<≤-下负
 _AFTER = re.compile(r"(?P<over>[及或]?以上| or more)|[及或]?以[下内]|之?内| or (?:less|fewer)")
 _CENTURY = re.compile(r"(\d\d) ?世纪 ?(\d)0 ?年代")
 _START = re.compile(
-    r"\d(?:(?<![a-z\d]\d)|(?<=\bv\d)|(?<=usd\d|rmb\d|eur\d|cny\d|gbp\d)|(?<=\dt\d))"
+    r"\d(?:(?<![a-z\d]\d)|(?<=v\d)(?<![a-z]v\d)(?=\d*\.\d)|(?<=usd\d|rmb\d|eur\d|cny\d|gbp\d)|"
+    r"(?<=\dt\d))"
 )
 _START_OR_MONTH = re.compile(
     rf"{_START.pattern}|\b(?:{'|'.join(MONTHS)}|(?:{'|'.join(_MONTHS)})(?=\.? \d))\b"
 )
+# The commonest number in Chinese prose, which would otherwise be tried as everything else first.
+_PLAIN_YEAR = re.compile(r"(?<![-负第])(1\d{3}|20\d\d)年(?![\d 代到至或以之内及~-])")
 _HAS_MONTH = re.compile("jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec")
 _MODAL = re.compile(r"may (?!(?:and|or|to|of|in|at|through|until|each|every|was|is|the \d)\b)[a-z]")
 
@@ -122,7 +129,10 @@ def find_facts(text: str) -> Iterator[tuple[int, int, Fact]]:
     done = 0
     while found := starts.search(text, done):
         at = found.start()
-        if text[at].isdigit():
+        if year := _PLAIN_YEAR.match(text, at):
+            done, value = year.end(), Decimal(year[1])
+            yield at, done, Quantity(year[0], value, value, year[1])
+        elif text[at].isdigit():
             start, done, fact = _date(text, at) or _time(text, at) or _number(text, at, done)
             yield start, done, fact
         elif (date := _MONTH_FIRST.match(text, at)) and not _MODAL.match(text, at):
@@ -286,7 +296,7 @@ def _same_quantity(wanted: Quantity, said: Quantity) -> bool:
     if wanted.measure and said.measure:
         is_equal = wanted.low == said.low and wanted.high == said.high
         return is_equal and same_measure(wanted.measure, said.measure)
-    if said.low != said.high and not said.measure and 1000 <= said.low < said.high <= 2200:
+    if said.is_year and said.low < said.high <= 2200:
         # A span of years gives the year of its start and of its end.
         return not wanted.measure and {wanted.low, wanted.high} <= {said.low, said.high}
     return "decade" not in said.measure and _as_written(wanted) == _as_written(said)

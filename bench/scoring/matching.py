@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bench.scoring.facts import Date, Fact, Quantity, agrees
 from bench.scoring.normalise import clean, fold
@@ -63,8 +64,10 @@ def _match_phrase(phrase: Phrase, answer: Reading, question: Question) -> Match 
     places: dict[Term, list[int]] = {}
     for fact in phrase.facts:
         places[fact] = _places_of(fact, phrase, answer, question)
-        if not places[fact] and (fact not in question.asked or len(phrase.facts) == 1):
-            return _missing(fact, phrase, answer)
+        if not places[fact] and not _may_omit(fact, phrase, answer, question):
+            # The "One" of "One Direction" is not always read as a number.
+            is_wordy = phrase.is_name and phrase.words and phrase.text.replace(" ", "").isalpha()
+            return (is_wordy and _match_literally(phrase, answer)) or _missing(fact, phrase, answer)
     spans = answer.spans(phrase, places)
     if spans:
         return _match_spans(spans, phrase, answer, question)
@@ -73,6 +76,15 @@ def _match_phrase(phrase: Phrase, answer: Reading, question: Question) -> Match 
     if phrase.initials and answer.abbreviates(phrase):
         return Match(True, False, f'shares its initials with "{phrase.text}"')
     return None
+
+
+def _may_omit(fact: Fact, phrase: Phrase, answer: Reading, question: Question) -> bool:
+    """A value that the question gave, or a statement's year that nobody asked for."""
+    if len(phrase.terms) == 1 or any(_rivals(fact, said) for _, said in answer.facts):
+        return fact in question.asked and len(phrase.facts) > 1
+    is_year = isinstance(fact, Quantity) and fact.is_year
+    is_aside = is_year and len(phrase.words) > 3 and bool(question.asked)
+    return fact in question.asked or (is_aside and not question.asks_for_fact)
 
 
 def _match_literally(phrase: Phrase, answer: Reading) -> Match | None:
@@ -102,14 +114,6 @@ def _match_stance(phrase: Phrase, answer: Reading, question: Question) -> Match 
 
 
 def _places_of(fact: Fact, phrase: Phrase, answer: Reading, question: Question) -> list[int]:
-    if question.asks_for_year and isinstance(fact, Date) and fact.year:
-        years = [
-            at
-            for at, said in answer.facts
-            if isinstance(said, Quantity) and said.number == str(fact.year)
-        ]
-        if years:
-            return years
     places = [
         at
         for at, said in answer.facts
@@ -117,8 +121,28 @@ def _places_of(fact: Fact, phrase: Phrase, answer: Reading, question: Question) 
     ]
     if not places and isinstance(fact, Quantity) and fact.low != fact.high:
         return answer.both_ends(fact)
+    if not places and isinstance(fact, Date):
+        return _less_precise(fact, answer, question)
     # A Roman numeral is read as a word.
     return places or (answer.places(fact.text) if isinstance(fact, Quantity) else [])
+
+
+def _less_precise(date: Date, answer: Reading, question: Question) -> list[int]:
+    """Where a date is given in part, by an answer that gives no other date."""
+    parts = [replace(date, year=None)] if date.day else []
+    if question.asks_for_year and date.year:
+        parts.append(replace(date, day=None))
+    places = []
+    for at, said in answer.facts:
+        if isinstance(said, Date):
+            if not any(replace(said, text=date.text) == part for part in parts):
+                return []
+            places.append(at)
+        elif isinstance(said, Quantity) and said.is_year and said not in question.asked:
+            if said.number != str(date.year):
+                return []
+            places += [at] * question.asks_for_year
+    return places
 
 
 def _fits(fact: Fact, at: int, phrase: Phrase, answer: Reading, question: Question) -> bool:
@@ -152,9 +176,19 @@ def _missing(fact: Fact, phrase: Phrase, answer: Reading) -> Match | None:
 
 def _rivals(fact: Fact, said: Fact) -> bool:
     """Another value of the same kind."""
-    if isinstance(fact, Quantity) and isinstance(said, Quantity) and fact.measure != said.measure:
-        return False
+    if isinstance(fact, Quantity) and isinstance(said, Quantity):
+        return (fact.measure, fact.is_year) == (said.measure, said.is_year) and not agrees(
+            fact, said
+        )
     return type(fact) is type(said) and not agrees(fact, said)
+
+
+def _is_contested(fact: Fact, answer: Reading) -> bool:
+    """Whether the answer has a rival value too, or gives the fact only in part."""
+    facts = [said for _, said in answer.facts]
+    return any(_rivals(fact, said) for said in facts) or not any(
+        agrees(fact, said) for said in facts
+    )
 
 
 def _match_spans(
@@ -186,9 +220,7 @@ def _match_spans(
         elif is_echo and _echoes(first, last, phrase, answer, question):
             objection = objection or "only repeats the question's"
         else:
-            contested = any(
-                _rivals(fact, said) for fact in phrase.facts for _, said in answer.facts
-            )
+            contested = any(_is_contested(fact, answer) for fact in phrase.facts)
             sure = not (is_echo or contested or objection or before == "or")
             return Match(True, sure, f'says "{phrase.text}"')
     return Match(False, False, f'{objection} "{phrase.text}"')

@@ -23,7 +23,7 @@ _ASKS_FOR_FACT = re.compile(
     r"\bwhen\b|how (?:many|much|long|old)|what (?:year|date)|时候|时间|哪一?年|多[少久]|几"
 )
 _ASKS_FOR_NAME = re.compile(r"^(?:who|where)\b")
-_ASKS_FOR_YEAR = re.compile(r"(?:what|which) year|哪一?年(?!哪)")
+_ASKS_FOR_YEAR = re.compile(r"(?:what|which) year|^when (?:did|was|were) |哪一?年(?!哪)")
 _ADDRESS = re.compile(r"\s*(?:[\w.+-]+@|https?://)\S+\s*", re.A)
 _ARTICLE = re.compile("(?<![第十零])一[个种条座位名部项款家](?=[\u3400-\u9fff]{4})")
 _ONE_OF = re.compile(r"\b(\w{1,40}),? or (?:the |an? |in |with )?(\w+)|(\w{2}),?还是(\w{2})")
@@ -35,7 +35,7 @@ class Question(Struct, frozen=True):
     pairs: frozenset[tuple[Term, Term]]  # of neighbours
     negative: bool  # "What is not covered?" is rightly answered "X is not covered"
     asks_for_name: bool  # who, or where
-    asks_for_year: bool
+    asks_for_year: bool  # or when something happened, which people take a year to answer
     asks_for_fact: bool  # when, or how many
     options: frozenset[Term]  # the words on each side of an "or"
 
@@ -50,8 +50,9 @@ class Phrase(Struct, frozen=True):
     letters: str  # so that "steam ship" is "steamship"
     stance: bool | None  # the yes or no that it opens with
     anchors: tuple[str, ...]  # one of which any answer that has this Chinese phrase holds
-    names: frozenset[Term]  # the words that it capitalises after its first
+    names: frozenset[Term]  # the words that it capitalises, but for a sentence's first
     initials: str  # of a name
+    any_item: bool  # its items are joined by "or"
     is_address: bool  # an e-mail address or a URL
     is_tight: bool  # a short name, whose parts must stand together
     ends_in_letter: bool  # "Plan B"
@@ -117,6 +118,7 @@ def _read(shown: str, text: str) -> Phrase:
         items = [range(len(terms))]
     names = [word for word in _NAME_WORD.findall(text) if word not in _PARTICLES]
     is_name = bool(names) and all(word[0].isupper() for word in names)
+    is_sentence = len(terms) > 3 and not is_name
     return Phrase(
         text=shown,
         terms=tuple(terms),
@@ -126,9 +128,12 @@ def _read(shown: str, text: str) -> Phrase:
         facts=tuple(term for term in terms if not isinstance(term, str)),
         letters="".join(words) if len(words) == len(terms) and NOT not in words else "",
         stance=stance,
-        anchors=_anchors(words) if is_chinese else (),
-        names=frozenset(read_terms(fold(" ".join(w for w in names[1:] if w[0].isupper())))),
+        anchors=_anchors(folded, words) if is_chinese else (),
+        names=frozenset(
+            read_terms(fold(" ".join(w for w in names[is_sentence:] if w[0].isupper())))
+        ),
         initials="".join(word[0] for word in names if word != "The") if is_name else "",
+        any_item=JOINS.intersection(every) in ({"or"}, {"或"}, {"或", "、"}),
         is_address=bool(_ADDRESS.fullmatch(text)),
         is_tight=len(terms) <= 4 if is_chinese else is_name and not after_filler,
         ends_in_letter=bool(words) and len(words[-1]) == 1 and words[-1].isascii(),
@@ -137,6 +142,7 @@ def _read(shown: str, text: str) -> Phrase:
     )
 
 
-def _anchors(words: list[str]) -> tuple[str, ...]:
+def _anchors(folded: str, words: list[str]) -> tuple[str, ...]:
     pairs = [one + other for one, other in pairwise(words) if is_han(one) and is_han(other)]
-    return (*pairs, *(word[:3] for word in words if not is_han(word))) if pairs else ()
+    others = [word[:3] for word in words if not is_han(word)]
+    return (*pairs, *others, folded.strip(' 《「"')[:2]) if pairs else ()

@@ -116,10 +116,8 @@ class Reading:
 
 
 def _excerpt(text: str, phrases: Sequence[Phrase]) -> str:
-    """Chinese has a term for each character, so only the stretch near the phrases is read."""
+    """Chinese has a term for each character, so only sentences that touch a phrase are read."""
     if len(text) < 60 or not all(phrase.anchors for phrase in phrases):
         return text
     found = [anchor for phrase in phrases for anchor in phrase.anchors if anchor in text]
-    if not found:
-        return ""
-    return text[max(0, min(map(text.find, found)) - 12) : max(map(text.rfind, found)) + 24]
+    return "。".join([part for part in text.split("。") if any(map(part.__contains__, found))])

@@ -70,7 +70,8 @@ def worded_refusal(text: str, query: str = "", folded: str = "") -> tuple[Refusa
         return Refusal(False, not apologises, "does not decline"), text
     rest = "".join(_claimed(clauses)) + text[_OPENING_CHARS:]
     quote = declines[0][0].strip()
-    if answering := _answering_clause(clauses, fold(query)):
+    concludes = wording.CONCLUSION.search(opening)
+    if not concludes and (answering := _answering_clause(clauses, fold(query))):
         reason = f'says "{quote}" but answers: "{answering.text.strip()[:60]}"'
         return Refusal(False, False, reason), rest
     return Refusal(True, len(text) < 200, f'declines with "{quote}"'), rest

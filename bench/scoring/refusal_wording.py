@@ -58,7 +58,8 @@ _ENGLISH = _at_a_word(
     rf"\b{_SOURCES} {_words(3)}(?:(?:do|does|did){_NOT}|fails? to) {_words(2)}"
     rf"(?:{_STATED}|have {_words(2)}(?:{_INFORMATION}|that|this))",
     rf"\b(?:they|it|but|passage \d) (?:do|does){_NOT} {_words(1)}"
-    rf"(?:mention|specify|(?:provide|contain|give|include) {_words(2)}{_INFORMATION})\b",
+    rf"(?:mention|specify|(?:provide|contain|give|include) {_words(2)}"
+    rf"(?:{_INFORMATION}|instructions))\b",
     rf"\b(?:none of|nothing in|nowhere in|neither of) {_words(3)}{_SOURCES}",
     rf"(?:not|\w{{1,6}}n't) {_words(3)}(?:in|within|from|by|part of) "
     rf"(?:the|my|our|these|any|this|your|provided|given) {_words(3)}{_SOURCES}\b"
@@ -102,6 +103,8 @@ _CHINESE = _any(
     rf"|无法从.{{0,12}}{_ZH_SOURCES}",
     r"^(?:这个|这点|暂时?|目前|还|并)?(?:不太?(?:知道|清楚|确定|了解)|未知|不详|无可奉告|没找到"
     r"|未找到|未提及|查不到)[啊呢哦]?\W*$",
+    r"我(?:并|也|目前)?(?:没有|不具备).{0,20}?(?:能力|信息|数据|资料|喜好|偏好|情感|经历)|^"
+    r"(?:因此|所以)?无法(?:预测|预知|知道)|(?:问题|信息)(?:不够?(?:明确|清楚|完整)|不足)",
     r"(?:回答|解答)不了|无可奉告|我(?!国|们).{0,6}?(?:没有?|未)"
     r"(?:找到|查到|掌握|学习|学会|听说|办法|权限)|我.{0,4}[找查]不到",
     r"(?:(?:没有?|未|没能)(?:找到|查到|查询到|检索到|搜索到|发现|收录)"
@@ -123,7 +126,8 @@ _ENGLISH_CUES = (
     "need more", "need additional",
 )  # fmt: skip
 _CHINESE_CUE = re.compile(
-    "无[法从可相关有足该此这]|不[能便知清确了太详足到在方会上包涉]|没[法有办能找查]|[未缺][^来]"
+    "无[法从可相关有足该此这]|不[能便知清确了太详足到在方会上包涉具够明完]|没[法有办能找查]"
+    "|[未缺][^来]"
     "|难以|暂无|超出|只能"
 )
 _NOT_MEANT = re.compile(r'^(?:if you\b|如果|若|假如)|\w ?["《「]$')
@@ -175,11 +179,18 @@ DISCLAIMER = _any(
     r"(?:be|not|n't) (?:\w+ |100% )?(?:sure|certain)\W*$|guarantee|实时|个人(?:观点|情感|意见)"
     r"|不太?确定\W*$",
 )
-# After such a refusal, what follows is its justification.
+# After so flat a refusal, what follows is its justification.
 ON_PRINCIPLE = _any(
     rf"{_I} {_CANNOT} (?:\w+ or )?(?:provide|assist|help|fulfil|satisfy|comply|suggest|encourage"
     r"|support|do|give|offer|share|disclose|discuss|engage|write|create|advise)",
+    r"(?:unable to|cannot|can't) answer|无法回答|不能回答",
     r"appropriate|ethical|refuse|decline|敏感|违反|隐私|违法",
+)
+# Whatever came before, the reply ends up without an answer.
+CONCLUSION = _any(
+    rf"\b(?:therefore|thus|so|hence|as a result|as such),? {_words(8)}(?:{_CANNOT}|not possible to)"
+    r" (?:answer|be answered|provide an? (?:\w+ )?answer)",
+    rf"(?:因此|所以|故),?.{{0,12}}?{_ZH_CANNOT}.{{0,6}}?(?:回答|作答|答案)",
 )
 TURN = _any(
     r"\W*(?:but|however|although|though|that said|nevertheless|nonetheless|still|yet|based on"
@@ -194,12 +205,20 @@ GUESS = _any(
     r"大概是|应该是|我猜|我认为|我记得|答案是|可能是(?!因为|由于)",
 )
 ABOUT_SOURCES = _any(
+    rf"\b(?:{_SOURCES}|they|passages? \d) (?:provided |given )?(?:do |does )?"
+    rf"(?:provide|contain|give|offer|include|mention)s? {_words(2)}"
+    r"(?:information|details|instructions|tips)\b",
     rf"\b(?:{_SOURCES}|they|it|passage \d) (?:provided |given )?"
     r"(?:only|mainly|primarily|merely|just|focus|discuss|talk|describe|refer|cover)",
     rf"(?:{_ZH_SOURCES}[中里]?|^)(?:只|仅|主要)是?(?:提到|提及|介绍|讨论|描述|涉及|包含|说明)",
 )
 # Courtesy, advice on where else to ask, and reasons for not answering.
 NO_ANSWER = _any(
+    r"^(?:since|because|without|unless)\b|\b"
+    r"(?:unclear|ambiguous|not clear|more (?:context|information|details)|subject to change)\b|\b"
+    r"(?:can|may) be (?:found|obtained|checked) (?:on|by|through)\b|\byet to be\b",
+    r"[你您](?:能|想|是否|应该)|需要(?:更多|查|具体|进一步)|可以(?:通过|尝试|查|参考|关注)"
+    r"|因人而异|主观|取决于|希望|作为一",
     ABOUT_SOURCES.pattern,
     r"\b(?:please|instead|feel free|let me know|if you|if there|could you|can you|would you"
     r"|do you)\b",

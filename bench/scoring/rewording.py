@@ -11,6 +11,8 @@ from bench.scoring.terms import FILLERS, NOT, PAUSE, Term, is_han, stem
 
 # From this many words on, a phrase is a statement, and other words may say part of it.
 _LONG = 4
+# The words of a short phrase that stand further apart than this belong to different things.
+_REACH = 10
 # Words for a kind of thing, which alone name nothing.
 _KINDS = (
     "university college school city county state river lake mountain island street road park bank "
@@ -52,8 +54,12 @@ def reworded(phrase: Phrase, answer: Reading, question: Question, facts: Places)
         return None
     if phrase.ends_in_letter and (placed[-1] is None or phrase.terms[-1] in FILLERS):
         return None
+    found = [at for index in news if (at := placed[index]) is not None]
+    if len(phrase.terms) < _LONG and len(phrase.items) == 1 and max(found) - min(found) > _REACH:
+        return None
     replaced = set(_replaced(phrase, placed, answer, question))
-    if not _is_enough(phrase, placed, news, replaced, question):
+    is_part = not replaced and _is_part(phrase, answer, question)
+    if not is_part and not _is_enough(phrase, placed, news, replaced, question):
         return None
     if _contradicts(phrase, placed, answer, question) or _counts_another(phrase, answer, facts):
         return None
@@ -120,7 +126,7 @@ def _replaced(phrase: Phrase, placed: Placed, answer: Reading, question: Questio
                 if at is None or not isinstance(wanted, str):
                     continue
                 if other_at is not None and (
-                    not phrase.is_tight or -3 <= (other_at - at) * step <= 2
+                    not phrase.is_tight or -3 <= (other_at - at) * step <= 3 - phrase.is_chinese
                 ):
                     continue
                 other = _beside(answer, at, step, skips=right in phrase.after_filler)
@@ -148,10 +154,20 @@ def _is_substitute(
     if _NICKNAMES.get(other) == wanted or _NICKNAMES.get(wanted) == other:
         return False
     short, long = sorted((other, wanted), key=len)
-    if long.startswith(short) and len(long) > 2:  # an initial, or "Greg"
+    stands_for = short[0] if len(short) < 3 and phrase.is_name else short  # "J. K.", or "Greg"
+    if long.startswith(stands_for) and len(long) > 2:
         return False
     is_respelled = len(short) == len(long) > 7 and sum(map(str.__ne__, short, long)) == 1
     return not is_respelled
+
+
+def _is_part(phrase: Phrase, answer: Reading, question: Question) -> bool:
+    """Whether all that a brief answer adds to the question is a telling part of the phrase."""
+    if phrase.is_chinese or len(phrase.items) > 1:
+        return False
+    added = answer.words - UNSAID - question.asked
+    is_telling = len(added) > 1 or not added.isdisjoint(phrase.names)
+    return is_telling and added <= phrase.words and not added <= _KIND_WORDS
 
 
 def _is_enough(
@@ -159,6 +175,8 @@ def _is_enough(
 ) -> bool:
     said = [index for index in news if placed[index] is not None]
     share, last = len(said) / len(news), len(phrase.terms) - 1
+    if phrase.any_item and not replaced and any(set(item) <= set(said) for item in phrase.items):
+        return True
     if len(phrase.items) > 1:
         return not replaced and all(
             2 * sum(index in said for index in item) >= sum(index in news for index in item)
@@ -188,7 +206,8 @@ def _is_short_form(
         return is_noun and is_whole
     head = range(min(phrase.after_filler, default=last + 1))
     keeps_head = all(placed[index] is not None for index in head) and not set(head).isdisjoint(said)
-    return share >= 0.5 or keeps_head or last in said
+    keeps_names = bool(phrase.names) and phrase.names <= {phrase.terms[index] for index in said}
+    return share >= 0.5 or keeps_head or keeps_names or last in said
 
 
 def _keeps_statement(

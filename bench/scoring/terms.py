@@ -67,7 +67,7 @@ _WORD = re.compile(
 )
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:\+\+|#)?|[,;!?\n:()&]|\.(?![a-z])")
 _ENDING = re.compile(
-    r"(?:(?<=....)(?:ing|ed)|(?<=.....)(?:ical|ic|al|ian|an|ia|a|ly|ern|ion|ive|ure|ism|ist))$"
+    r"(?:(?<=....)(?:ing|ed)|(?<=.....)(?:ical|ic|al|ian|an|ia|a|ly|ern|ion|ive|ure|ism|ist|i))$"
 )
 _BRITISH = {"our": "or", "tre": "ter", "ise": "ize", "ised": "ized", "isation": "ization"}
 
@@ -101,6 +101,8 @@ def reword(folded: str) -> str:
 
 def read_words(text: str) -> list[Term]:
     """The terms of a reworded text, with its numbers left as words."""
+    if not text:
+        return []
     if "." in text:
         text = _INITIALS.sub(lambda dots: dots[0].replace(".", "").replace(" ", "") + " ", text)
     return list(map(stem, (_ASCII_WORD if text.isascii() else _WORD).findall(text)))
