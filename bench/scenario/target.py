@@ -1,8 +1,6 @@
 """The `target` section: which service to ask, and how."""
 
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta
+from typing import Any, Literal
 
 from bench.scenario.section import ExistingPath, PositiveSeconds, Section
 
@@ -132,5 +130,9 @@ class TargetSettings(Section):
     corpus: ExistingPath | None = None
     callable: str | None = None
     setup: tuple[Hook, ...] = ()
-    ready: Annotated[Hook, Meta(extra={"short_for": "url"})] | None = None
+    ready: Hook | str | None = None  # a bare URL is polled with GET
     teardown: tuple[Hook, ...] = ()
+
+    @property
+    def ready_hook(self) -> Hook | None:
+        return Hook(url=self.ready) if isinstance(self.ready, str) else self.ready

@@ -238,8 +238,8 @@ def _steps(scenario: Scenario) -> Iterator[tuple[str, Call | Hook]]:
     target = scenario.target
     yield from ((f"target.setup.{n}", hook) for n, hook in enumerate(target.setup))
     yield from ((f"target.teardown.{n}", hook) for n, hook in enumerate(target.teardown))
-    if target.ready:
-        yield "target.ready", target.ready
+    if target.ready_hook:
+        yield "target.ready", target.ready_hook
     if target.cache and target.cache.reset:
         yield "target.cache.reset", target.cache.reset
     if scenario.cache.update:

@@ -29,6 +29,7 @@ class Dialect:
             self._sieve.add(1 << place, parse(getattr(target.events, name), name))
         self.cumulative = bool(target.events and target.events.cumulative)
         self.reads_events = "text" in self.events or "answer" in self.events
+        self.only_whole_answers = self.reads_events and "text" not in self.events
         self.retrieval_only = "context_ids" in self.reply and "answer" not in self.reply
         # A body that no selector reads is the answer itself.
         self.plain_text = "answer" not in self.reply and not self.retrieval_only

@@ -20,6 +20,7 @@ from bench.targets.values import (
     valid_text,
 )
 
+MAX_PARTIAL = 10_000  # characters of a failed reply's text that are kept
 MAX_STAGES = 32
 MAX_STAGE_NAME = 64
 ONE_PIECE = 0.001  # seconds; a stream whose text all came within this was not really streamed
@@ -45,12 +46,12 @@ class Draft:
         self._logprobs: list[float] = []
         self._hits: dict[Layer, bool] = {}
 
-    def take_document(self, stamp: float, document: Any) -> None:
-        """A whole parsed reply."""
+    def take_document(self, stamp: float, document: Any, answer_is_whole: bool = True) -> None:
+        """A parsed reply, or one of the dicts that a Python generator yields."""
         self.stamp, self.source = stamp, document
         for name, select in self.dialect.reply.items():
             if (value := select(document)) is not None:
-                TAKERS[name](self, value)
+                TAKERS[name if answer_is_whole or name != "answer" else "text"](self, value)
         for layer, select in self.dialect.reply_signals:
             self.take_signal(layer, select(document))
 
@@ -108,7 +109,7 @@ class Draft:
             self.fail("no_answer", lack)
         if self.fault:
             reply.error, reply.detail = self.fault[0], self.dialect.redact(self.fault[1])
-            reply.refused = None
+            reply.refused, reply.answer = None, reply.answer[:MAX_PARTIAL]
         if streamed and stamps:
             reply.first_text, reply.first_answer = stamps[0], first_answer
             reply.gaps_us = tuple([round((b - a) * 1e6) for a, b in pairwise(stamps)])
@@ -183,6 +184,8 @@ class Draft:
         if text := as_text(value):
             if not self._pieces:
                 self.take_text(text)
+            elif self.dialect.only_whole_answers and not text.startswith(self._whole or ""):
+                self.fail("malformed", "the answer comes in pieces; select them with events.text")
             self._whole = text
 
     def _take_interim(self, value: Any) -> None:

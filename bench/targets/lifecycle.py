@@ -27,8 +27,8 @@ async def provide(configuration: Configuration) -> AsyncIterator[Configuration]:
             configuration = hooks.configuration = _with(configuration, url=await _demo_url(demo))
         for number, hook in enumerate(target.setup):
             await hooks.run(f"target.setup.{number}", hook)
-        if target.ready:
-            await hooks.run("target.ready", target.ready, poll=True)
+        if target.ready_hook:
+            await hooks.run("target.ready", target.ready_hook, poll=True)
         if failure := hooks.dead_server():
             raise TargetUnavailable(f"target.setup: {failure}")
         if target.kind == "chroma" and target.collection:

@@ -15,15 +15,16 @@ from uuid import uuid4
 import msgspec
 
 from bench.errors import BadSetting
-from bench.records.reply import Reply, now
+from bench.records.reply import ErrorKind, Reply, now
 from bench.scenario.schema import Configuration
 from bench.targets.calls import reset_cache
 from bench.targets.dialect import Dialect
 from bench.targets.draft import Draft
+from bench.targets.faults import Fault
 from bench.targets.request import RequestBuilder
+from bench.targets.stamper import MAX_REPLY
 from bench.targets.target import Question
 from bench.targets.templates import fill
-from bench.targets.wire import MAX_REPLY
 
 _KEY = "target.callable"
 
@@ -94,8 +95,10 @@ class PythonTarget:
         finally:
             output.wanted = False
         end = output.end or now()
-        for draft.stamp, piece in output.pieces[:]:
-            _take(draft, piece)
+        pieces = output.pieces[:]
+        yields_text = any(isinstance(piece, str) for _, piece in pieces)
+        for draft.stamp, piece in pieces:
+            _take(draft, piece, answer_is_whole=yields_text)
         # An async callable that blocks the loop cannot be interrupted, only found late.
         if limit.expired() or end - draft.reply.sent > self._timeout:
             draft.fail("timeout", f"no complete answer within {self._timeout:g} s")
@@ -130,7 +133,7 @@ class _Output:
     def __init__(self) -> None:
         self.pieces: list[tuple[float, Any]] = []
         self.end: float | None = None
-        self.fault: Any = None
+        self.fault: Fault | None = None
         self.wanted = True
         self._room = MAX_REPLY
 
@@ -145,7 +148,7 @@ class _Output:
             self.pieces.append((now(), piece))
         return self.wanted and not self.fault
 
-    def fail(self, kind: str, detail: str) -> None:
+    def fail(self, kind: ErrorKind, detail: str) -> None:
         self.fault = self.fault or (kind, detail)
 
     def collect(self, call: Callable[[], Any]) -> Any:
@@ -207,12 +210,11 @@ def _settle(future: "asyncio.Future[Any]", result: Any) -> None:
         future.set_result(result)
 
 
-def _take(draft: Draft, piece: Any) -> None:
+def _take(draft: Draft, piece: Any, answer_is_whole: bool) -> None:
     try:
         value = _plain(piece)
         if type(value) is dict:
-            draft.take_document(draft.stamp, value)
-            draft.take_text(value.get("delta"))
+            draft.take_document(draft.stamp, value, answer_is_whole)
         else:
             draft.source = value
             draft.take_text(value)

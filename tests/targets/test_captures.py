@@ -9,8 +9,8 @@ from bench.targets.calls import send_call
 from bench.targets.dialect import Dialect
 from bench.targets.kinds import SERVICES
 from bench.targets.reading import ReplyReader
+from bench.targets.stamper import Stamper
 from bench.targets.target import Question
-from bench.targets.wire import _Connection
 
 CAPTURES = Path(__file__).parents[1] / "captures"
 KETTLE = "The kettle warranty lasts two years."
@@ -144,7 +144,7 @@ class Sink(asyncio.Transport):
 
 def replay(dialect, stream, *reads):
     """Hands reads straight to a connection, as no socket can be made to cut where it is told."""
-    connection = _Connection(asyncio.get_running_loop(), set())
+    connection = Stamper(asyncio.get_running_loop(), set())
     connection.transport = Sink()
     reader = ReplyReader(dialect, stream, 0.0)
     outcome = connection.send(b"", reader, linger=60)

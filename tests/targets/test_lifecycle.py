@@ -135,7 +135,7 @@ async def test_readiness_gives_up_with_the_cause(configure, serve):
             pass
     crash = python("raise SystemExit('port in use')", background=True)
     with pytest.raises(TargetUnavailable, match="port in use"):
-        async with provide(configure(setup=[crash], ready={"url": "/health"}, **target)):
+        async with provide(configure(setup=[crash], ready="/health", **target)):
             pass
 
 

@@ -31,11 +31,12 @@ async def streams(query):
     for word in ("Two", " years"):
         await asyncio.sleep(0.03)
         yield word
+    yield {"answer": "Two years"}
 def yields(query):
     yield {"contexts": ["a"]}
     for word in ("Two", " years"):
         time.sleep(0.03)
-        yield word
+        yield {"answer": word}
 
 everyone = threading.Barrier(80)
 def meets(query): return str(everyone.wait())

@@ -187,6 +187,13 @@ def test_a_mislabelled_stream_keeps_its_stamps(read, content_type):
     assert (reply.answer, reply.first_text, reply.error) == ("ab", 0.01, None)
 
 
+def test_pieces_selected_as_the_whole_answer_are_not_taken_for_it(read):
+    events = {"answer": "data.delta", "done": "eof"}
+    assert read(sse({"delta": "Two years"}), kind="http", events=events).answer == "Two years"
+    reply = read(sse({"delta": "Two"}), sse({"delta": " years"}), kind="http", events=events)
+    assert reply.error == "malformed" and "events.text" in reply.detail
+
+
 def test_cumulative_text(read):
     events = OWN["events"] | {"cumulative": True}
     texts = [sse({"delta": text}) for text in ("Two", "Two", "Two years", "2 years [1]")]

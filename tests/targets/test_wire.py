@@ -15,9 +15,10 @@ import pytest
 import trustme
 
 from bench.targets.connect import connect
+from bench.targets.stamper import MAX_REPLY
 from bench.targets.target import Question
 from bench.targets.transcript import transcribe
-from bench.targets.wire import MAX_REPLY, WATCH
+from bench.targets.wire import WATCH
 
 OWN = {"kind": "http", "body": {"q": "{{query}}"}, "reply": {"answer": "answer"}}
 STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
