@@ -22,8 +22,15 @@ from bench.scoring.polarity import (
 )
 from bench.scoring.reading import Reading
 from bench.scoring.rewording import reworded
-from bench.scoring.terms import NOT, Term, read_terms
+from bench.scoring.terms import NOT, STOP, Term, read_terms
 
+# A question that the answer repeats or puts to itself claims nothing.
+_ASKING = re.compile(
+    r"(?:^|(?<=[.!] )|(?<=[。\n]))(?:(?:is|are|was|do|does|did|can|you asked) [^.?!\n]{1,200}"
+    r"|[^。?!\n]{1,80}吗)\?(?= ?\w)"
+)
+# As "IT" or "US" these are answers, and in lower case they are in every other sentence.
+_COMMON_WORDS = frozenset(("A", "I", "IT", "US", "WHO", "AM", "IS", "AS", "OR", "IN"))
 _VERSION_WORDS = ("version", "release", "版")
 _SHARE_WORDS = ("percent", "%", "share", "rate", "proportion", "百分", "比", "率")
 # "Vice president" is not "president".
@@ -43,6 +50,8 @@ def match(expected: Sequence[str], answer: str, query: str = "") -> Match:
 
 def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -> Match:
     """For a caller that has already cleaned the answer, and folded that."""
+    if "?" in folded[:-1] and not any("?" in fold(alias) for alias in expected):
+        folded = _ASKING.sub("", folded)
     phrases = [phrase for alias in dict.fromkeys(expected) for phrase in read_phrases(alias)]
     question, answer = read_question(query), Reading(text, folded, phrases)
     best = None
@@ -61,6 +70,18 @@ def _match_phrase(phrase: Phrase, answer: Reading, question: Question) -> Match 
         return _match_stance(phrase, answer, question)
     if phrase.is_address or not phrase.terms:
         return _match_literally(phrase, answer)
+    if phrase.text in _COMMON_WORDS and len(answer.words - {STOP}) > 1:
+        has_it = re.search(rf"\b{phrase.text}\b", answer.text.replace(".", ""), re.A)
+        if not has_it and not answer.abbreviates(phrase):
+            return None
+    # "Not allowed" is a plain no to "Is it allowed?"
+    is_no = NOT in phrase.words and phrase.words - question.asked == {NOT} and not phrase.facts
+    if is_no and (opening := opening_stance(answer.folded)):
+        return Match(not opening[0], True, "says yes" if opening[0] else "says no")
+    return _match_terms(phrase, answer, question)
+
+
+def _match_terms(phrase: Phrase, answer: Reading, question: Question) -> Match | None:
     places: dict[Term, list[int]] = {}
     for fact in phrase.facts:
         places[fact] = _places_of(fact, phrase, answer, question)
@@ -155,7 +176,11 @@ def _fits(fact: Fact, at: int, phrase: Phrase, answer: Reading, question: Questi
     if fact.measure and not said.measure:
         # A bare "30" may answer "How many days?", but "30 staff" does not.
         follower = answer.terms[at + 1 : at + 2]
-        is_bare = not follower or follower[0] in UNSAID or follower[0] in question.asked
+        is_bare = (
+            not follower
+            or (follower[0] in UNSAID and follower[0] != "a")
+            or follower[0] in question.asked
+        )
         return fact.measure in ("count", "decade") or is_bare
     if said.measure == "percent" and not fact.measure:
         return any(word in question.text for word in _SHARE_WORDS)

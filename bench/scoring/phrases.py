@@ -13,7 +13,10 @@ from bench.scoring.terms import FILLERS, JOINS, NOT, PAUSE, STOP, Term, is_han, 
 
 UNSAID = FILLERS | JOINS | {PAUSE, STOP}
 _ASIDE = re.compile(r"[(（][^()（）]{0,200}[)）]")
-_LABEL = re.compile(r"(?<=[a-z] )[AI]\b(?! [a-z])|\bIT\b")
+_LABEL = re.compile(
+    r"(?<=[a-z] )[AI]\b(?! [a-z])|\bIT\b|A(?<![A-Za-z]A)(?= ?[\u3400-\u9fff])|"
+    r"(?<=[\u3400-\u9fff])A\b"
+)
 _NAME_WORD = re.compile(r"[^\W\d_]+")
 _PARTICLES = frozenset(
     ("the", "of", "in", "at", "and", "s", "de", "van", "von", "da", "di", "la", "le", "bin", "del")

@@ -28,7 +28,7 @@ _UNKNOWN = re.compile(
 _LIGHT = (
     "actually really exactly located based called named known considered take last cost include "
     "use need require allowed permitted able get offer support accept cover currently any yet "
-    "longer said 能 位 叫 属 需 要 用 有 到 可 支 持 允 许 包 括 含 提 供 再 予"
+    "valid longer said 能 位 叫 属 需 要 用 有 到 可 支 持 允 许 包 括 含 提 供 再 予"
 )
 _TRANSPARENT = FILLERS | {stem(word) for word in _LIGHT.split()}
 _WRONG = frozenset(map(stem, ("wrong", "incorrect", "false", "outdated", "错")))

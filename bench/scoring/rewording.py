@@ -50,12 +50,14 @@ def reworded(phrase: Phrase, answer: Reading, question: Question, facts: Places)
         return None
     placed = _place(phrase, answer, facts)
     missing = [phrase.terms[index] for index in news if placed[index] is None]
-    if len(missing) == len(news) or any(map(_is_label, missing)):
+    if len(missing) == len(news) or any(_is_label(term, phrase) for term in missing):
         return None
     if phrase.ends_in_letter and (placed[-1] is None or phrase.terms[-1] in FILLERS):
         return None
     found = [at for index in news if (at := placed[index]) is not None]
     if len(phrase.terms) < _LONG and len(phrase.items) == 1 and max(found) - min(found) > _REACH:
+        return None
+    if _heads_another(phrase, placed, answer, question):
         return None
     replaced = set(_replaced(phrase, placed, answer, question))
     is_part = not replaced and _is_part(phrase, answer, question)
@@ -81,9 +83,11 @@ def _news(phrase: Phrase, question: Question) -> list[int]:
     ]
 
 
-def _is_label(term: Term) -> bool:
-    """A model number or the like, which no other word can say."""
-    return isinstance(term, str) and not term.isalpha()
+def _is_label(term: Term, phrase: Phrase) -> bool:
+    """A model number, or the B of "B座", which no other word can say."""
+    if not isinstance(term, str):
+        return False
+    return not term.isalpha() or (phrase.is_chinese and len(term) == 1 and term.isascii())
 
 
 def _place(phrase: Phrase, answer: Reading, facts: Places) -> Placed:
@@ -159,6 +163,22 @@ def _is_substitute(
         return False
     is_respelled = len(short) == len(long) > 7 and sum(map(str.__ne__, short, long)) == 1
     return not is_respelled
+
+
+def _heads_another(phrase: Phrase, placed: Placed, answer: Reading, question: Question) -> bool:
+    """Whether what is left of the phrase belongs to something else: "credit card" for "store
+    credit", or "100 miles" for "100 knots"."""
+    kept = [at for at in placed if at is not None]
+    if len(kept) > 1 or phrase.is_chinese:
+        return False
+    said = answer.terms[kept[0]]
+    if isinstance(said, Quantity):
+        wanted = phrase.terms[placed.index(kept[0])]
+        is_bare = isinstance(wanted, Quantity) and not wanted.measure and placed[-1] is None
+        return is_bare and bool(said.measure)
+    follower = _beside(answer, kept[0], 1, skips=False)
+    is_head = placed[-1] is not None and len(placed) > 1 and said not in phrase.names
+    return is_head and follower is not None and follower not in question.asked
 
 
 def _is_part(phrase: Phrase, answer: Reading, question: Question) -> bool:

@@ -54,6 +54,11 @@ _TABLE: dict[str, dict[str, str]] = {
     "power": {"1": "w,watt,瓦", "1000": "kw,kilowatt,千瓦", "1000000": "mw,megawatt,兆瓦"},
     "frequency": {"1": "hz,hertz,赫兹", "1000": "khz", "1000000": "mhz", "1000000000": "ghz"},
     "volts": {"1": "v,volt,伏,伏特"},
+    "amperes": {"0.001": "ma,毫安", "1": "amp,ampere,安培"},
+    "charge": {"1": "mah,毫安时", "1000": "ah"},
+    "energy": {"1": "wh,瓦时", "1000": "kwh,千瓦时"},
+    "bit rate": {"1": "kbps", "1000": "mbps,mbit/s", "1000000": "gbps,gbit/s"},
+    "storey": {"1": "层,楼"},
     # A kilobyte is 1,000 bytes to some and 1,024 to others.
     "kilobytes": {"1": "kb,kib,kilobyte"},
     "megabytes": {"1": "mb,mib,megabyte"},
@@ -82,7 +87,7 @@ UNITS = {
     for measure, sizes in _TABLE.items()
     for size, names in sizes.items()
     for name in names.split(",")
-    for plural in (("", "s") if name.isascii() and len(name) > 1 else ("",))
+    for plural in (("", "s") if name.isascii() and len(name) > 1 and name != "gbp" else ("",))
 }
 CURRENCY_SIGNS = r"us\$|hk\$|[$€£¥₹]|usd|eur|gbp|rmb|cny|jpy|hkd|inr|人民币"
 
