@@ -27,7 +27,9 @@ REWORDED, INVENTED = 0.15, 0.7
 SLACK = 2  # words; one new word says little about a short statement
 CHARACTER = 0.5  # a Chinese word has about two
 NEW_NAME = 0.25  # the most that a statement keeps when it brings in a name
-_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+|(?<=[\u3400-\u9fff])[A-Z][A-Za-z]+|^[A-Z]\w+(?= [A-Z])")
+_NAME = re.compile(
+    r"(?<=[\w,] )[A-Z]\w+|(?<=[\u3400-\u9fff])[A-Z][A-Za-z]+|^[A-Z]\w+(?= [A-Z][a-z])"
+)
 _YES_OR_NO = re.compile(
     r"^\s*(?:is|are|was|were|do|does|did|has|have|can(?! you)|will|must)\b|是否|是不是|吗", re.I
 )

@@ -34,7 +34,7 @@ FUNCTION_WORDS = frozenset(
 ) | frozenset(
     "的地得了着过是在和与及或也都就而且但并其之这那此该个为于以把被对从向由所等吗呢吧啊有我你您他她它们将会可能不没很"
 )
-NEGATIONS = frozenset({"not", "no", "never", "cannot", "t", "不", "没", "未"})
+NEGATIONS = frozenset({"not", "no", "never", "cannot", "t", "non", "不", "没", "未"})
 _NEGATIVE = NEGATIONS | {"without", "none", "neither", "nor", "except", "无", "非", "禁"}
 NEAR = 6  # tokens on either side of a negation that it may bear on
 

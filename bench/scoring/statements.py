@@ -48,7 +48,8 @@ _FRAMING = frozenset(
         typically usually often likely potentially possible various variety several differ different
         main important note please sure sorry okay well like use used uses using make making need
         help way known called refer mean approximately around whereas despite due hand depend
-        certain able get ensure consider enough necessary themselves yourself""".split(),  # noqa: SIM905
+        certain able get ensure consider enough necessary themselves yourself unfortunately
+        especially actually currently really""".split(),  # noqa: SIM905
     )
 )
 

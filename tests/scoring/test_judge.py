@@ -8,6 +8,7 @@ from aiohttp import web
 from bench.errors import GoldbenchError
 from bench.golden.item import Item
 from bench.records.reply import Reply
+from bench.scenario.read import read_scenario
 from bench.scenario.scoring import Endpoint, Judge, Scoring
 from bench.scoring import chat
 from bench.scoring.scorers import make_scorer
@@ -230,3 +231,21 @@ def test_a_200_without_a_whole_reply_is_a_failure(model, judged, body, why):
     [score] = judged(model(lambda data: web.Response(text=body)).url, ["2 years"])
     assert score.correct is None
     assert why in score.reason
+
+
+def test_the_scenario_as_it_is_stored_finds_the_same_verdicts(model, tmp_path, monkeypatch):
+    server = model(lambda data: RIGHT)
+    monkeypatch.setenv("JUDGE_KEY", KEY)
+    (tmp_path / "golden.jsonl").touch()
+    (tmp_path / "s.yaml").write_text(
+        "golden: golden.jsonl\ntarget: {kind: demo}\nscoring:\n  scorer: judge\n  judge:\n"
+        f"    url: {server.url}\n    model: m\n    params: {{max_tokens: 99}}\n"
+        '    headers: {Authorization: "Bearer ${JUDGE_KEY}", X-Team: search}\n'
+    )
+    file = read_scenario(tmp_path / "s.yaml")
+    live, stored = (
+        make_scorer(c.scenario.scoring, c.folder) for c in file.configurations + file.concealed
+    )
+    pairs = [(ITEM, Reply(answer="A good while."))]
+    assert live.score(pairs) == stored.score(pairs)
+    assert (live.name, len(server.requests)) == (stored.name, 1)

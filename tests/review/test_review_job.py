@@ -1,0 +1,100 @@
+import csv
+
+import msgspec
+import pytest
+
+from bench.errors import BadInput
+from bench.golden.item import Item
+from bench.jobs.review import export_review, import_review, review_figures, with_reviews
+from bench.records.directory import Manifest, RunDirectory, Setup
+from bench.records.record import Record
+from bench.records.reply import Reply
+from bench.records.trial import Trial
+from bench.scenario.schema import Configuration, Golden, Scenario
+from bench.scenario.scoring import Scoring
+from bench.scenario.target import TargetSettings
+from bench.scoring.scorers import make_scorer
+
+ITEMS = [
+    *(Item(id=f"q{n}", query=f"Question {n}?", expected_answer=("blue",)) for n in range(40)),
+    Item(id="007", query="谁？", expected_answer=None, query_type="unanswerable"),
+]
+ANSWERS = {"q0": "the colour of the sky", "007": "=HYPERLINK(1)"}
+
+
+@pytest.fixture
+def run(tmp_path):
+    scenario = Scenario(Golden("golden.jsonl"), TargetSettings("demo"))
+    setup = Setup(configuration=Configuration("a", {}, scenario, "."), golden="golden.jsonl")
+    manifest = Manifest(job="run", started=0, setups=[setup])
+    directory = RunDirectory.create(tmp_path / "run", manifest, {"golden.jsonl": ITEMS})
+    trial = Trial(number=1, configuration=0, ending="done")
+    directory.save(trial)
+    records = [
+        *(
+            Record(phase="load", item=i.id, reply=Reply(answer=ANSWERS.get(i.id, "blue")))
+            for i in ITEMS * 3
+        ),
+        Record(phase="load", item="q1", reply=Reply(answer="bl", error="truncated")),
+        Record(phase="warmup", item="q1", reply=Reply(answer="green")),
+    ]
+    directory.records_file(trial).write_bytes(msgspec.json.Encoder().encode_lines(records))
+    return directory.path
+
+
+def read(sheet):
+    with sheet.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def save(sheet, rows):
+    with sheet.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def test_a_sample_is_seeded_and_holds_the_rare_outcomes(run):
+    for name in ("a.csv", "b.csv"):
+        assert export_review(run, run / name, 5) == 5
+    assert read(run / "a.csv") == read(run / "b.csv")
+    assert {"q0", "'007"} < {row["id"] for row in read(run / "a.csv")}
+    assert export_review(run, run / "all.xlsx", 1000) == len(ITEMS)
+
+
+def test_verdicts_come_back_and_override_the_scorer(run):
+    sheet, rules = run / "a.csv", make_scorer(Scoring(), ".")
+    export_review(run, sheet, 3)
+    assert (review_figures(run), with_reviews(rules, run)) == (None, rules)
+    marks = {"q0": ("right", 4), "'007": ("wrong", 1)}
+    rows = read(sheet)
+    for row in rows:
+        row["verdict"], row["rating"] = marks.get(row["id"], ("right", 5))
+    save(sheet, rows[::-1])
+    for _ in range(2):
+        import_review(run, sheet)
+        found = review_figures(run)
+        assert (found.reviewed, found.overridden, found.rated) == (3, 1, 3)
+        assert found.agreement == found.satisfaction == 2 / 3
+    [score] = with_reviews(rules, run).score([(ITEMS[0], Reply(answer=ANSWERS["q0"]))])
+    assert score.correct
+    assert export_review(run, run / "rest.csv", 1000) == len(ITEMS) - 3
+
+
+def test_a_bad_sheet_stores_nothing(run):
+    sheet = run / "a.csv"
+    export_review(run, sheet, 3)
+    good = read(sheet)[0] | {"verdict": "right"}
+    for other, message in (({"key": "k0"}, "another run"), ({"verdict": "wrong"}, "differently")):
+        save(sheet, [good, good | other])
+        with pytest.raises(BadInput, match=rf"a\.csv:3: .*{message}"):
+            import_review(run, sheet)
+    assert review_figures(run) is None
+
+
+def test_an_empty_sheet_is_refused_and_no_sheet_is_overwritten(run):
+    export_review(run, run / "a.xlsx", 3)
+    with pytest.raises(BadInput, match="no verdicts"):
+        import_review(run, run / "a.xlsx")
+    with pytest.raises(BadInput, match="someone's work"):
+        export_review(run, run / "a.xlsx", 3)
