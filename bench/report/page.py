@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bench.analysis.summary import ConfigurationSummary, Details, Results, Summary
-from bench.report import closeups, listings, pictures, sentences, tables
+from bench.report import breakdown, closeups, listings, pictures, sentences, tables
 from bench.report.chart import Chart
 from bench.report.html import fill
 from bench.report.listings import Listing
@@ -149,7 +149,7 @@ def _closeup(n: int, c: ConfigurationSummary, details: Details, among: int) -> C
             *closeups.load_stages(c),
             *closeups.risk_coverage(c.risk_coverage),
         ],
-        [t for t in (tables.query_types(c), streamed, slowest) if t.rows],
+        [t for t in (breakdown.query_types(c), streamed, slowest) if t.rows],
         [one for one in (listings.flips(c, budget), listings.false_hits(c, budget)) if one.total],
-        [t for t in (tables.distributions(c), tables.single_figures(c)) if t.rows],
+        [t for t in (breakdown.distributions(c), breakdown.single_figures(c)) if t.rows],
     )

@@ -170,7 +170,9 @@ def _trade_off(
     speeds = [point.x for s in series for point in s.points]
     if len(speeds) < 2:
         return []
-    caption = "A filled dot is beaten by no other with the same load on both speed and quality."
+    caption = "Whiskers are 95% intervals."
+    if any(point.mark == "dot" for s in series for point in s.points):
+        caption += " No other with the same load beats a filled dot on both speed and quality."
     caption += " The ring marks the recommended setting." * any(chosen)
     x_axis = chart.axis(speed, metric_title(speed), speeds)
     drawn = panel(x_axis, quality, metric_title(quality), series, slo_limits(rows, quality))

@@ -1,14 +1,12 @@
-"""The tables of a run. One with no rows is left out of every output."""
+"""The tables across a run's configurations. One with no rows is left out of every output."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bench.analysis.catalogue import STATISTICS
 from bench.analysis.summary import ConfigurationSummary, Figures, Summary
 from bench.report.names import CAUSES, FLIPS
 from bench.report.numbers import DASH, difference, figure, number
-from bench.report.plain import one_line
 from bench.report.table import Cell, Column, Row, Table, metric_cell, metric_table, words
 
 Numbered = Mapping[int, ConfigurationSummary]
@@ -252,70 +250,6 @@ def errors(rows: Numbered) -> Table:
             for error in c.errors
         ],
     )
-
-
-def query_types(figures: Figures) -> Table:
-    found = names_like(rf"type\.(.+)\.({'|'.join(QUALITY)})", {0: figures})
-    types = dict.fromkeys(m[1] for m in found)
-    metrics = [
-        m
-        for m in [*QUALITY, "groundedness", "latency_ms.p95"]
-        if any(figures.metrics.get(f"type.{t}.{m}") is not None for t in types)
-    ]
-    label = {m: m.replace("_", " ") for m in metrics} | {"latency_ms.p95": "P95 ms"}
-    return Table(
-        "By query type",
-        [Column("type", words=True), *(Column(label[m], m) for m in metrics)],
-        [
-            Row(None, (words(t, 60), *(metric_cell(figures, f"type.{t}.{m}") for m in metrics)))
-            for t in types
-        ],
-    )
-
-
-def confusion(figures: Figures) -> Table:
-    columns = [Column("", words=True), Column("answered"), Column("refused or failed")]
-    if not (m := figures.confusion):
-        return Table("", columns, [])
-    lines = [
-        ("has an expected answer", f"tp {m.tp:,}", f"fn {m.fn:,}"),
-        ("must be refused", f"fp {m.fp:,}", f"tn {m.tn:,}"),
-    ]
-    return Table("", columns, [Row(None, tuple(map(Cell, line))) for line in lines])
-
-
-def distributions(figures: Figures) -> Table:
-    stems = [m[1] for m in names_like(r"(?!type\.)(.+)\.p50", {0: figures})]
-    rows = [
-        Row(
-            None,
-            (
-                Cell(one_line(stem, 80), metric=f"{stem}.p50"),
-                *(metric_cell(figures, f"{stem}.{statistic}") for statistic in STATISTICS),
-                Cell(figure("requests", figures.samples.get(f"{stem}.p50"))),
-            ),
-        )
-        for stem in stems
-        if figures.metrics[f"{stem}.p50"] is not None
-    ]
-    return Table("", [Column("time", words=True), *map(Column, [*STATISTICS, "samples"])], rows)
-
-
-def single_figures(figures: Figures) -> Table:
-    """A row for each metric that is neither part of a distribution nor about one query type."""
-
-    def row(metric: str) -> Row:
-        cell = metric_cell(figures, metric)
-        name = Cell(one_line(metric, 80), metric=metric)
-        return Row(None, (name, replace(cell, interval=""), Cell(cell.interval)))
-
-    rows = [
-        row(metric)
-        for metric in figures.metrics
-        if not metric.startswith("type.")
-        and f"{metric.rpartition('.')[0]}.p50" not in figures.metrics
-    ]
-    return Table("", [Column("metric", words=True), Column("value"), Column("95% interval")], rows)
 
 
 def capacity(summary: Summary) -> Table:

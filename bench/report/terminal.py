@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bench.analysis.summary import Figures, Summary
-from bench.report import tables
+from bench.report import breakdown, tables
 from bench.report.layout import Strip, blocks, fits, grid, paragraph, strips, tagged
 from bench.report.names import labels, numbered, setting_headings, setting_text
 from bench.report.numbers import DASH, figure
@@ -42,7 +42,7 @@ def render(summary: Summary) -> str:
 
 def render_figures(figures: Figures) -> str:
     """For answers that were scored with no run."""
-    metrics = tables.single_figures(figures)
+    metrics = breakdown.single_figures(figures)
     reasons = [
         f"Not measured: {row.cells[0].text}: {row.cells[1].why}"
         for row in metrics.rows
@@ -54,7 +54,7 @@ def render_figures(figures: Figures) -> str:
         ),
         *(
             grid(strips(table)[:1], strips(table)[1:])
-            for table in (tables.confusion(figures), tables.query_types(figures))
+            for table in (breakdown.confusion(figures), breakdown.query_types(figures))
             if table.rows
         ),
     )
