@@ -81,7 +81,8 @@ async def link_to_cluster(
         client = connect(
             scheduler, asynchronous=True, timeout=CONNECT_TIMEOUT, set_as_default=False
         )
-        await stack.enter_async_context(client)
+        stack.push_async_callback(client.close)
+        await client
         await client.wait_for_workers(1, timeout=CONNECT_TIMEOUT)
         addresses = sorted(await client.nthreads())
     except (OSError, ValueError, RuntimeError) as fault:

@@ -182,7 +182,7 @@ class Sender:
 
     def _check_reached(self, reply: Reply) -> None:
         if reply.error == "connect":
-            self.close(Stop("unreachable", f"cannot connect to the target: {reply.detail}"))
+            self.close(Stop("unreachable", f"the first request failed: {reply.detail}"))
         elif reply.status in REFUSED_STATUSES:
             words = (reply.detail or "").removeprefix(f"HTTP {reply.status}").lstrip(": ")
             advice = "target.url and the model" if reply.status == 404 else "the key and its rights"
