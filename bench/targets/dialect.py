@@ -9,7 +9,15 @@ from bench.errors import BadSetting
 from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
 from bench.targets.faults import Redactor
 from bench.targets.kinds import SERVICES, with_defaults
-from bench.targets.selectors import Selector, Sieve, compile_list_selector, compile_selector, parse
+from bench.targets.selectors import (
+    Selector,
+    Sieve,
+    compile_list_selector,
+    compile_selector,
+    parse,
+    plain_path,
+    text_test,
+)
 
 _LISTS = ("contexts", "context_ids", "context_scores", "context_distances")
 _MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
@@ -25,8 +33,9 @@ class Dialect:
         self.events = _compile(target.events, "target.events")
         self._sieve = Sieve()
         self._sifted: dict[int, list[tuple[str, Selector]]] = {}
-        for place, name in enumerate(self.events):
-            self._sieve.add(1 << place, parse(getattr(target.events, name), name))
+        trees = {name: parse(getattr(target.events, name), name) for name in self.events}
+        for place, tree in enumerate(trees.values()):
+            self._sieve.add(1 << place, tree)
         self.cumulative = bool(target.events and target.events.cumulative)
         self.reads_events = "text" in self.events or "answer" in self.events
         self.only_whole_answers = self.reads_events and "text" not in self.events
@@ -50,6 +59,15 @@ class Dialect:
         self.event_signals: list[tuple[Layer, Selector]] = []
         for layer, signal in self.signals.items():
             self._add_signal(layer, signal)
+
+        # What a mould needs: the key that holds the text, and the selectors that no text can sway.
+        path = plain_path(trees["text"]) if "text" in trees and not self.event_signals else None
+        self.text_key = path[-1] if path and path[0] == "data" and path[1:] else None
+        self.blind_to_text = {
+            name
+            for name, tree in trees.items()
+            if (test := text_test(tree)) and test[0] != path and '"' not in test[1]
+        } - {"refused"}
 
     def selectors_for(self, event: dict[str, Any]) -> list[tuple[str, Selector]]:
         """Those of `events` that can find something in this one."""

@@ -12,6 +12,7 @@ from bench.targets.dialect import Dialect
 from bench.targets.draft import Draft
 from bench.targets.faults import Fault, server_words
 from bench.targets.framing import NdjsonDecoder, SseDecoder
+from bench.targets.mould import Mould, cast_from
 from bench.targets.signals import server_timing
 from bench.targets.values import parse_json
 
@@ -23,6 +24,8 @@ _CHARSET = re.compile(r'charset="?([\w-]+)')
 
 
 class ReplyReader:
+    CASTINGS = 5  # tries in a row at a mould, before taking it that every event differs
+
     def __init__(self, dialect: Dialect, stream: bool, sent: float) -> None:
         self._dialect = dialect
         self._stream = stream
@@ -31,6 +34,8 @@ class ReplyReader:
         self._type = ""
         self._advice = ""
         self._decoder: SseDecoder | NdjsonDecoder | None = None
+        self._mould: Mould | None = None
+        self._castings = self.CASTINGS
         self._chunks: list[tuple[float, bytes]] = []
 
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
@@ -57,7 +62,14 @@ class ReplyReader:
             return False
         try:
             for name, payload in self._decoder.feed(data):
-                self._take_event(stamp, _event(name, payload))
+                if self._mould and (text := self._mould.text_of(name, payload)) is not None:
+                    self._draft.stamp, self._castings = stamp, self.CASTINGS
+                    self._draft.take_text(text)
+                    continue
+                self._take_event(stamp, event := _event(name, payload))
+                if self._castings:
+                    self._castings -= 1
+                    self._mould = cast_from(self._dialect, event, payload) or self._mould
         except RecursionError:
             self._draft.fail("too_large", TOO_DEEP)
         return self._draft.marked_end is not None or self._draft.fault is not None

@@ -59,7 +59,7 @@ def compile_list_selector(expression: str, key: str) -> Selector:
         return select
     while base["type"] in ("projection", "flatten"):
         base = base["children"][0]
-    if (path := _path(base)) is None:
+    if (path := plain_path(base)) is None:
         return select
     members = _follow(path)
 
@@ -75,7 +75,7 @@ def paths_needed(node: Node) -> set[Path] | None:
 
     None when that cannot be told.
     """
-    if (path := _path(node)) is not None:
+    if (path := plain_path(node)) is not None:
         return {path} if path else None
     children = node["children"]
     match node["type"]:
@@ -89,7 +89,7 @@ def paths_needed(node: Node) -> set[Path] | None:
         case "comparator" if node["value"] == "eq" and children[1]["type"] == "literal":
             return paths_needed(children[0]) if children[1]["value"] else None
         case "subexpression" if all(child["type"] in _KEEP_NULL for child in children[1:]):
-            return paths_needed(children[0]) if _path(children[0]) else None
+            return paths_needed(children[0]) if plain_path(children[0]) else None
     return None
 
 
@@ -130,6 +130,14 @@ def _sift(tree: dict[str | int, list[Any]], value: Any) -> int:
     return bits
 
 
+def text_test(node: Node) -> tuple[Path, str] | None:
+    """The path and the text of a selector like `data.type == 'end'`; None for any other."""
+    if node["type"] == "comparator" and node["value"] == "eq" and _is_text(node["children"][1]):
+        path = plain_path(node["children"][0])
+        return None if path is None else (path, node["children"][1]["value"])
+    return None
+
+
 def truthy(value: Any) -> bool:
     """By JMESPath's rule, under which zero is true."""
     return bool(value) or type(value) is int or type(value) is float
@@ -152,7 +160,7 @@ def _check_functions(tree: Node, key: str) -> None:
             raise BadSetting(key, f"{name}() takes {len(wanted)} arguments, not {given}.")
 
 
-def _path(node: Node) -> Path | None:
+def plain_path(node: Node) -> Path | None:
     """The keys and indexes of a plain path; None for anything else."""
     if node["type"] in ("field", "index"):
         return (node["value"],)
@@ -162,7 +170,7 @@ def _path(node: Node) -> Path | None:
         return None
     steps: Path = ()
     for child in node["children"]:
-        if (more := _path(child)) is None:
+        if (more := plain_path(child)) is None:
             return None
         steps += more
     return steps
@@ -195,7 +203,7 @@ def _project(members: Any, select: Selector) -> list[Any] | None:
 
 
 def _compile(node: Node) -> Selector:
-    if (path := _path(node)) is not None:
+    if (path := plain_path(node)) is not None:
         return _follow(path)
     children = node["children"]
     match node["type"], len(children):

@@ -41,6 +41,7 @@ async def transcribe(configuration: Configuration, question: Question) -> Transc
 
 
 class _Witness(ReplyReader):
+    CASTINGS = 0  # every event is to be seen in full
     transcript: Transcript
 
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:

@@ -5,7 +5,9 @@ import random
 
 import pytest
 
+from bench.targets import reading
 from bench.targets.framing import NdjsonDecoder, SseDecoder
+from bench.targets.reading import ReplyReader
 
 DONE = b"data: [DONE]\n\n"
 OWN = {"kind": "http", "events": {"text": "data.delta", "done": "raw == '[DONE]'"}}
@@ -103,6 +105,41 @@ def test_framing_does_not_depend_on_where_reads_fall(decoder):
             framing = decoder()
             results.append(([e for c in chunks for e in framing.feed(c)], framing.leftover()))
         assert results[0] == results[1] == results[2], body
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        {"text": "data.a.t", "done": "raw == '[DONE]'", "output_tokens": "data.n"},
+        {"text": "data.a.t", "done": "data.a.t == 'end'"},
+        {"text": "data.a.t", "done": "data.t == 'end'", "cumulative": True},
+        {"text": "data.t", "done": "contains(raw, 'end')"},
+        {"text": "data.t", "done": "event == 'end'", "refused": "data.a.t == 'x'"},
+    ],
+)
+def test_the_shortcut_for_alike_events_changes_no_result(read, events, monkeypatch):
+    rng = random.Random(1)
+    strings = ['"x"', '"x"', '" 中"', '""', '"end"', r'"\"t\":\n"', r'"\ud83d"', "null", "7"] * 3
+    strings += ['"x", "error": "no"', '"x", "t": "y"', '"']
+    shapes = ['{"a": {"t": %s}, "t": "x"}', '{"t": %s, "a": {"t": "x"}}', '{"n": 1, "a":{"t":%s}}']
+    streams = []
+    for _ in range(120):
+        usual = rng.choice(shapes)
+        lines = [rng.choice([usual] * 4 + shapes) % rng.choice(strings) for _ in range(8)]
+        names = rng.choices(["", "event: end\n"], [9, 1], k=8)
+        streams.append(
+            [f"{n}data: {line}\n\n".encode() for n, line in zip(names, lines, strict=True)]
+        )
+    quick = [read(*stream, DONE, kind="http", events=events) for stream in streams]
+    monkeypatch.setattr(ReplyReader, "CASTINGS", 0)
+    assert quick == [read(*stream, DONE, kind="http", events=events) for stream in streams]
+
+
+def test_alike_events_are_not_each_parsed(read, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(reading, "parse_json", lambda data: parsed.append(data) or json.loads(data))
+    assert read(*(delta(content=f"{n % 10}") for n in range(50)), DONE).answer == "0123456789" * 5
+    assert len(parsed) == 1
 
 
 def test_only_one_space_is_dropped_from_raw_text(read):

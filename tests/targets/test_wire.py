@@ -82,7 +82,7 @@ async def test_a_dropped_get_is_its_own_kind_and_is_not_retried(raw, configure):
 
 
 async def test_a_server_that_hangs_up_after_each_stream_has_no_errors(raw, configure):
-    server = await raw([STREAM, WORD, 0.1, DONE + LAST, 0, 0, 0, None])
+    server = await raw([STREAM + WORD + DONE + LAST, None])
     async with connect(configure(kind="openai", url=server.url)) as target:
         errors = [(await target.ask(Question("q", stream=True))).error for _ in range(4)]
     assert errors == [None] * 4 and len(server.requests) == 4
