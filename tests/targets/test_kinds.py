@@ -2,8 +2,10 @@
 
 import json
 import typing
+from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from bench.golden.item import Item
 from bench.scenario.target import Kind
@@ -185,3 +187,15 @@ def test_retrieving_nothing_is_a_result_but_no_list_is_an_error(read_json):
     empty = read_json({"result": {"points": []}}, kind="qdrant")
     assert (empty.context_ids, empty.error) == ((), None)
     assert read_json({"result": {}}, kind="qdrant").error == "no_answer"
+
+
+def test_the_elasticsearch_example_in_the_manual(read_json):
+    manual = (Path(__file__).parents[2] / "docs/targets.md").read_text(encoding="utf-8")
+    (block,) = [part for part in manual.split("```") if "# Elasticsearch" in part]
+    target = YAML(typ="safe").load(block.removeprefix("yaml"))["target"]
+    hits = {"hits": [{"_id": "a", "_score": 0.9, "_source": {"text": "t"}}]}
+    found = {"took": 3, "timed_out": False, "_shards": {"failed": 0}, "hits": hits}
+    reply = read_json(found, **target)
+    assert (reply.context_ids, reply.stage_ms, reply.error) == (("a",), {"search": 3}, None)
+    assert read_json(found | {"timed_out": True}, **target).detail == "timed out"
+    assert read_json(found | {"_shards": {"failed": 1}}, **target).error == "service_error"
