@@ -40,6 +40,7 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     configuration: int
     repeat: int = 0
     rate: float | None = None  # the rate that a capacity search was trying
+    confirming: bool = False  # the longer trial that checks what the search found
     spans: list[Span] = []
     updated_at: float | None = None  # when the call that changed the service's data returned
     health: list[Health] = []

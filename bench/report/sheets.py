@@ -8,6 +8,7 @@ from typing import TextIO
 
 from msgspec.structs import astuple
 
+from bench.analysis.scored import Scored
 from bench.analysis.summary import Results, Second, Summary
 from bench.golden.item import Item
 from bench.records.record import Record
@@ -74,14 +75,16 @@ def timeline_sheet(results: Results) -> str:
     return _sheet([("configuration", *Second.__struct_fields__), *rows])
 
 
-def write_requests(
-    out: TextIO, rows: Iterable[tuple[str, Record, Item | None, Score | None]]
-) -> None:
+class RequestSheet:
     """`out` should be UTF-8, opened with newline=""."""
-    out.write(_BOM)
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(REQUEST_COLUMNS)
-    writer.writerows(_request(*row) for row in rows)
+
+    def __init__(self, out: TextIO) -> None:
+        out.write(_BOM)
+        self._writer = csv.writer(out, lineterminator="\n")
+        self._writer.writerow(REQUEST_COLUMNS)
+
+    def write(self, configuration: str, rows: Iterable[Scored]) -> None:
+        self._writer.writerows(_request(configuration, r.record, r.item, r.score) for r in rows)
 
 
 def _request(

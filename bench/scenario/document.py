@@ -99,7 +99,7 @@ class _Builder:
         place = Place(self.file, line + 1 if self.numbered else None)
         if next(self.values) > MAX_VALUES or depth > MAX_DEPTH:
             raise BadInput(
-                f"its aliases expand past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels.",
+                f"aliases expand past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels.",
                 *place,
             )
         if isinstance(node, nodes.MappingNode):

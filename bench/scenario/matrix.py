@@ -20,7 +20,8 @@ def put(root: Node, dotted: str, value: Node) -> Node:
     inner = SHORT_FORMS.get(dotted.lower())
     if inner and not isinstance(value.value, dict | None):
         return root.put([dotted, inner], value)
-    return root.put(dotted.split("."), value)
+    # A tolerance's key is a metric's name, which has dots of its own.
+    return root.put(dotted.split(".", 1 if dotted.startswith("tolerances.") else -1), value)
 
 
 def spell_out(root: Node) -> Node:

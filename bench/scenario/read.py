@@ -13,9 +13,10 @@ from bench.errors import BadInput, BadSetting
 from bench.golden.text import read_text
 from bench.scenario.convert import Converter
 from bench.scenario.demo import DemoSettings
-from bench.scenario.document import Node, parse_yaml
+from bench.scenario.document import Node, Place, parse_yaml
 from bench.scenario.matrix import Row, override, put, spell_out
 from bench.scenario.schema import Configuration, Scenario
+from bench.scenario.scoring import Scoring
 from bench.scenario.secrets import Keys, Secrets
 
 
@@ -32,7 +33,8 @@ class ScenarioFile:
 
 
 def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFile:
-    path = Path(path)
+    if not (path := Path(path)).exists():
+        raise BadInput("does not exist. Name a scenario, or write one with `goldbench init`.", path)
     root = parse_yaml(read_text(path), str(path))
     if not isinstance(root.value, dict):
         raise BadInput(
@@ -41,7 +43,7 @@ def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFi
     root, rows = override(spell_out(root), overrides)
     folder = path.absolute().parent
     result = ScenarioFile([], [], Secrets(), [])
-    revealing = Converter(folder, lambda keys, typed, expanded: expanded)
+    revealing = Converter(folder, _reveal)
     concealing = Converter(folder, result.secrets.conceal)
     schema = inspect.type_info(Scenario)
     for row in rows:
@@ -58,6 +60,19 @@ def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFi
             into.append(Configuration(label, settings, replace(which, name=name), str(folder)))
         result.trees.append(tree)
     return result
+
+
+def read_scoring(overrides: Sequence[str]) -> Scoring:
+    """The `scoring` section from KEY=VALUE texts alone, for a job that has no scenario."""
+    full = [text if text.startswith("scoring") else f"scoring.{text}" for text in overrides]
+    root, _ = override(Node({"scoring": Node({}, place := Place("--set", None))}, place), full)
+    section, kind = root.nearest(["scoring"]), inspect.type_info(Scoring)
+    settings: Scoring = Converter(Path.cwd(), _reveal).convert(section, kind, ("scoring",))
+    return settings
+
+
+def _reveal(keys: Keys, typed: str, expanded: Any) -> Any:
+    return expanded
 
 
 def _with_demo_settings(scenario: Scenario, tree: Node, converter: Converter) -> Scenario:

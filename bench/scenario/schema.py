@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from bench.scenario.decisions import Capacity
+from bench.scenario.decisions import Capacity, Tolerances
 from bench.scenario.load import Cache, Load
 from bench.scenario.scoring import Scoring
 from bench.scenario.section import Count, ExistingPath, NonNegative, Positive, Section
@@ -68,6 +68,7 @@ class Scenario(Section):
     budget: Budget = Budget()
     repeats: Count = 1
     capacity: Capacity | None = None
+    tolerances: Tolerances = {}
     seed: Annotated[int, Meta(ge=0)] = 1
 
 

@@ -10,7 +10,17 @@ Keys = tuple[str, ...]
 MASK = "***"
 ENV_REFERENCE = re.compile(r"\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?\}")
 
-_SENT_TO_A_SERVICE = {"url", "headers", "params", "body", "command", "proxy", "scheduler"}
+_SENT_TO_A_SERVICE = {
+    "url",
+    "headers",
+    "params",
+    "vars",
+    "body",
+    "command",
+    "proxy",
+    "scheduler",
+    "ready",
+}
 _HARMLESS_HEADER = re.compile(r"accept.*|content-type|user-agent|cache-control|.*-version", re.I)
 _SECRET_WORD = re.compile(
     r"auth|authorization|authentication|\w*(?:key|token|secret|password)|passwd|pwd|pass|pin"

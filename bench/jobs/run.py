@@ -1,0 +1,109 @@
+"""The main job: run each configuration, then score what came back."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from bench.analysis.summary import Summary
+from bench.errors import BadInput
+from bench.golden.write import digest
+from bench.jobs.plan import Plan, describe_load
+from bench.jobs.session import Session, create_directory
+from bench.records.directory import RunDirectory
+from bench.report.live import LiveView
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run directory, and what its records show."""
+
+    path: Path
+    summary: Summary
+
+
+def announce(
+    plan: Plan, view: LiveView, *, out: str | Path | None, resume: str | Path | None
+) -> list[tuple[int, int]]:
+    """The last checks, and the size of the job. Returns the (configuration, repeat) steps left."""
+    steps, spent = plan.order(), 0
+    if resume:
+        if out and Path(out).resolve() != Path(resume).resolve():
+            raise BadInput("a resumed run stays in its own folder. Leave out --out.")
+        directory = RunDirectory(resume)
+        _check_unchanged(plan, directory)
+        trials = directory.trials()
+        done = {(trial.configuration, trial.repeat) for trial in trials if trial.ending == "done"}
+        steps, spent = [step for step in steps if step not in done], sum(t.sent for t in trials)
+    elif out:
+        RunDirectory.check_vacant(Path(out))
+    for line in plan.describe_golden():
+        view.say(line)
+    view.say(describe_load(plan, steps, spent))
+    return steps
+
+
+def _check_unchanged(plan: Plan, directory: RunDirectory) -> None:
+    stored = directory.manifest.setups
+    if directory.manifest.job != "run":
+        raise BadInput("is a capacity search, which cannot be resumed.", directory.path)
+    before = [setup.configuration.scenario for setup in stored]
+    now = [each.setup.configuration.scenario for each in plan.configurations]
+    changed = {"matrix"} if len(before) != len(now) else set()
+    for old, new in zip(before, now, strict=False):
+        changed |= {
+            key
+            for key in set(old.__struct_fields__) - {"budget"}  # raising it is how a run goes on
+            if msgspec.json.encode(getattr(old, key)) != msgspec.json.encode(getattr(new, key))
+        }
+    if changed:
+        raise BadInput(
+            f"the scenario has changed since this run began ({', '.join(sorted(changed))}). "
+            "Give the same scenario and --set values, or start a new run.",
+            directory.path,
+        )
+    for setup, planned in zip(stored, plan.configurations, strict=True):
+        if digest(directory.items(setup)) != digest(planned.items):
+            raise BadInput(
+                "the golden set has changed since this run began. Start a new run.", directory.path
+            )
+
+
+async def run_plan(
+    plan: Plan, view: LiveView, *, out: str | Path | None = None, resume: str | Path | None = None
+) -> Run:
+    steps = announce(plan, view, out=out, resume=resume)
+    directory = RunDirectory(resume) if resume else create_directory(plan, out)
+    view.say(f"Records go to {directory.path}")
+    session = Session(plan, directory)
+    with session.catching_signals():
+        await _run_steps(session, steps, view)
+    return await asyncio.to_thread(finish, plan, directory, view)
+
+
+async def _run_steps(session: Session, steps: Sequence[tuple[int, int]], view: LiveView) -> None:
+    planned = session.plan.configurations
+    for position, (number, repeat) in enumerate(steps, 1):
+        name = planned[number].configuration.name
+        later = [planned[each].trial.seconds for each, _ in steps[position:]]
+        view.begin(
+            f"{name}, repeat {repeat + 1}" if planned[number].repeats > 1 else name,
+            position,
+            len(steps),
+            None if None in later else sum(filter(None, later)),
+        )
+        trial = session.new_trial(number, repeat)
+        await session.run(trial, view.show)
+        if trial.ending != "done":
+            return
+
+
+def finish(plan: Plan, directory: RunDirectory, view: LiveView) -> Run:
+    # Imported only now, so that the first request does not wait for it.
+    from bench.jobs.rescore import rescore
+
+    view.say("Scoring the replies")
+    live = [each.configuration for each in plan.configurations]
+    return Run(directory.path, rescore(directory, live))

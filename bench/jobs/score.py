@@ -1,0 +1,160 @@
+"""Scores answers that were made elsewhere."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from bench.analysis.builder import TableBuilder
+from bench.analysis.configuration import confidence_curve
+from bench.analysis.figures import measure_quality
+from bench.analysis.scorebook import ScoreBook
+from bench.analysis.scored import Scored, score_records
+from bench.analysis.summary import Figures, Notice, RiskCoverage
+from bench.analysis.survey import by_id
+from bench.analysis.verdict import golden_notices
+from bench.errors import BadInput
+from bench.golden.item import Item
+from bench.golden.rows import jsonl_rows
+from bench.records.record import Record
+from bench.records.reply import Reply
+from bench.scenario.scoring import Scoring
+from bench.scoring.score import Cause
+from bench.scoring.scorers import make_scorer
+
+
+class _Answer(Struct):
+    id: str | int | None = None
+    query: str | None = None
+    answer: str | bool | int | float | UnsetType | None = UNSET
+    contexts: tuple[str, ...] | str | None = None
+    context_ids: tuple[str | int, ...] | None = None
+    confidence: float | None = None
+    refused: bool | None = None
+    error: str | None = None
+
+
+class ItemResult(Struct):
+    id: str
+    refused: bool
+    correct: bool | None
+    groundedness: float | None
+    reason: str
+    cause: Cause | None
+    query: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Scores:
+    figures: Figures
+    items: list[ItemResult]  # one for each answer, in order
+    warnings: list[Notice]
+    risk_coverage: RiskCoverage | None
+
+    def as_json(self) -> dict[str, Any]:
+        extra = {"warnings": self.warnings, "risk_coverage": self.risk_coverage}
+        return {**msgspec.to_builtins(self.figures), **msgspec.to_builtins(extra)}
+
+
+def score_answers(
+    items: list[Item],
+    answers: str | Path | Iterable[Mapping[str, Any]],
+    settings: Scoring,
+    folder: str = ".",
+) -> Scores:
+    book = ScoreBook(make_scorer(settings, folder))
+    if isinstance(answers, str | Path):
+        records = _read_answers(jsonl_rows(answers), items, str(answers))
+    else:
+        records = _read_answers(enumerate(answers, 1), items, "answers")
+    rows = score_records(records, by_id(items), book)
+    builder = TableBuilder(items, len(rows), first_asked={})
+    builder.add(rows)
+    table = builder.finish()
+    warnings = list(golden_notices(items))
+    if absent := len(items) - len({record.item for record in records}):
+        message = f"{absent:,} of {len(items):,} questions have no answer, and are left out."
+        warnings.append(Notice("part_of_set", message))
+    curve = confidence_curve(table, settings.max_hallucination_rate)
+    return Scores(measure_quality(table), item_results(rows), warnings, curve)
+
+
+def item_results(rows: Sequence[Scored]) -> list[ItemResult]:
+    return [
+        ItemResult(
+            id=item.id,
+            refused=score.refused,
+            correct=score.correct,
+            groundedness=score.groundedness,
+            reason=score.reason,
+            cause=score.cause,
+            query=row.record.query or item.query,
+            answer=row.record.reply.answer,
+        )
+        for row in rows
+        if (item := row.item) and (score := row.score)
+    ]
+
+
+def _read_answers(
+    rows: Iterable[tuple[int, Mapping[str, Any]]], items: list[Item], file: str
+) -> list[Record]:
+    ids = {item.id for item in items}
+    asking: dict[str, list[str]] = {}
+    for item in items:
+        asking.setdefault(" ".join(item.query.split()), []).append(item.id)
+    records = []
+    for line, row in rows:
+        try:
+            answer = msgspec.convert(
+                {k.strip().lower(): v for k, v in row.items()}, _Answer, strict=False
+            )
+            records.append(
+                Record(phase="load", item=_find(answer, ids, asking), reply=_reply(answer))
+            )
+        except (ValueError, msgspec.ValidationError) as problem:
+            raise BadInput(str(problem), file, line) from None
+    if not records:
+        raise BadInput('has no answers. Each line is like {"id": "w1", "answer": "..."}.', file)
+    return records
+
+
+def _find(answer: _Answer, ids: set[str], asking: dict[str, list[str]]) -> str:
+    if answer.id is not None and (id := str(answer.id).strip()) in ids:
+        return id
+    if answer.query is None:
+        raise ValueError(
+            "give the `id` or the `query` that this answers."
+            if answer.id is None
+            else f"the golden set has no item with the id '{answer.id}'."
+        )
+    found = asking.get(" ".join(answer.query.split()), [])
+    if len(found) != 1:
+        problem = (
+            "several items have this query: give an `id`" if found else "no item has this query"
+        )
+        raise ValueError(f"{problem}: '{answer.query[:80]}'.")
+    return found[0]
+
+
+def _reply(answer: _Answer) -> Reply:
+    if answer.error:
+        return Reply(error="service_error", detail=answer.error)
+    if answer.answer is UNSET:
+        raise ValueError("`answer` is missing.")
+    if answer.answer is None or not (text := str(answer.answer)).strip():
+        if answer.refused:
+            return Reply(refused=True)
+        return Reply(error="no_answer", detail="the answer is empty")
+    ids = answer.context_ids
+    return Reply(
+        answer=text,
+        refused=answer.refused,
+        contexts=(answer.contexts,) if isinstance(answer.contexts, str) else answer.contexts,
+        context_ids=None if ids is None else tuple(map(str, ids)),
+        confidence=answer.confidence,
+    )

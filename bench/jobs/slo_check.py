@@ -1,0 +1,66 @@
+"""An SLO that could never be measured is bad input, not a failure after the load is paid for."""
+
+import difflib
+from collections.abc import Sequence
+
+from bench.analysis.catalogue import DISTRIBUTIONS, SCALARS, STATISTICS, define, split_name
+from bench.errors import BadSetting, suggest
+from bench.golden.item import Item
+from bench.scenario.condition import Condition, parse_condition
+from bench.scenario.decisions import parse_tolerance
+from bench.scenario.schema import Scenario
+from bench.scoring.scorers import measure_names
+
+
+def check_slos(scenario: Scenario, items: Sequence[Item]) -> None:
+    for index, text in enumerate(scenario.slo):
+        try:
+            _check(parse_condition(text), scenario, items)
+        except ValueError as problem:
+            raise BadSetting(f"slo.{index}", str(problem)) from None
+    for metric, typed in scenario.tolerances.items():
+        if not (definition := define(metric)):
+            raise BadSetting("tolerances", _unknown(metric, scenario))
+        parse_tolerance(metric, typed, share=definition.unit == "share")
+
+
+def _unknown(metric: str, scenario: Scenario) -> str:
+    prefix, whole = split_name(metric)
+    names = [
+        *(f"{name}.{statistic}" for name in DISTRIBUTIONS for statistic in STATISTICS),
+        *(name.replace("@k", f"@{k}") for name in SCALARS for k in scenario.scoring.k),
+        *measure_names(scenario.scoring),
+    ]
+    wanted = f"{whole}.p95" if whole in DISTRIBUTIONS else whole.lower()
+    nearest = difflib.get_close_matches(wanted, names, n=1, cutoff=0)[0]
+    return f"unknown metric '{metric}'. Did you mean '{prefix}{nearest}'?"
+
+
+def _check(condition: Condition, scenario: Scenario, items: Sequence[Item]) -> None:
+    prefix, whole = split_name(condition.metric)
+    if not (definition := define(condition.metric)):
+        raise ValueError(_unknown(condition.metric, scenario))
+    if definition.unit == "share" and not 0 <= condition.limit <= 1:
+        raise ValueError(f"{whole} is a share from 0 to 1. Did you mean {condition.limit:g}%?")
+    if definition.unit != "share" and condition.text.endswith(("%", "％")):
+        raise ValueError(f"{whole} is not a share. Remove the %.")
+    labels = sorted({item.query_type for item in items if item.query_type})
+    if prefix.startswith("type.") and (label := prefix[len("type.") : -1]) not in labels:
+        hint = suggest(label, labels) if labels else "The golden set has none."
+        raise ValueError(f"no item has the query_type '{label}'. {hint}")
+    name, _, k = whole.partition("@")
+    if k and int(k) not in scenario.scoring.k:
+        raise ValueError(f"{whole} needs {k} among `scoring.k`.")
+    needs = {
+        "degraded_rate": ("reference: true", scenario.reference),
+        "noise_rate": ("reference: true", scenario.reference),
+        "false_hit_rate": ("cache.probe: true", scenario.cache.probe),
+        "paraphrase_hit_rate": ("cache.probe: true", scenario.cache.probe),
+        "stale_rate": ("cache.update", scenario.cache.update),
+        "time_to_fresh_s": ("cache.update", scenario.cache.update),
+        "ann_recall": ("ann", scenario.ann),
+        "cost_per_1k_requests": ("prices", scenario.prices),
+    }
+    setting, present = needs.get(name, ("", True))
+    if not present:
+        raise ValueError(f"{whole} is measured only with `{setting}`.")
