@@ -78,6 +78,7 @@ _TIME_FOLLOWS = re.compile(r"\d\d?(?= ?(?:-|to|到|至) ?\d\d?(?::\d\d)? ?(?:[ap
 _MORNING, _EVENING = ("上午", "早上", "早晨", "凌晨", "早"), ("下午", "晚上", "傍晚", "晚")
 _HALF_OF_DAY = re.compile(r" in the (?:(morning)|afternoon|evening)")
 _CODE = re.compile(
+    r"\d{1,2}[-/]\d{1,2}[-/]\d{2,4}(?![\d-])|"
     r"\d+(?:\.\d+){2,}|\d{2,4}(?:-\d{2,5}){2,}|\d{3,4}(?:\)? \d{3,4})(?:[ -]\d{4})|0\d+(?:-\d+)?"
     r"(?![.\d])"
     r"|\d+(?:/\d+){2}|\d{25,}"

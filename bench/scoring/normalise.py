@@ -3,6 +3,8 @@
 import html
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import cache
 
 from bench.scoring.numerals import HAN, in_digits, plain
 
@@ -78,7 +80,7 @@ def clean(answer: str) -> str:
 
 
 def fold(text: str) -> str:
-    """One case and width, no accents, plain quotes and dashes."""
+    """One case and width, no accents, plain quotes and dashes, simplified Chinese."""
     return text.lower() if text.isascii() else text.translate(_FOLDED)
 
 
@@ -95,8 +97,16 @@ class _Folded(dict[int, str]):
         char = chr(code)
         parts = _VARIANTS.get(char) or unicodedata.normalize("NFKD", char).casefold()
         folded = "".join(_VARIANTS.get(part, part) for part in _UNSEEN.sub("", parts))
-        self[code] = folded
+        self[code] = _simplify()(folded) if "\u3400" <= folded <= "\u9fff" else folded
         return self[code]
 
 
 _FOLDED = _Folded()
+
+
+@cache
+def _simplify() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert

@@ -57,7 +57,7 @@ def reworded(phrase: Phrase, answer: Reading, question: Question, facts: Places)
     found = [at for index in news if (at := placed[index]) is not None]
     if len(phrase.terms) < _LONG and len(phrase.items) == 1 and max(found) - min(found) > _REACH:
         return None
-    if _heads_another(phrase, placed, answer, question):
+    if _swaps_values(phrase, placed) or _heads_another(phrase, placed, answer, question):
         return None
     replaced = set(_replaced(phrase, placed, answer, question))
     is_part = not replaced and _is_part(phrase, answer, question)
@@ -165,6 +165,17 @@ def _is_substitute(
     return not is_respelled
 
 
+def _swaps_values(phrase: Phrase, placed: Placed) -> bool:
+    """Whether two values of one kind have changed places: "5 pm to 9 am", "9:16"."""
+    for item in phrase.items if len(phrase.facts) > 1 else ():
+        for left, right in pairwise(item):
+            one, other, at, other_at = *phrase.terms[left : right + 1], placed[left], placed[right]
+            is_pair = not isinstance(one, str) and type(one) is type(other)
+            if is_pair and at is not None and other_at is not None and other_at < at:
+                return True
+    return False
+
+
 def _heads_another(phrase: Phrase, placed: Placed, answer: Reading, question: Question) -> bool:
     """Whether what is left of the phrase belongs to something else: "credit card" for "store
     credit", or "100 miles" for "100 knots"."""
@@ -175,7 +186,9 @@ def _heads_another(phrase: Phrase, placed: Placed, answer: Reading, question: Qu
     if isinstance(said, Quantity):
         wanted = phrase.terms[placed.index(kept[0])]
         is_bare = isinstance(wanted, Quantity) and not wanted.measure and placed[-1] is None
-        return is_bare and bool(said.measure)
+        # The unit may stand apart from its number in the phrase, as in "30+ days".
+        has_unit = any(word in said.text for word in phrase.words if len(word) > 1)
+        return is_bare and bool(said.measure) and not has_unit
     follower = _beside(answer, kept[0], 1, skips=False)
     is_head = placed[-1] is not None and len(placed) > 1 and said not in phrase.names
     return is_head and follower is not None and follower not in question.asked
