@@ -25,7 +25,9 @@ def query_types(figures: Figures) -> Table:
         [
             Row(None, (words(t, 60), *(metric_cell(figures, f"type.{t}.{m}") for m in metrics)))
             for t in types
+            if any(figures.metrics.get(f"type.{t}.{m}") is not None for m in metrics)
         ],
+        ["A dash: the type has no reply that the metric is taken over."],
     )
 
 

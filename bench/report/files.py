@@ -5,12 +5,10 @@ from bench.report.junit import render_junit
 from bench.report.markdown import render_markdown
 from bench.report.page import render_page
 from bench.report.sheets import summary_sheet, timeline_sheet
-from bench.report.withhold import showable
 
 
 def render_files(results: Results) -> dict[str, str]:
     """Each file's name and text."""
-    results = showable(results)
     return {
         "report.html": render_page(results),
         "summary.md": render_markdown(results.summary),

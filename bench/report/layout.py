@@ -59,6 +59,11 @@ def _tabulate(columns: list[Strip]) -> str:
         )
         widths[widest] -= 1
 
+    rules = list(widths)
+    if gap == 1:  # the room that is left goes to the figures, from the narrowest
+        for i in sorted(range(1, len(rules)), key=rules.__getitem__):
+            rules[i] += not columns[i].left and sum(rules) + len(rules) <= WIDTH
+
     def lines(texts: Sequence[str], at_foot: bool = False) -> list[tuple[str, ...]]:
         cells = [wrap(t, w) if width(t) > w else [t] for t, w in zip(texts, widths, strict=True)]
         blanks = [[""] * (max(map(len, cells)) - len(cell)) for cell in cells]
@@ -66,7 +71,7 @@ def _tabulate(columns: list[Strip]) -> str:
         return list(zip(*padded, strict=True))
 
     # Headings go in as rows, because tabulate pads real ones by two columns that we cannot spare.
-    rows = [*lines([s.heading for s in columns], at_foot=True), tuple("-" * w for w in widths)]
+    rows = [*lines([s.heading for s in columns], at_foot=True), tuple("-" * w for w in rules)]
     for texts in zip(*(strip.texts for strip in columns), strict=True):
         rows += lines(texts)
     return tabulate(

@@ -1,7 +1,7 @@
 """summary.md, for a pull request or a job summary."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tabulate import tabulate
@@ -12,7 +12,7 @@ from bench.report.layout import blocks
 from bench.report.names import labels
 from bench.report.plain import one_line
 from bench.report.sentences import Line
-from bench.report.table import Table, gaps
+from bench.report.table import Table, merged
 
 LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
 MOST_ROWS = 50
@@ -37,23 +37,18 @@ def bullets(lines: Sequence[Line]) -> str:
     return "\n".join(f"- {_ICONS[line.tone]} **{line.tag}** {escaped(line.text)}" for line in lines)
 
 
-def pipe_table(table: Table, names: Mapping[int, str] | None = None) -> str:
-    rows = [
-        [
-            *([row.number, escaped(names.get(row.number or 0, ""))] if names else []),
-            *(
-                f"**{escaped(cell.inline)}**" if cell.tone == "bad" else escaped(cell.inline)
-                for cell in row.cells
-            ),
-        ]
-        for row in table.rows[:MOST_ROWS]
-    ]
-    keys = ["#", "configuration"] if names else []
+def pipe_table(table: Table) -> str:
     text = tabulate(
-        rows,
-        keys + [escaped(column.label) for column in table.columns],
+        [
+            [
+                f"**{escaped(c.inline)}**" if c.tone == "bad" else escaped(c.inline)
+                for c in row.cells
+            ]
+            for row in table.rows[:MOST_ROWS]
+        ],
+        [escaped(column.label) for column in table.columns],
         tablefmt="pipe",
-        colalign=["left"] * len(keys) + ["left" if c.words else "right" for c in table.columns],
+        colalign=["left" if column.words else "right" for column in table.columns],
         disable_numparse=True,
     )
     cut = [f"{MOST_ROWS} of {len(table.rows):,} rows are shown."] if table.rows[MOST_ROWS:] else []
@@ -73,11 +68,11 @@ def within_limit(*parts: str) -> str:
 
 def render_markdown(summary: Summary) -> str:
     rows = tables.by_number(summary)
-    names = dict(enumerate(labels(summary.configurations), 1)) if len(rows) > 1 else None
+    names = dict(enumerate(labels(summary.configurations), 1))
 
     def shown(table: Table, *notes: str) -> str:
-        noted = replace(table, notes=[*table.notes, *notes, *gaps(table, len(rows))])
-        return pipe_table(noted, names) if table.rows else ""
+        noted = replace(table, notes=[*table.notes, *notes])
+        return pipe_table(merged(noted, len(rows), names)) if table.rows else ""
 
     return within_limit(
         heading(summary.verdict, summary.scenario, summary.reason),

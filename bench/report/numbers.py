@@ -21,6 +21,8 @@ def figure(metric: str, value: float | None, extra_digits: int = 0) -> str:
         return percent(value, extra_digits)
     if unit == "count" and value == int(value):
         return f"{value:,.0f}"
+    if unit == "ms" and 0 < value < 0.1 and not extra_digits:
+        return f"{value:.2f}" if value >= 0.01 else "<0.01"
     return number(value, extra_digits)
 
 

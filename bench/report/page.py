@@ -1,6 +1,6 @@
 """report.html: what goes on it, and how much."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from bench.analysis.summary import ConfigurationSummary, Details, Results, Summary
@@ -11,7 +11,7 @@ from bench.report.listings import Listing
 from bench.report.names import labels, setting_headings, setting_text
 from bench.report.numbers import DASH, counted, number
 from bench.report.plain import one_line
-from bench.report.table import Cell, Column, Row, Table, gaps, words
+from bench.report.table import Cell, Column, Row, Table, gaps, merged, words
 
 MOST_CONFIGURATIONS = 200
 MOST_CLOSEUPS = 24
@@ -36,13 +36,13 @@ def render_page(results: Results) -> str:
     rows = {n: everything[n] for n in sorted(notable[:MOST_CONFIGURATIONS])}
     details = {n: results.details[n - 1] for n in notable}
     close = sorted(notable[:MOST_CLOSEUPS])
-    headline = tables.headline(rows)
+    names = dict(enumerate(labels(summary.configurations), 1))
     return fill(
         "report.html",
         summary=summary,
         facts=_facts(summary),
-        names=dict(enumerate(labels(summary.configurations), 1)),
-        headline=_with_gaps(_with_settings(headline, rows, summary), len(everything)),
+        names=names,
+        headline=_headline(rows, summary),
         slos=sentences.slo_lines(summary),
         warnings=sentences.warning_lines(summary),
         advice=sentences.advice_lines(summary),
@@ -57,7 +57,7 @@ def render_page(results: Results) -> str:
         closeups=[_closeup(n, everything[n], details[n], len(close)) for n in close],
         opened=notable[0] if notable else None,
         failures=listings.failures(details, len(everything), FAILURE_BYTES),
-        further=[_with_gaps(table, len(everything)) for table in tables.further(summary, rows)],
+        further=[merged(table, len(everything), names) for table in tables.further(summary, rows)],
     )
 
 
@@ -85,11 +85,8 @@ def _facts(summary: Summary) -> dict[str, str]:
     }
 
 
-def _with_gaps(table: Table, total: int) -> Table:
-    return replace(table, notes=table.notes + gaps(table, total))
-
-
-def _with_settings(table: Table, rows: tables.Numbered, summary: Summary) -> Table:
+def _headline(rows: tables.Numbered, summary: Summary) -> Table:
+    table = tables.headline(rows)
     headings = setting_headings(summary.configurations)
     chosen = {choice.name for choice in summary.recommendations}
 
@@ -101,7 +98,10 @@ def _with_settings(table: Table, rows: tables.Numbered, summary: Summary) -> Tab
         verdict = Cell(c.verdict + mark, tone=sentences.VERDICT_TONES[c.verdict])
         return Row(n, (verdict, *(words(text, 80) for text in settings), *cells))
 
-    notes = [f"{tables.HEADLINE_NOTE} Under a figure are its 95% interval and its denominator, n."]
+    notes = [f"{table.notes[0]} Under a figure are its 95% interval and its denominator, n."]
+    tones = {cell.tone for line in table.rows for cell in line.cells}
+    notes[0] += " Red broke an SLO." * ("bad" in tones)
+    notes[0] += " Amber held one, but is too close to call." * ("warn" in tones)
     notes[0] += " ★ is recommended for its load." * any(chosen)
     if len(rows) < len(summary.configurations):
         notes.append(
@@ -111,7 +111,7 @@ def _with_settings(table: Table, rows: tables.Numbered, summary: Summary) -> Tab
         table.title,
         [*(Column(h, words=True) for h in ["verdict", *headings.values()]), *table.columns],
         [row(n, c, line.cells) for (n, c), line in zip(rows.items(), table.rows, strict=True)],
-        notes,
+        notes + gaps(table, len(summary.configurations)),
     )
 
 

@@ -111,7 +111,7 @@ def percentiles(summary: Summary, details: Mapping[int, Details]) -> list[Chart]
 
     def line(n: int, metric: str) -> list[Point]:
         curve = details[n].percentiles.get(metric, [])
-        return [Point(nines(p) if p < 100 else end, ms) for p, ms in curve]
+        return [Point(nines(p) if p < 100 else end, ms) for p, ms in curve if p >= 10]
 
     panels = [
         panel(

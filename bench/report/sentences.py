@@ -7,7 +7,7 @@ from bench.report.names import labels, numbered
 from bench.report.numbers import counted, figure, number, percent, quantity
 from bench.report.plain import one_line
 from bench.report.table import Tone
-from bench.report.tables import by_number
+from bench.report.tables import by_number, is_close
 
 VERDICT_TONES: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "invalid": "warn"}
 
@@ -42,8 +42,8 @@ def slo_lines(summary: Summary) -> list[Line]:
     for text, results in by_text.items():
         valid = {n: slo for n, slo in results.items() if n not in invalid}
         failed = {n: slo for n, slo in valid.items() if not slo.held}
-        close = {n: slo for n, slo in valid.items() if slo.held and slo.too_close}
-        held = {n: slo for n, slo in valid.items() if slo.held and not slo.too_close}
+        close = {n: slo for n, slo in valid.items() if is_close(slo)}
+        held = {n: slo for n, slo in valid.items() if slo.held and n not in close}
         groups = {"failed": failed, "too close to call": close, "held": held}
         parts = [_outcome(word, group, total) for word, group in groups.items() if group]
         if void := results.keys() - valid.keys():
@@ -69,7 +69,7 @@ def _outcome(word: str, results: dict[int, SloResult], total: int) -> str:
     if len(measured) < len(ordered):
         values += ", or not measured" if values else "not measured"
     # Notes differ in their figures. The one nearest the limit is the hardest to settle.
-    noted = {n: slo for n, slo in results.items() if slo.note}
+    noted = {n: slo for n, slo in results.items() if slo.note and word != "held"}
     if noted:
         n = min(noted, key=lambda n: abs((noted[n].value or 0) - noted[n].limit))
         shared = all(slo.note == noted[n].note for slo in results.values())

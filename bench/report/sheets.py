@@ -8,6 +8,7 @@ from typing import TextIO
 
 from msgspec.structs import astuple
 
+from bench.analysis.catalogue import split_name
 from bench.analysis.scored import Scored
 from bench.analysis.summary import Results, Second, Summary
 from bench.golden.item import Item
@@ -46,7 +47,11 @@ def _sheet(rows: Iterable[Iterable[object]]) -> str:
 def summary_sheet(summary: Summary) -> str:
     configurations = summary.configurations
     keys = list(dict.fromkeys(key for c in configurations for key in c.settings))
-    metrics = list(dict.fromkeys(name for c in configurations for name in c.metrics))
+    # Most metrics of most slices are empty, and would be hundreds of columns.
+    named = (pair for c in configurations for pair in c.metrics.items())
+    metrics = list(
+        {name: 0 for name, value in named if value is not None or not split_name(name)[0]}
+    )
     bounded = list(dict.fromkeys(name for c in configurations for name in c.intervals))
     ends = [f"{name}.{end}" for name in bounded for end in ("low", "high")]
 

@@ -1,7 +1,7 @@
 """A table of worded figures, which the terminal, Markdown and HTML each lay out their own way."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bench.analysis.summary import Figures
@@ -94,6 +94,29 @@ def metric_table(
 
 def words(text: str, limit: int = 300, tone: Tone = "") -> Cell:
     return Cell(one_line(text, limit), tone=tone)
+
+
+def merged(table: Table, total: int, names: Mapping[int, str] | None = None) -> Table:
+    """Names each row's configuration in a column. Those whose rows read the same share them."""
+    by_number: dict[int, list[tuple[Cell, ...]]] = {}
+    for row in table.rows:
+        by_number.setdefault(row.number or 0, []).append(row.cells)
+    alike: dict[tuple[tuple[Cell, ...], ...], list[int]] = {}
+    for n, lines in by_number.items():
+        alike.setdefault(tuple(lines), []).append(n)
+
+    headings = [] if total < 2 else ["#", "configuration"] if names else ["#"]
+    if len(alike) == 1 and len(by_number) == total:
+        headings = headings[:1]
+    rows = []
+    for shared, numbers in alike.items():
+        name = names.get(numbers[0], "") if names and len(numbers) == 1 else ""
+        who = [numbered(numbers, total).removeprefix("#"), one_line(name, 100)]
+        for i, cells in enumerate(shared):
+            keys = (Cell("" if i else text) for text in who[: len(headings)])
+            rows.append(Row(None, (*keys, *cells)))
+    columns = [*(Column(heading, words=True) for heading in headings), *table.columns]
+    return replace(table, columns=columns, rows=rows, notes=table.notes + gaps(table, total))
 
 
 def gaps(table: Table, total: int) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bench.analysis.summary import ConfigurationSummary, Figures, Summary
+from bench.analysis.summary import ConfigurationSummary, Figures, SloResult, Summary
 from bench.report.names import CAUSES, FLIPS
 from bench.report.numbers import DASH, difference, figure, number
 from bench.report.table import Cell, Column, Row, Table, metric_cell, metric_table, words
@@ -22,7 +22,6 @@ HEADLINE = {
     "hallucination_rate": "hallucination",
     "faithfulness": "faithfulness",
 }
-HEADLINE_NOTE = "Times are in ms. TTFT is the median; P95 and P99 are of the whole reply."
 MOST_NAMED = 12  # stages or cache layers, which the service names and so could flood
 QUALITY = ["coverage", "hallucination_rate", "faithfulness", "false_answer_rate", "accuracy"]
 
@@ -36,19 +35,27 @@ def names_like(pattern: str, rows: Mapping[int, Figures]) -> list[re.Match[str]]
     return [found for name in names if (found := re.fullmatch(pattern, name))]
 
 
+def is_close(slo: SloResult) -> bool:
+    """A limit that the user never stated is not worth a call for a larger sample."""
+    return slo.held and slo.too_close and not slo.implied
+
+
 def headline(rows: Numbered) -> Table:
     def cell(c: ConfigurationSummary, metric: str) -> Cell:
         plain = metric_cell(c, metric)
         slos = [slo for slo in c.slos if slo.metric == metric]
         if any(not slo.held for slo in slos):
             return replace(plain, tone="bad")
-        return replace(plain, tone="warn") if any(slo.too_close for slo in slos) else plain
+        return replace(plain, tone="warn") if any(map(is_close, slos)) else plain
 
+    note = "Times are in ms: the median TTFT, and P95 and P99 of the whole reply."
+    if not all(c.streamed for c in rows.values()):
+        note += " Without streaming, the first text comes with the last, so TTFT equals latency."
     return Table(
         "Configurations",
         [Column(label, metric) for metric, label in HEADLINE.items()],
         [Row(n, tuple(cell(c, metric) for metric in HEADLINE)) for n, c in rows.items()],
-        [HEADLINE_NOTE],
+        [note],
     )
 
 
@@ -74,14 +81,27 @@ def further(summary: Summary, rows: Numbered) -> list[Table]:
 
 
 def cache(rows: Numbered) -> Table:
-    layers = {m[0]: f"{m[1]} hits" for m in names_like(r"cache_hit_rate\.(.+)", rows)[:MOST_NAMED]}
+    """Leaves out columns that would only say again what another does."""
+    rates = [c.metrics.get("cache_hit_rate") for c in rows.values()]
     columns = {"cache_hit_rate": "hit rate", "intended_hit_rate": "intended"}
-    columns |= _contrast("hit", "miss") | layers
-    return metric_table("Cache hits and misses", rows, columns)
+    if any(0 < (rate or 0) < 1 for rate in rates):
+        columns |= _contrast("hit", "miss")
+    for layer in names_like(r"cache_hit_rate\.(.+)", rows)[:MOST_NAMED]:
+        if [c.metrics.get(layer[0]) for c in rows.values()] != rates:
+            columns[layer[0]] = f"{layer[1]} hits"
+    intended = [c.metrics.get("intended_hit_rate") for c in rows.values()]
+    surprising = any(rate not in (None, aim) for rate, aim in zip(rates, intended, strict=True))
+    telling = surprising or len(columns) > 2
+    return metric_table("Cache hits and misses", rows if telling else {}, columns)
 
 
 def repeats(rows: Numbered) -> Table:
-    mixed = {n: c for n, c in rows.items() if 0 < (c.metrics.get("repeat_rate") or 0) < 1}
+    """Where a cache may be at work, and there are both."""
+    mixed = {
+        n: c
+        for n, c in rows.items()
+        if 0 < (c.metrics.get("repeat_rate") or 0) < 1 and c.metrics.get("intended_hit_rate") != 0
+    }
     columns = {"repeat_rate": "repeats"} | _contrast("first", "repeat")
     return metric_table("First asks and repeats", mixed, columns)
 

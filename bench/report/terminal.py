@@ -5,16 +5,14 @@ from dataclasses import replace
 from bench.analysis.summary import Figures, Summary
 from bench.report import breakdown, tables
 from bench.report.layout import Strip, blocks, fits, grid, paragraph, strips, tagged
-from bench.report.names import labels, numbered, setting_headings, setting_text
+from bench.report.names import labels, setting_headings, setting_text
 from bench.report.numbers import DASH, figure
 from bench.report.plain import one_line
 from bench.report.sentences import Line, advice_lines, slo_lines, warning_lines
-from bench.report.table import Cell, Row, Table, gaps
-from bench.report.withhold import showable_summary
+from bench.report.table import Cell, Row, Table, gaps, merged
 
 
 def render(summary: Summary) -> str:
-    summary = showable_summary(summary)
     rows = tables.by_number(summary)
     further = [
         tables.cache(rows),
@@ -92,26 +90,13 @@ def _headline(summary: Summary) -> str:
         named = enumerate(labels(configurations), 1)
         legend = tagged([Line(f"#{n}", "", label) for n, label in named if number or settings])
         settings = []
-    notes = [f"{tables.HEADLINE_NOTE} (n) is a denominator.", *gaps(table, len(configurations))]
+    notes = [f"{table.notes[0]} (n) is a denominator.", *gaps(table, len(configurations))]
     return blocks(legend, "\n".join([grid(number, settings + figures), *map(paragraph, notes)]))
 
 
 def _further(table: Table, total: int) -> str:
-    """Configurations whose rows would read the same share them."""
-    by_number: dict[int, list[tuple[Cell, ...]]] = {}
-    for row in table.rows:
-        cells = tuple(replace(cell, interval="") for cell in row.cells)
-        by_number.setdefault(row.number or 0, []).append(cells)
-    alike: dict[tuple[tuple[Cell, ...], ...], list[int]] = {}
-    for n, lines in by_number.items():
-        alike.setdefault(tuple(lines), []).append(n)
-
-    merged = replace(table, rows=[Row(None, cells) for lines in alike for cells in lines])
-    who = [
-        numbered(numbers, total).removeprefix("#") if i == 0 else ""
-        for lines, numbers in alike.items()
-        for i in range(len(lines))
-    ]
-    keys = [Strip("#", who, left=True)] if total > 1 else []
-    notes = map(paragraph, gaps(table, total))
-    return "\n".join([table.title, grid(keys, strips(merged)), *notes])
+    rows = [Row(r.number, tuple(replace(c, interval="") for c in r.cells)) for r in table.rows]
+    table = merged(replace(table, rows=rows), total)
+    columns, keys = strips(table), int(total > 1)
+    text = grid(columns[:keys], columns[keys:])
+    return "\n".join([table.title, text, *map(paragraph, table.notes)])

@@ -5,6 +5,9 @@ from itertools import product
 
 from bench.analysis import comparison as c
 from bench.analysis import summary as s
+from bench.analysis.health import withhold_times
+from bench.analysis.slo import judge
+from bench.scenario.condition import parse_condition
 
 HOSTILE = "<script>window.hacked=1</script>\x1b[2J\x1b]0;x\x07\u202e\x00|`\"'><img src=//a.test/x>"
 CHINESE = "产品保修期多久，过保之后还可以付费维修吗"
@@ -130,7 +133,10 @@ def matrix():
 
 def saturated():
     notice = s.Notice("generator_saturated", "The generator fell behind. Add workers.", True)
-    return configuration(latency=777.0, verdict="invalid", warnings=[notice])
+    withheld = configuration(latency=777.0, verdict="invalid", warnings=[notice])
+    withhold_times(withheld)
+    withheld.slos = [judge(parse_condition("latency_ms.p95 <= 800"), withheld, 120)]
+    return withheld
 
 
 def everything(text):

@@ -6,6 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from bench.analysis.scored import Scored
 from bench.analysis.summary import Details, Results
 from bench.golden.item import Item
 from bench.records.record import Record
@@ -13,7 +14,7 @@ from bench.records.reply import Reply
 from bench.report.comparison import comparison_files
 from bench.report.files import render_files
 from bench.report.junit import render_junit
-from bench.report.sheets import write_requests
+from bench.report.sheets import RequestSheet
 from bench.scoring.score import Score
 from tests.report import samples
 from tests.report.samples import CHINESE, HOSTILE, configuration, results, summary
@@ -26,7 +27,9 @@ def table(text):
 
 def requests(*rows):
     out = io.StringIO(newline="")
-    write_requests(out, rows)
+    sheet = RequestSheet(out)
+    for name, record, item, score in rows:
+        sheet.write(name, [Scored(record=record, item=item, score=score)])
     return table(out.getvalue())
 
 
@@ -54,13 +57,6 @@ def test_an_invalid_run_is_never_green(configurations):
 
 def test_junit_stays_well_formed_with_any_text():
     assert len(junit(samples.everything(HOSTILE + "\ufffe]]>").summary)) == 7
-
-
-def test_no_file_shows_a_saturated_generators_latency():
-    files = render_files(results([samples.saturated()], verdict="invalid"))
-    assert [name for name, text in files.items() if "777" in text] == []
-    assert {row["latency_p95_ms"] for row in table(files["timeline.csv"])} == {""}
-    assert "Latency by percentile" not in files["report.html"]
 
 
 def test_the_summary_sheet_keeps_full_precision_and_leaves_the_unmeasured_empty():

@@ -119,7 +119,7 @@ def test_rounding_never_makes_none_of_a_little_or_all_of_most():
         little = 10 ** rng.uniform(-9, -1)
         assert float(figure("error_rate", little).rstrip("%")) > 0
         assert float(figure("accuracy", 1 - little).rstrip("%")) < 100
-        assert float(figure("latency_ms.p50", little)) > 0
+        assert float(figure("latency_ms.p50", little).lstrip("<")) > 0
     assert difference("accuracy", -0.0001) == "-0.01 pt"
 
 
@@ -128,3 +128,19 @@ def test_harmless_spells_out_controls_and_keeps_ordinary_text():
         harmless("\x1b[31mred\x1b[0m\x1b[2J\r\x9b\u202e\ud800") == r"red\x1b[2J\r\x9b\u202e\ud800"
     )
     assert harmless("保修 2 年 👩‍💻\r\n\tnext") == "保修 2 年 👩‍💻\n\tnext"
+
+
+def test_only_an_unstreamed_run_explains_why_ttft_equals_latency():
+    assert "TTFT equals latency" in flat(render(summary([configuration(streamed=False)])))
+    assert "TTFT equals latency" not in flat(render(summary([configuration(streamed=True)])))
+
+
+@pytest.mark.parametrize(("measured", "shown"), [(0.0, False), (1.0, True), (0.4, True)])
+def test_the_cache_table_appears_when_a_bypassed_cache_was_hit(measured, shown):
+    rates = {"cache_hit_rate": measured, "intended_hit_rate": 0.0}
+    assert ("Cache hits" in render(summary([configuration(metrics=rates)]))) == shown
+
+
+def test_replies_without_a_verdict_are_counted_beside_a_rate_too():
+    text = render(summary([configuration(unscored={"good_qps": 7})]))
+    assert "50.0 (7 unscored)" in text
