@@ -121,7 +121,10 @@ _START_OR_MONTH = re.compile(
 # The commonest number in Chinese prose, which would otherwise be tried as everything else first.
 _PLAIN_YEAR = re.compile(r"(?<![-负第])(1\d{3}|20\d\d)年(?![\d 代到至或以之内及~-])")
 _HAS_MONTH = re.compile("jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec")
-_MODAL = re.compile(r"may (?!(?:and|or|to|of|in|at|through|until|each|every|was|is|the \d)\b)[a-z]")
+_MODAL = re.compile(
+    r"(?<!\bin )(?<!mid-)(?<!\bof )may "
+    r"(?!(?:for|from|on|and|or|to|of|in|at|through|until|each|every|was|is|the \d)\b)[a-z]"
+)
 
 
 def find_facts(text: str) -> Iterator[tuple[int, int, Fact]]:

@@ -57,6 +57,7 @@ _SHARED_HAN_SCALE = re.compile(
 _FRACTION = re.compile(r"\b(a|one|two|three|four)[ -](third|quarter|fifth|tenth)s?(?= of\b|\W*$)")
 _HALF = re.compile(r"\b(?:(\d{1,9})( [a-z]{1,9})? and a half|half an?(?= [a-z]))\b")
 _ONE_PERIOD = re.compile(rf"\b(for|within|after|about|is|takes|lasts|to|than) an? (?={_PERIOD}\b)")
+_COUNTS_PERIOD = re.compile(rf"-| {_PERIOD}\b")
 _ENGLISH = re.compile(
     rf"\b(?:(?:{_NUMBER}|a) (?=(?:{'|'.join(_SCALES)})\b))?(?:{_SPELLED}|once|twice|thrice)\b"
     rf"(?:(?:[ -]| and | point )(?:{_SPELLED})\b){{0,20}}"
@@ -124,9 +125,13 @@ def _english(found: re.Match[str]) -> str:
     before = found.string[max(0, found.start() - 8) : found.start()]
     after = found.string[found.end() : found.end() + 9]
     words = found[0].replace("-", " ").split()
-    if words == ["one"] and (
-        after.startswith((" of ", " another", " who", " that", " can", " must", "'s"))
-        or before.endswith(("no ", "no-", "this ", "that ", "which ", "the "))
+    if (
+        words == ["one"]
+        and not _COUNTS_PERIOD.match(after)
+        and (
+            after.startswith((" of ", " another", " who", " that", " can", " must", "'s"))
+            or before.endswith(("no ", "no-", "this ", "that ", "which ", "the "))
+        )
     ):
         return found[0]
     if words == ["second"] and (before.endswith("per ") or before[-2:-1].isdigit()):

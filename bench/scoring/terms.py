@@ -43,7 +43,7 @@ _REWORDED = {
     "can't": "can not", "won't": "will not", "n't": " not",
     "o'clock": "oclock", "'s ": " ", "'": "",
     "rather than": ", not", "instead of": ", not", "not only": "", "not just": "",
-    "no longer ": "not ", "not until": "after", " noon": " 12 pm", "midnight": "12 am",
+    "no longer ": "not ", "not until": "after", "midnight": "12 am",
 }  # fmt: skip
 _CHINESE_REWORDED = {
     "不过": ",", "不仅": "", "不但": "", "不只": "", "而非": ",不", "而不": ",不", "而是": ",",
@@ -54,6 +54,7 @@ _CHINESE_REWORDED = {
 _CHINESE = re.compile(
     f"{'|'.join(_CHINESE_REWORDED)}|星期(?=[一二三四五六日])|礼拜(?=[一二三四五六日])"
 )
+_NOON = re.compile(r"\b(?:12(?::00)? )?noon\b")
 _INITIALS = re.compile(
     r"\.(?:(?<=\b[a-z]\.)(?:(?: ?[a-z]\.){1,5}|[a-z]\b)?|(?<=\b(?:st|mr|dr|jr|mt)\.))"
 )
@@ -91,6 +92,8 @@ def read_terms_and_facts(folded: str) -> tuple[list[Term], list[tuple[int, Fact]
 
 
 def reword(folded: str) -> str:
+    if "noon" in folded:
+        folded = _NOON.sub("12 pm", folded)
     for wording, plainer in _REWORDED.items():
         if wording in folded:
             folded = folded.replace(wording, plainer)

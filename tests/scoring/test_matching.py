@@ -29,7 +29,7 @@ season 7 | the seventh season; season seven | season 5 episode 7; season 17
 UNITS = """
 2 年 | 保修2年; 两年; 兩年; ２年; 二年; 24个月; 2 years | 12 年; 2.5年; 20年; 2个月; 两年半; 十二年; 2天; 2002年
 2 years | two years; a 2-year warranty; 24 months; 2 yrs; It is 2. | 2 months; 12 years; two and a half years; 2 engineers; 2 years and 6 months
-1 year | one year; for a year; 12 months | half a year; 11 years
+1 year | the one-year warranty; the one year plan; one year; for a year; 12 months | half a year; 11 years
 半年 | 6个月; 六个月 | 一年半; 半个月
 30 days | thirty days; 30 calendar days; within 30 days; 三十天 | 30 business days; a month; 30 hours; 300 days
 5 business days | five working days; 5个工作日 | 5 days; 15 business days
@@ -71,7 +71,7 @@ DATES_AND_CODES = """
 March 1930 | March 29, 1930; 1930年3月 | April 1930; March 1931
 1987 | in 1987; 5 June 1987; 1987年; 一九八七年 | 1978; 19870; the 1980s
 1970s | the 1970's; 20世纪70年代 | the 1980s; 1969
-May | in May; May 5; 五月; May is the month. | It may be June.; You may ask in June.
+May | mid-May for staff; in May only; in May; May 5; 五月; May is the month. | It may be June.; You may ask in June.
 3月 | 三月份; 3月5日 | 3个月; 13月
 9:00 | 9 am; 09:00; 9 o'clock; 九点; 上午9点 | 9:30; 19:00; 9 days
 3 pm | 15:00; 3:00 p.m.; 下午三点; 3 PM | 3 am; 03:00; 上午3点; 3:30 pm
@@ -80,6 +80,7 @@ May | in May; May 5; 五月; May is the month. | It may be June.; You may ask in
 03/04/2020 | on 03/04/2020 | 04/03/2020; 03/04/2021
 16:9 | a 16:9 screen | 9:16
 30+ days | 30 days or more | 30 hours
+noon on Monday | due by noon on Monday; Monday at 12 pm; 12 noon on Monday | Monday afternoon; noon on Friday
 周三 | 星期三; 每周三 | 周五
 Python 3.10 | python 3.10; Python v3.10 | Python 3.1; Python 3.11; Python 2.10
 2.1.3 | v2.1.3; version 2.1.3. | 2.1; 2.1.30; 12.1.3; 2.1.3.4
