@@ -11,15 +11,15 @@ target:
     ef_construction: 32
     first_token_time: 0             # no simulated generation, so that search sets the pace
     token_time: 0
-    index: hnsw
     pad_to: 50000                   # synthetic distractors fill the corpus up to this size
 load:
   concurrency: 4
-  duration: 3s
+  passes: 3
   warmup: 500ms
 cache: bypass
 ann: {truth: target}                # the true neighbours come from the service's exact mode
 matrix:
+  target.params.index: [hnsw]
   target.params.ef: [10, 32, 128, 512]
   include:
     - target.params.index: exact

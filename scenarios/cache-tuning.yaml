@@ -4,15 +4,19 @@ golden: ../golden/handbook.jsonl
 target:
   kind: demo
   corpus: ../golden/handbook.corpus.jsonl
+  params:
+    slots: 1                        # misses queue, so each one avoided counts
+    first_token_time: 15ms
+    token_time: 1ms
 load:
-  concurrency: 32
+  concurrency: 16
   passes: 2
   paraphrases: 50%                  # half of the requests use another wording, if there is one
 cache:
   mode: warm                        # each question's first wording is cached beforehand
   probe: true                       # prime one of two look-alike questions, and ask the other
 matrix:
-  target.params.semantic_threshold: [1.0, 0.9, 0.8, 0.7, 0.5]
+  target.params.semantic_threshold: [1.0, 0.9, 0.8, 0.6]
 slo:
   - false_hit_rate <= 20%
   - faithfulness >= 85%

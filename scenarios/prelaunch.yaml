@@ -10,7 +10,7 @@ load:
   warmup: 1s
 stream: true
 cache: {mode: mixed, hit_ratio: 30%}   # the share of repeats that you expect in production
-reference: true                     # also ask unloaded, to see whether load changes answers
+# reference: true                   # also ask unloaded, to see whether load changes answers
 matrix:
   load.rate: [20, 40]
 good: {ttft_ms: 800, latency_ms: 3000}

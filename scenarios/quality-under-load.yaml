@@ -5,21 +5,21 @@ target:
   kind: demo
   corpus: ../golden/handbook.corpus.jsonl
   params:
-    fetch_time: 20ms                # a simulated document store: 100 passages a second
-    fetch_slots: 2
-    retrieval_deadline: 150ms
-    slots: 64
-    first_token_time: 10ms
-    token_time: 1ms
+    top_k: 2
+    fetch_time: 10ms                # a simulated document store: 100 passages a second
+    fetch_slots: 1
+    retrieval_deadline: 100ms
+    first_token_time: 2ms
+    token_time: 0
 load:
-  rate: 15
-  duration: 10s
+  rate: 30
+  duration: 5s
   arrivals: constant
 cache: bypass
 reference: true                     # each reply is paired with the unloaded answer
 matrix:
-  load.rate: [15, 60, 120, 240]
+  load.rate: [30, 120, 240]
 slo:
-  - latency_ms.p95 <= 500
+  - latency_ms.p95 <= 300
   - degraded_rate <= 5%             # right when unloaded, not right under load
 require: any                        # the high rates are here to fail

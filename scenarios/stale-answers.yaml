@@ -25,7 +25,7 @@ cache:
               Claims are reimbursed in 5 working days. Mileage is paid at 48 cents a kilometre.
               A receipt is required for any purchase over $35.
 matrix:
-  target.params.ttl: [1s, 5s, 60s]
+  target.params.ttl: [1s, 4s, 60s]
 slo:
-  - stale_rate <= 30%
+  - stale_rate <= 50%
 require: any

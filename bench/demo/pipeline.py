@@ -70,7 +70,8 @@ class Pipeline:
             else hashed_embedder(self._vocabulary, settings.dimensions)
         )
         self.index = self._index(passages)
-        self._worker = ThreadPoolExecutor(1)  # computing stays off the thread that streams
+        # Off the thread that streams, and apart, so that a wait is charged to the slow stage.
+        self._embedding, self._searching = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._fetch_slots = asyncio.Semaphore(settings.fetch_slots)
         self._slots = asyncio.Semaphore(settings.slots)
 
@@ -128,7 +129,7 @@ class Pipeline:
             self.index = self._index(self._chunks(updated))
             self._documents = updated
 
-        await asyncio.wrap_future(self._worker.submit(rebuild))
+        await asyncio.wrap_future(self._searching.submit(rebuild))
 
     def _index(self, passages: list[Passage]) -> "PassageIndex":
         # Only after the embedder is made: importing onnxruntime after usearch crashes Python.
@@ -168,7 +169,7 @@ class Pipeline:
                 if found := await self._read("embedding", exchange):
                     exchange.vector = np.frombuffer(found, np.int8).copy()
                 else:
-                    job = self._worker.submit(self._embedder, exchange.question)
+                    job = self._embedding.submit(self._embedder, exchange.question)
                     exchange.vector = await asyncio.wrap_future(job)
                     await self._write("embedding", exchange, exchange.vector.tobytes())
         return exchange.vector
@@ -178,7 +179,7 @@ class Pipeline:
             return msgpack.decode(found, type=list[Passage])
         limit = self.settings.retrieval_deadline
         deadline = None if limit is None else asyncio.get_running_loop().time() + limit
-        job = self._worker.submit(self.index.search, vector, exchange.exact)
+        job = self._searching.submit(self.index.search, vector, exchange.exact)
         nearest = await asyncio.wrap_future(job)
         passages = await self._fetch(nearest, deadline)
         if len(passages) < len(nearest):
