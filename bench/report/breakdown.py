@@ -25,7 +25,6 @@ def query_types(figures: Figures) -> Table:
         [
             Row(None, (words(t, 60), *(metric_cell(figures, f"type.{t}.{m}") for m in metrics)))
             for t in types
-            if any(figures.metrics.get(f"type.{t}.{m}") is not None for m in metrics)
         ],
         ["A dash: the type has no reply that the metric is taken over."],
     )
@@ -54,7 +53,6 @@ def distributions(figures: Figures) -> Table:
             ),
         )
         for stem in stems
-        if figures.metrics[f"{stem}.p50"] is not None
     ]
     return Table("", [Column("time", words=True), *map(Column, [*STATISTICS, "samples"])], rows)
 

@@ -140,7 +140,7 @@ def _readings(progress: Progress) -> list[tuple[str, str]]:
     health += [] if lag is None else [f"lag {lag:,.1f} ms"]
     if health:
         busy = (cpu or 0) >= BUSY_CPU or (lag or 0) >= BUSY_LAG_MS
-        text = f"generator {'BUSY' if busy else 'ok'} ({', '.join(health)})"
+        text = f"generator {'STRAINED' if busy else 'ok'} ({', '.join(health)})"
         readings.append((text, _YELLOW if busy else ""))
     return readings
 

@@ -76,7 +76,7 @@ def render_markdown(summary: Summary) -> str:
 
     return within_limit(
         heading(summary.verdict, summary.scenario, summary.reason),
-        shown(tables.headline(rows), "(n) is a denominator."),
+        shown(tables.headline(rows, gated=2), "(n) is a denominator."),
         bullets(sentences.slo_lines(summary)),
         bullets(sentences.warning_lines(summary) + sentences.advice_lines(summary)),
         *(

@@ -35,7 +35,7 @@ def render_page(results: Results) -> str:
     notable = _by_interest(summary)
     rows = {n: everything[n] for n in sorted(notable[:MOST_CONFIGURATIONS])}
     details = {n: results.details[n - 1] for n in notable}
-    close = sorted(notable[:MOST_CLOSEUPS])
+    close = [n for n in notable if everything[n].metrics.get("requests")][:MOST_CLOSEUPS]
     names = dict(enumerate(labels(summary.configurations), 1))
     return fill(
         "report.html",
@@ -54,8 +54,8 @@ def render_page(results: Results) -> str:
             *pictures.stage_times(summary, rows),
             *_capacity_charts(summary),
         ],
-        closeups=[_closeup(n, everything[n], details[n], len(close)) for n in close],
-        opened=notable[0] if notable else None,
+        closeups=[_closeup(n, everything[n], details[n], len(close)) for n in sorted(close)],
+        opened=close[0] if close else None,
         failures=listings.failures(details, len(everything), FAILURE_BYTES),
         further=[merged(table, len(everything), names) for table in tables.further(summary, rows)],
     )
@@ -86,7 +86,7 @@ def _facts(summary: Summary) -> dict[str, str]:
 
 
 def _headline(rows: tables.Numbered, summary: Summary) -> Table:
-    table = tables.headline(rows)
+    table = tables.headline(rows, gated=3)
     headings = setting_headings(summary.configurations)
     chosen = {choice.name for choice in summary.recommendations}
 
@@ -101,7 +101,7 @@ def _headline(rows: tables.Numbered, summary: Summary) -> Table:
     notes = [f"{table.notes[0]} Under a figure are its 95% interval and its denominator, n."]
     tones = {cell.tone for line in table.rows for cell in line.cells}
     notes[0] += " Red broke an SLO." * ("bad" in tones)
-    notes[0] += " Amber held one, but is too close to call." * ("warn" in tones)
+    notes[0] += " Amber held an SLO, but is too close to call." * ("warn" in tones)
     notes[0] += " ★ is recommended for its load." * any(chosen)
     if len(rows) < len(summary.configurations):
         notes.append(

@@ -205,6 +205,13 @@ def stage_times(summary: Summary, rows: Numbered) -> list[Chart]:
         )
         for n in list(totals)[:MOST_LINES]
     ]
-    caption = "The mean time that the service reports for each stage, laid end to end."
+    caption = "Means, over the replies that reported each stage. A cache hit may report none."
+    if len(rows) == 1:
+        [parts] = times.values()
+        each = [
+            Bar(stages[i].label, quantity(unit, ms), [part])
+            for (i, ms), part in zip(parts, bars[0].parts, strict=True)
+        ]
+        return [Chart("Time by stage", caption, bars=each)]
     legend = {stage.label: style(i) for i, stage in enumerate(stages)}
     return [Chart("Time by stage", caption + _cut(len(totals), "bars"), bars=bars, legend=legend)]

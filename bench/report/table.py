@@ -128,8 +128,9 @@ def gaps(table: Table, total: int) -> list[str]:
                 names, numbers = reasons.setdefault(cell.why, ({}, set()))
                 names[column.label] = None
                 numbers.update([row.number] if row.number and total > 1 else [])
-    return [
-        f"Not measured: {', '.join(names)}{f' in {numbered(numbers, total)}' if numbers else ''}:"
-        f" {why.rstrip('.')}."
-        for why, (names, numbers) in reasons.items()
-    ]
+    sentences = []
+    for why, (names, numbers) in reasons.items():
+        where = f" in {numbered(numbers, total)}" if numbers else ""
+        what = "" if len(names) == len(table.columns) else f" ({', '.join(names)})"
+        sentences.append(f"Not measured{where}{what}: {why.rstrip('.')}.")
+    return sentences

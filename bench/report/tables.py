@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bench.analysis.summary import ConfigurationSummary, Figures, SloResult, Summary
-from bench.report.names import CAUSES, FLIPS
+from bench.report.names import CAUSES, FLIPS, metric_title
 from bench.report.numbers import DASH, difference, figure, number
 from bench.report.table import Cell, Column, Row, Table, metric_cell, metric_table, words
 
@@ -31,7 +31,9 @@ def by_number(summary: Summary) -> dict[int, ConfigurationSummary]:
 
 
 def names_like(pattern: str, rows: Mapping[int, Figures]) -> list[re.Match[str]]:
-    names = dict.fromkeys(name for figures in rows.values() for name in figures.metrics)
+    """Among the metrics that some row has a value for."""
+    pairs = (pair for figures in rows.values() for pair in figures.metrics.items())
+    names = dict.fromkeys(name for name, value in pairs if value is not None)
     return [found for name in names if (found := re.fullmatch(pattern, name))]
 
 
@@ -40,8 +42,15 @@ def is_close(slo: SloResult) -> bool:
     return slo.held and slo.too_close and not slo.implied
 
 
-def headline(rows: Numbered) -> Table:
+def headline(rows: Numbered, gated: int = 0) -> Table:
+    """With up to `gated` more columns, for other metrics that have an SLO, the broken first."""
+    slos = sorted((slo for c in rows.values() for slo in c.slos), key=lambda slo: slo.held)
+    others = list(dict.fromkeys(slo.metric for slo in slos if slo.metric not in HEADLINE))
+    columns = HEADLINE | {metric: metric_title(metric) for metric in others[:gated]}
+
     def cell(c: ConfigurationSummary, metric: str) -> Cell:
+        if c.metrics.get("requests") == 0:
+            return Cell(DASH, why="no counted request was sent")
         plain = metric_cell(c, metric)
         slos = [slo for slo in c.slos if slo.metric == metric]
         if any(not slo.held for slo in slos):
@@ -53,8 +62,8 @@ def headline(rows: Numbered) -> Table:
         note += " Without streaming, the first text comes with the last, so TTFT equals latency."
     return Table(
         "Configurations",
-        [Column(label, metric) for metric, label in HEADLINE.items()],
-        [Row(n, tuple(cell(c, metric) for metric in HEADLINE)) for n, c in rows.items()],
+        [Column(label, metric) for metric, label in columns.items()],
+        [Row(n, tuple(cell(c, metric) for metric in columns)) for n, c in rows.items()],
         [note],
     )
 

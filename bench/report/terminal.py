@@ -42,7 +42,7 @@ def render_figures(figures: Figures) -> str:
     """For answers that were scored with no run."""
     metrics = breakdown.single_figures(figures)
     reasons = [
-        f"Not measured: {row.cells[0].text}: {row.cells[1].why}"
+        f"Not measured ({row.cells[0].text}): {row.cells[1].why.rstrip('.')}."
         for row in metrics.rows
         if row.cells[1].why
     ]

@@ -56,8 +56,8 @@ def test_no_color_is_obeyed(on_terminal, monkeypatch):
 
 
 def test_a_narrow_terminal_keeps_the_readings_that_warn(on_terminal):
-    seen = on_terminal(replace(PROGRESS, cpu=0.99), columns=50)
-    assert "generator BUSY" in seen
+    seen = on_terminal(replace(PROGRESS, cpu=0.99), columns=54)
+    assert "generator STRAINED" in seen
     assert "errors 2" in seen
     assert "in flight" not in seen
 

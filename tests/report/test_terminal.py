@@ -56,7 +56,7 @@ def test_an_unmeasured_figure_is_a_dash_with_its_reason():
     why = {"hallucination_rate": "the set has nothing to refuse"}
     text = flat(render(summary([configuration(metrics=dict.fromkeys(why), not_measured=why)])))
     assert "68.3% - 92.1%" in text
-    assert "Not measured: hallucination: the set has nothing to refuse." in text
+    assert "Not measured (hallucination): the set has nothing to refuse." in text
 
 
 def test_replies_without_a_verdict_are_counted_beside_the_figure():
@@ -144,3 +144,14 @@ def test_the_cache_table_appears_when_a_bypassed_cache_was_hit(measured, shown):
 def test_replies_without_a_verdict_are_counted_beside_a_rate_too():
     text = render(summary([configuration(unscored={"good_qps": 7})]))
     assert "50.0 (7 unscored)" in text
+
+
+def test_ann_recall_is_shown_at_the_deepest_k_that_was_measured():
+    recalls = {"ann_recall@3": 0.9, "ann_recall@5": 0.825, "ann_recall@10": None}
+    assert "82.5%" in render(summary([configuration(metrics=recalls)]))
+
+
+def test_a_configuration_that_never_ran_has_one_reason():
+    text = render(summary([configuration(), configuration(metrics={"requests": 0})]))
+    assert text.count("Not measured") == 1
+    assert "Not measured in #2: no counted request was sent." in text
