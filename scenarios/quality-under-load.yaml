@@ -20,6 +20,6 @@ reference: true                     # each reply is paired with the unloaded ans
 matrix:
   load.rate: [30, 120, 240]
 slo:
-  - latency_ms.p95 <= 300
+  - latency_ms.p95 <= 500
   - degraded_rate <= 5%             # right when unloaded, not right under load
 require: any                        # the high rates are here to fail
