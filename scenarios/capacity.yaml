@@ -5,7 +5,7 @@ target:
   kind: demo
   corpus: ../golden/handbook.corpus.jsonl
   params:
-    slots: 8                        # at about 80 ms an answer, near 100 requests a second
+    slots: 8                        # at about 63 ms an answer, near 125 requests a second
 load:
   rate: 40                          # where the search starts
   duration: 3s                      # of one trial; use a minute or more on a real service
