@@ -62,7 +62,7 @@ CASES = {
         {"answer": KETTLE, "contexts": None, "context_ids": ("warranty.txt",)},
     ),
     "lightrag/no-context": ("lightrag", NO_CONTEXT),
-    "lightrag/stream-no-context": ("lightrag", NO_CONTEXT),
+    "lightrag/stream-no-context": ("lightrag", NO_CONTEXT | {"cache_hit": False}),
     "lightrag/llm-failure-as-200": ("lightrag", FAILED),
     "lightrag/stream-llm-failure-as-200": ("lightrag", FAILED),
     "lightrag/error-midstream": (

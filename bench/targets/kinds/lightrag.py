@@ -34,8 +34,8 @@ LIGHTRAG = Service(
             done="eof",
         ),
         strip=r"(?ms)^#{1,6} *(References|参考文献|参考资料)[ :：]*\r?$.*",
-        # A cached answer comes on the same line as the references. Only a stream shows it.
-        cache=CacheControl(hit=Signal(event="data.references && data.llm_generated == `true`")),
+        # A cached answer comes whole, on a line that has this flag. Only a stream shows it.
+        cache=CacheControl(hit=Signal(event="data.response && data.llm_generated == `true`")),
     ),
     refusal_text=r"\[no-context\]",
     suggested=CacheControl(
