@@ -64,7 +64,7 @@ class Hooks:
         values["uuid"] = str(uuid4())
         arguments = tuple(fill_text(argument, values) for argument in hook.command)
         await self._stop_server(arguments)  # starting a server again restarts it
-        program = shutil.which(arguments[0]) if os.sep not in arguments[0] else None
+        program = None if os.path.dirname(arguments[0]) else shutil.which(arguments[0])
         # A file, not a pipe: a server that the command leaves behind would hold a pipe open.
         output = tempfile.TemporaryFile()  # noqa: SIM115
         try:

@@ -8,7 +8,9 @@ import asyncio
 import errno
 import math
 import os
+import socket
 import ssl
+import sys
 from typing import cast
 
 import aiohttp
@@ -27,6 +29,7 @@ WATCH = 0.1  # seconds, at most, to see whether a server hangs up after its stre
 _EARLY = 0.002  # uvloop's timers can fire a millisecond too soon
 
 _OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS)
+_OWN_NUMBERS = (ssl.SSLError, socket.gaierror)  # whose `errno` is not the system's
 
 
 class Wire:
@@ -126,11 +129,12 @@ class Wire:
             why = f"{error.certificate_error}. For a private authority, set target.tls.ca"
         elif isinstance(error, aiohttp.ClientHttpProxyError):
             why = f"the proxy answered {error.status} {error.message}"
-        elif isinstance(cause, ssl.SSLError) or code not in errno.errorcode:
+        elif isinstance(cause, _OWN_NUMBERS) or code not in errno.errorcode:
             why = str(cause) or type(cause).__name__
-        elif code in _OUT_OF_RESOURCES:
-            return "generator", f"this machine cannot open a connection: {os.strerror(code)}"
         else:
-            why = os.strerror(code)
+            # Windows has words for its socket errors only in the exception.
+            why = str(cause) if sys.platform == "win32" else os.strerror(code)
+            if code in _OUT_OF_RESOURCES:
+                return "generator", f"this machine cannot open a connection: {why}"
         via = " through its proxy" if self._route.proxy else ""
         return "connect", f"cannot connect to {self._place}{via}: {why}"

@@ -140,6 +140,15 @@ async def test_a_closed_port(ask):
     assert "hunter22" not in reply.detail and "sesame" not in reply.detail
 
 
+async def test_an_unknown_host_keeps_the_resolvers_words(ask, monkeypatch):
+    async def as_on_macos(*_, **__):
+        raise socket.gaierror(8, "nodename nor servname provided, or not known")
+
+    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", as_on_macos)
+    reply = await ask(url="http://localhost:1/ask", **OWN)
+    assert reply.error == "connect" and "nodename nor servname" in reply.detail
+
+
 async def test_running_out_of_descriptors_is_our_fault(raw, configure):
     resource, server = pytest.importorskip("resource"), await raw([response()])
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
