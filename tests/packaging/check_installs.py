@@ -1,0 +1,134 @@
+"""Installs goldbench as a user would, and uses it far from the checkout.
+
+It takes minutes, so `make test` leaves it out. Run: pytest tests/packaging/check_installs.py
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.timeout(900)
+
+ROOT = Path(__file__).parents[2]
+VERSIONS = ("3.11", "3.13")
+NEEDS_EXTRA = {
+    "bleu": "scoring.metrics=[bleu]",
+    "dask": "load.scheduler=tcp://127.0.0.1:8786",
+    "models": "target.params.embedder=minilm",
+    "redis": "target.params.redis_url=redis://127.0.0.1:6379",
+}
+
+
+def call(*command, cwd=None, env=None, exit_code=0):
+    outside = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    done = subprocess.run(
+        command, cwd=cwd, env=outside | (env or {}), capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == exit_code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    return next(folder.glob("goldbench-*-py3-none-any.whl"))
+
+
+@pytest.fixture(scope="module")
+def install(tmp_path_factory, missing):
+    """Returns the programs' folder of a new environment."""
+
+    def install_from(source, version):
+        if not (python := ROOT / f".services/bin/python{version}").exists():
+            missing(f"there is no Python {version}: run .ci/install-services")
+        folder = tmp_path_factory.mktemp("environment")
+        call(python, "-m", "venv", folder)
+        assert call(folder / "bin/python", "--version").startswith(f"Python {version}.")
+        call(folder / "bin/pip", "install", source, cwd=folder)
+        return folder / "bin"
+
+    return install_from
+
+
+@pytest.fixture(scope="module", params=VERSIONS)
+def programs(request, install, wheel):
+    return install(wheel, request.param)
+
+
+@pytest.fixture
+def samples(tmp_path):
+    folder = tmp_path / "样例 and spaces"
+    for name in ("scenarios", "golden"):
+        shutil.copytree(ROOT / name, folder / name)
+    return folder
+
+
+def assert_passed(folder):
+    (summary,) = folder.glob("runs/*/summary.json")
+    assert json.loads(summary.read_bytes())["verdict"] == "pass"
+    assert "<svg" in summary.with_name("report.html").read_text(encoding="utf-8")
+
+
+def init_and_run(programs, folder):
+    call(programs / "goldbench", "init", cwd=folder)
+    call(programs / "goldbench", "run", cwd=folder)
+    assert_passed(folder)
+
+
+def test_the_wheel_holds_the_package_and_nothing_else(wheel):
+    tracked = set(call("git", "ls-files", "bench", cwd=ROOT).splitlines())
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert {"bench/py.typed", "bench/report/templates/report.html"} <= packed
+    assert packed == tracked
+
+
+def test_init_and_run_from_the_wheel(programs, tmp_path):
+    init_and_run(programs, tmp_path)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_init_and_run_from_a_git_url(install, version, tmp_path):
+    init_and_run(install(f"git+{ROOT.as_uri()}", version), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["quickstart.yaml", "quickstart.zh.yaml"])
+def test_the_quickstart_passes(programs, samples, name):
+    call(programs / "goldbench", "run", f"scenarios/{name}", cwd=samples)
+    assert_passed(samples)
+
+
+def test_every_sample_passes_its_checks(programs, samples):
+    scenarios = list(samples.glob("scenarios/*.yaml"))
+    assert scenarios
+    for scenario in scenarios:
+        call(programs / "goldbench", "run", scenario, "--dry-run", cwd=samples)
+
+
+def test_each_missing_extra_names_its_install_command(programs, samples):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert set(NEEDS_EXTRA) == set(project["optional-dependencies"]) - {"dev"}
+    for extra, setting in NEEDS_EXTRA.items():
+        command = programs / "goldbench", "run", "scenarios/quickstart.yaml", "--set", setting
+        output = call(*command, cwd=samples, exit_code=2)
+        assert f"pip install '.[{extra}]'" in output
+        assert "Traceback" not in output
+
+
+def test_chinese_needs_neither_uvloop_nor_a_utf8_locale(install, wheel, samples):
+    """As on Windows."""
+    programs = install(wheel, VERSIONS[-1])
+    call(programs / "pip", "uninstall", "--yes", "uvloop")
+    folder = samples.rename(samples.with_name("ascii"))
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    command = programs / "goldbench", "run", "scenarios/quickstart.zh.yaml"
+    call(*command, "--set", "load.workers=2", cwd=folder, env=ascii_only)
+    assert_passed(folder)

@@ -1,0 +1,61 @@
+import pytest
+
+KEY = "key-for-the-tests"
+ITEMS = [
+    {"id": "france", "query": "What is the capital of France?", "expected_answer": "Paris"},
+    {"id": "private", "query": "What is the name of my cat?", "expected_answer": "Quillfeather"},
+]
+LIMIT = 12
+# With the prompt cache on, the same prompt may round differently, and so give other words.
+GREEDY = {"temperature": 0, "cache_prompt": False}
+BEARER = {"Authorization": f"Bearer {KEY}"}
+KINDS = [
+    {"kind": "openai", "headers": BEARER, "params": GREEDY | {"max_tokens": LIMIT}},
+    {"kind": "responses", "headers": BEARER, "params": GREEDY | {"max_output_tokens": LIMIT}},
+    {"kind": "anthropic", "headers": {"x-api-key": KEY}, "params": GREEDY | {"max_tokens": LIMIT}},
+]
+
+
+@pytest.fixture
+def llama(start, installed):
+    model = ["--model", installed("model/smol.gguf"), "--alias", "smol", "--ctx-size", 512]
+    small = ["--parallel", 1, "--threads", 1, "--cache-ram", 0, "--no-cache-prompt"]
+    closed = ["--offline", "--no-ui", "--api-key", KEY]
+    return start("llama-server", *model, *small, *closed, ready="/health", headers=BEARER)
+
+
+def ask_directly(llama, item):
+    messages = [{"role": "user", "content": item["query"]}]
+    return llama.call("/v1/chat/completions", KINDS[0]["params"] | {"messages": messages})
+
+
+def test_each_api_gives_the_servers_own_answers_streamed_and_not(llama, run):
+    direct = {item["id"]: ask_directly(llama, item) for item in ITEMS}
+    place = {"url": llama.url, "model": "smol"}
+    for kind in KINDS:
+        scenario = {
+            "target": place | kind,
+            "load": {"concurrency": 1, "passes": 1},
+            "cache": "none",
+            "matrix": {"stream": [False, True]},
+        }
+        result = run(kind["kind"], ITEMS, scenario)
+        for figures, records in zip(result.summary["configurations"], result.records, strict=True):
+            assert figures["metrics"]["error_rate"] == 0
+            assert figures["metrics"]["accuracy"] == 1 / 2
+            for record in records:
+                reply, own = record.reply, direct[record.item]
+                assert reply.answer == own["choices"][0]["message"]["content"].strip()
+                assert reply.input_tokens == own["usage"]["prompt_tokens"]
+                assert reply.output_tokens == own["usage"]["completion_tokens"]
+                if kind["kind"] != "responses":  # which llama.cpp always calls completed
+                    assert reply.cut_short == (own["choices"][0]["finish_reason"] == "length")
+                assert reply.sent < reply.first_text <= reply.end
+                assert bool(reply.gaps_us) == figures["streamed"]
+                if kind["kind"] == "openai":
+                    assert 0 < sum(reply.stage_ms.values()) < (reply.end - reply.sent) * 1000
+        files = [file for file in result.path.rglob("*") if file.is_file()]
+        assert not any(KEY.encode() in file.read_bytes() for file in files)
+
+    stranger = place | KINDS[0] | {"headers": {"Authorization": "Bearer not-the-key"}}
+    assert "Invalid API Key" in run("bad-key", ITEMS, {"target": stranger}, exit_code=3).output
