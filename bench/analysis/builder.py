@@ -153,7 +153,7 @@ class TableBuilder:
                 self._gaps[group] = Distribution()
             self._gaps[group].add(ms[owner == group])
 
-    def end_trial(self, trial: Trial, unsent: Counter[int]) -> None:
+    def end_trial(self, trial: Trial, unsent: Counter[int], think_time: float) -> None:
         """Measures each span's window, and moves its rows onto the axis of counted time."""
         first, here = len(self._stretches), slice(self._trial_start, self._filled)
         self._trial_start = self._filled
@@ -162,24 +162,30 @@ class TableBuilder:
         edges = np.searchsorted(spans[order], np.arange(len(trial.spans) + 1))
         for number, span in enumerate(trial.spans):
             rows = order[edges[number] : edges[number + 1]] + here.start
-            self._stretches.append(self._measure(span, rows, unsent[number], trial))
+            # A trial that was cut off never reached its last span's planned end.
+            cut = trial.ending != "done" and span is trial.spans[-1]
+            planned = 0.0 if span.end is None or cut else span.end - span.start
+            seconds, offered = self._measure(span, rows, planned, think_time)
+            self._stretches.append(Stretch(span.stage, seconds, offered, unsent[number]))
 
-    def _measure(self, span: Span, rows: Array, unsent: int, trial: Trial) -> Stretch:
-        cut = trial.ending != "done" and span is trial.spans[-1]
-        planned = 0.0 if span.end is None or cut else span.end - span.start
+    def _measure(
+        self, span: Span, rows: Array, planned: float, think_time: float
+    ) -> tuple[float, float]:
+        """The window for QPS, and the one for offered QPS."""
         if not len(rows):
             self._counted_time += planned
-            return Stretch(span.stage, planned, planned, unsent)
+            return planned, planned
         start, user = self._columns["start"][rows], self._columns["user"][rows]
         end = start + self._columns["latency_ms"][rows] / 1000
         length = max(planned, float(start.max()) - span.start)
         if user[0] < 0:
             seconds, offered = open_window(start, end, length), length
         else:
-            seconds = offered = length if span.ramp else closed_window(user, start, end)
+            turn_ends = end + think_time
+            seconds = offered = length if span.ramp else closed_window(user, start, turn_ends)
         self._columns["start"][rows] += self._counted_time - span.start
         self._counted_time += length if span.stage or user[0] < 0 else max(length, seconds)
-        return Stretch(span.stage, seconds, offered, unsent)
+        return seconds, offered
 
     def finish(self) -> Table:
         for name, empty in (self._timings([]) | self._verdicts([], None)).items():

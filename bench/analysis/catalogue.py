@@ -103,6 +103,7 @@ _UNUSUAL_MEASURES: dict[str, tuple[Unit, Literal["lower", "higher"] | None]] = {
     "redundancy@k": ("share", "lower"),
     "answer_length": ("number", None),
     "readability": ("number", None),
+    "sentence_length": ("number", None),
 }
 _SLICE = re.compile(r"(?:first|repeat|hit|miss)\.")
 _NAMED = re.compile(r"^(stage_ms|cache_hit_rate)\..+")

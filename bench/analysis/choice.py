@@ -68,7 +68,7 @@ def _recommend(group: list[ConfigurationSummary], speed: str) -> Recommendation:
         result.tied_with = [e.name for e in holding if e is not best and _overlap(e, best, speed)]
         if result.tied_with:
             result.reason += " The intervals cannot separate it from the next; a longer run may."
-        if close := [slo.slo for slo in best.slos if slo.too_close]:
+        if close := [slo.slo for slo in best.slos if slo.too_close and not slo.implied]:
             result.reason += f" Too close to call: {', '.join(close)}."
     return result
 

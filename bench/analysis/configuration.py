@@ -1,7 +1,5 @@
 """One configuration's evidence becomes its summary."""
 
-import numpy as np
-
 from bench.analysis import notices
 from bench.analysis.cache import add_probe_figures, add_staleness
 from bench.analysis.evidence import Evidence
@@ -34,7 +32,7 @@ def summarise(evidence: Evidence) -> ConfigurationSummary:
     scenario = configuration.scenario
     limits = conditions(scenario)
     figures = measure(table, scenario, {limit.metric for limit in limits})
-    figures.metrics["intended_hit_rate"] = notices.intended_hit_rate(scenario.cache)
+    figures.metrics["intended_hit_rate"] = notices.intended_hit_rate(scenario)
     add_health(figures, evidence.trials)
     _add_unmeasured(figures, evidence)
     if scenario.cache.update:
@@ -53,8 +51,7 @@ def summarise(evidence: Evidence) -> ConfigurationSummary:
     if any(warning.code == SATURATED for warning in warnings):
         for each in (figures, *stages.values()):
             withhold_times(each)
-    questions = int(np.count_nonzero(table.by_question(np.ones(len(table)))))
-    slos = [judge(limit, figures, questions) for limit in limits]
+    slos = [judge(limit, figures) for limit in limits]
     invalid = any(warning.invalidates for warning in warnings)
     return ConfigurationSummary(
         **{field: getattr(figures, field) for field in Figures.__struct_fields__},

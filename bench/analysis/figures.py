@@ -65,6 +65,8 @@ class Measurer:
                 self.figures.unscored[self.prefix + name] = ratio.unscored
             if total and (definition := define(name)) and definition.unit == "share":
                 sums = table.by_question(ratio.top), table.by_question(ratio.bottom)
+                if self.prefix + name in self.gated:
+                    self.figures.questions[self.prefix + name] = int(np.count_nonzero(sums[1]))
                 if bounds := intervals.share_interval(*sums):
                     self.figures.intervals[self.prefix + name] = bounds
 

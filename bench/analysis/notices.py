@@ -6,13 +6,16 @@ import numpy as np
 
 from bench.analysis.evidence import Evidence
 from bench.analysis.summary import Figures, Notice
-from bench.scenario.load import Cache
+from bench.scenario.schema import Scenario
 
 _ENOUGH_FOR_P99 = 100
 _HIT_RATE_SLACK = 0.05
 
 
-def intended_hit_rate(cache: Cache) -> float | None:
+def intended_hit_rate(scenario: Scenario) -> float | None:
+    cache = scenario.cache
+    if scenario.load.paraphrases and cache.mode in ("warm", "mixed"):
+        return None  # other wordings are never primed: whether they hit is the question
     return {"as-is": None, "warm": 1.0, "mixed": cache.hit_ratio}.get(cache.mode, 0.0)
 
 
@@ -103,7 +106,7 @@ def quality_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
 
 def cache_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
     cache, table = evidence.setup.configuration.scenario.cache, evidence.table
-    measured, intended = figures.metrics["cache_hit_rate"], intended_hit_rate(cache)
+    measured, intended = figures.metrics["cache_hit_rate"], figures.metrics["intended_hit_rate"]
     if measured is not None and intended is not None:
         # Where no hit was meant, one is a fault; a share that was aimed at has some play.
         slack = intended and _HIT_RATE_SLACK + 1 / figures.samples["cache_hit_rate"]
@@ -113,6 +116,10 @@ def cache_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
                 f"Cache mode `{cache.mode}` intends {intended:.0%} hits, but the service reported "
                 f"{measured:.1%}. The hit. and miss. metrics show them apart.",
             )
+    texts = [item.query for item in table.items]
+    if cache.mode == "cold" and (twins := len(texts) - len(set(texts))):
+        message = f"{twins:,} items repeat another's query, so they may hit within a cold pass."
+        yield Notice("repeats", message)
     if cache.mode != "as-is":
         return
     inherited = 0 if evidence.setup.restarts else int(table["repeat"].sum())

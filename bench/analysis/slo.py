@@ -21,8 +21,7 @@ def hallucination_limit(scenario: Scenario) -> float | None:
     return next((c.limit for c in conditions(scenario) if c.metric == "hallucination_rate"), None)
 
 
-def judge(condition: Condition, figures: Figures, questions: int) -> SloResult:
-    """`questions` is how many different ones were asked."""
+def judge(condition: Condition, figures: Figures) -> SloResult:
     name, value = condition.metric, figures.metrics.get(condition.metric)
     result = SloResult(
         slo=condition.text,
@@ -44,11 +43,9 @@ def judge(condition: Condition, figures: Figures, questions: int) -> SloResult:
     elif result.held and (interval := figures.intervals.get(name)):
         result.too_close = not all(map(condition.holds, interval))
         if result.too_close:
-            definition = define(name)
-            by_question = bool(definition and definition.quality)
-            have = questions if by_question else figures.samples[name]
+            have = figures.questions.get(name, figures.samples[name])
             need = sample_to_settle(value, interval, condition.limit, have)
-            unit = "different questions" if by_question else "requests"
+            unit = "different questions" if name in figures.questions else "requests"
             result.note = (
                 f"about {need:,} {unit} would settle it; this had {have:,}"
                 if need

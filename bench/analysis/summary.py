@@ -32,6 +32,7 @@ class Figures(Struct, kw_only=True):
     metrics: Metrics = {}
     intervals: dict[str, Interval] = {}  # 95%
     samples: dict[str, int] = {}  # a share's denominator, or the size of a distribution
+    questions: dict[str, int] = {}  # the different ones behind a share that an SLO rests on
     unscored: dict[str, int] = {}  # replies that belong in a metric but got no verdict
     not_measured: dict[str, str] = {}  # why a metric is null
     confusion: Confusion | None = None

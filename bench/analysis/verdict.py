@@ -32,8 +32,8 @@ def decide(
         return "pass", "The scenario states no SLO, so only the error rate was judged.", 0
     scope = f" in {passed} of {total}" if failed else f" in all {total}"
     reason = f"Every SLO held{f'{scope} configurations' if total > 1 else ''}."
-    holding = [each for each in summaries if each.verdict == "pass"]
-    if close := dict.fromkeys(s.slo for each in holding for s in each.slos if s.too_close):
+    held = [slo for each in summaries if each.verdict == "pass" for slo in each.slos]
+    if close := dict.fromkeys(slo.slo for slo in held if slo.too_close and not slo.implied):
         reason += f" Too close to call: {'; '.join(close)}."
     return "pass", reason, 0
 

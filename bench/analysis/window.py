@@ -13,7 +13,7 @@ def open_window(due: Array, end: Array, schedule: float) -> float:
     # Scatter among a few replies is no queue: only a slope clear of its own error counts.
     scatter = max(float(np.var(end)) - slope**2 * spread, 0.0)
     error = (scatter / spread / (len(due) - 2)) ** 0.5
-    return schedule * slope if slope - 2 * error > 1 else schedule
+    return schedule * slope if slope - 2 * error > 1 + 1e-9 else schedule
 
 
 def closed_window(user: Array, sent: Array, end: Array) -> float:
@@ -25,7 +25,7 @@ def closed_window(user: Array, sent: Array, end: Array) -> float:
     if not (later := len(sent) - len(first)):
         return whole
     active = float(np.mean(end[last] - sent[first]))
-    # Each user's first request meets a queue that is still filling, and follows no think time
-    # or rate cap. The turns after it show the steady pace.
+    # Each user's first request meets a queue that is still filling, and waits for no rate
+    # cap. The turns after it show the steady pace.
     turn = float(np.sum(end[last] - end[first])) / later
     return min(whole, max(active, turn * len(sent) / len(first)))

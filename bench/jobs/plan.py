@@ -15,7 +15,7 @@ from bench.records.directory import Setup
 from bench.scenario.read import read_scenario
 from bench.scenario.schema import Configuration
 from bench.scenario.secrets import Secrets, scrub
-from bench.scoring.scorers import make_scorer
+from bench.scoring.scorers import check_scorer
 from bench.targets.connect import check_target
 from bench.targets.target import Abilities
 
@@ -83,7 +83,7 @@ def _check(
     scenario = configuration.scenario
     abilities = check_target(configuration, items)
     trial = plan_trial(configuration, items, abilities)
-    make_scorer(scenario.scoring, configuration.folder, retrieval_only=abilities.retrieval_only)
+    check_scorer(scenario.scoring, configuration.folder, retrieval_only=abilities.retrieval_only)
     check_slos(scenario, items)
     if scenario.ann:
         from bench.jobs.neighbours import check_ann

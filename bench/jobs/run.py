@@ -1,7 +1,8 @@
 """The main job: run each configuration, then score what came back."""
 
 import asyncio
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bench.golden.write import digest
 from bench.jobs.plan import Plan, describe_load
 from bench.jobs.session import Session, create_directory
 from bench.records.directory import RunDirectory
+from bench.records.record import Record
 from bench.report.live import LiveView
 
 
@@ -22,6 +24,18 @@ class Run:
 
     path: Path
     summary: Summary
+
+    @property
+    def passed(self) -> bool:
+        return self.summary.verdict == "pass"
+
+    def records(self) -> Iterator[tuple[str, Record]]:
+        """Every request of every phase, with its configuration's name."""
+        directory = RunDirectory(self.path)
+        for trial in directory.trials():
+            name = directory.manifest.setups[trial.configuration].configuration.name
+            for batch in directory.records(trial, Record):
+                yield from ((name, record) for record in batch)
 
 
 def announce(
@@ -78,8 +92,14 @@ async def run_plan(
     directory = RunDirectory(resume) if resume else create_directory(plan, out)
     view.say(f"Records go to {directory.path}")
     session = Session(plan, directory)
-    with session.catching_signals():
-        await _run_steps(session, steps, view)
+    (directory.path / "summary.json").unlink(missing_ok=True)  # an earlier try's is out of date
+    try:
+        with session.catching_signals():
+            await _run_steps(session, steps, view)
+    except Exception:
+        with contextlib.suppress(Exception):  # the first fault is the one to report
+            await asyncio.to_thread(finish, plan, directory, view)
+        raise
     return await asyncio.to_thread(finish, plan, directory, view)
 
 

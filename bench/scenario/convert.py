@@ -14,7 +14,9 @@ from bench.scenario.document import Node, parse_yaml
 from bench.scenario.secrets import ENV_REFERENCE, Keys
 
 _SECONDS_IN = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
-_DURATION_PART = re.compile(r"(\d+\.?\d*|\.\d+)\s*(ms|sec|s|min|m|h)\s*", re.IGNORECASE)
+_DURATION_PART = re.compile(
+    r"(\d{1,15}(?:\.\d{0,15})?|\.\d{1,15})\s*(ms|sec|s|min|m|h)\s*", re.IGNORECASE
+)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER_EXAMPLES = {
     "duration": "a duration such as 30s, 500ms or 2m",
@@ -110,15 +112,18 @@ class Converter:
         return self.filter_text(keys, node.value, value)
 
     def _scalar(self, node: Node, kind: inspect.Type, keys: Keys, typed_as: str) -> Any:
-        if isinstance(node.value, dict | list) or node.value is None:
-            found = {dict: "a section", list: "a list"}.get(type(node.value), "nothing")
-            several = " To try several, list them under `matrix`." * isinstance(node.value, list)
-            raise _fail(node, keys, f"expected one value, found {found}.{several}")
+        if isinstance(node.value, list):
+            raise _fail(node, keys, "expected one value. To try several, list them under `matrix`.")
+        if isinstance(node.value, dict | None):
+            found = "nothing" if node.value is None else "a section (quote a value that holds ': ')"
+            raise _fail(node, keys, f"expected one value, found {found}.")
         typed = node.text or str(node.value)
         text = _expand(node, typed, keys)
         if isinstance(kind, inspect.StrType):
             if typed_as.endswith("path"):
                 return self._path(node, text, keys, must_exist=typed_as == "existing_path")
+            if kind.pattern and not re.search(kind.pattern, text):
+                raise _fail(node, keys, f"expected text that matches {kind.pattern}")
             return self.filter_text(keys, typed, text)
         word = text.strip().lower()
         if isinstance(kind, inspect.LiteralType):
@@ -162,8 +167,9 @@ def _number(word: str, kind: inspect.IntType | inspect.FloatType, typed_as: str)
     whole = isinstance(kind, inspect.IntType)
     wanted = _NUMBER_EXAMPLES.get(typed_as, "a whole number" if whole else "a number")
     try:
-        if typed_as == "duration" and word and not _DURATION_PART.sub("", word[:100]):
-            value = sum(float(n) * _SECONDS_IN[unit] for n, unit in _DURATION_PART.findall(word))
+        if typed_as == "duration" and word and not _DURATION_PART.sub("", word):
+            parts = _DURATION_PART.findall(word)
+            value = math.fsum(float(number) * _SECONDS_IN[unit] for number, unit in parts)
         elif typed_as == "share" and word.endswith("%"):
             value = float(word[:-1].strip() + "e-2")
         else:

@@ -106,6 +106,7 @@ class _Builder:
             return Node(self.mapping(node, depth), place)
         if isinstance(node, nodes.SequenceNode):
             return Node([self.build(n, n.start_mark.line, depth + 1) for n in node.value], place)
+        assert isinstance(node, nodes.ScalarNode)
         typed = str(node.tag) in _TYPED
         value = self.yaml.constructor.construct_object(node) if typed else node.value
         return Node(value, place, None if node.style else node.value)

@@ -4,7 +4,7 @@ The reader turns what people type into these plain values: `30s` and `5%` become
 relative path becomes absolute, and one value becomes a list where a list is wanted.
 """
 
-from typing import Annotated
+from typing import Annotated, dataclass_transform
 
 from msgspec import Meta, Struct
 
@@ -18,5 +18,6 @@ Positive = Annotated[float, Meta(gt=0)]
 NonNegative = Annotated[float, Meta(ge=0)]
 
 
+@dataclass_transform(frozen_default=True)  # tells type checkers what msgspec hands down
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A mapping in a scenario file."""

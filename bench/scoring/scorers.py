@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from bench.errors import BadSetting, MissingExtra, suggest
 from bench.scenario.scoring import Scoring
 from bench.scoring.score import Scorer
-from bench.scoring.tiers import RetrievalScorer, TieredScorer
 
 MEASURES = {
     "recall@k": "The share of an item's sources that are among the first k results.",
@@ -43,12 +42,26 @@ def measure_names(settings: Scoring) -> list[str]:
     return names
 
 
-def make_scorer(settings: Scoring, folder: str, *, retrieval_only: bool = False) -> Scorer:
-    """Checks the settings. It sends nothing and writes nothing."""
+def check_scorer(settings: Scoring, folder: str, *, retrieval_only: bool = False) -> None:
+    """As `make_scorer`, but the first request does not wait for the rules to be compiled."""
+    if settings.scorer == "rules":
+        _check_rules(settings)
+    else:
+        make_scorer(settings, folder, retrieval_only=retrieval_only)
+
+
+def _check_rules(settings: Scoring) -> None:
     if {"bleu", "chrf"} & set(settings.metrics) and not find_spec("sacrebleu"):
         raise MissingExtra("Scoring with BLEU or chrF", "bleu")
     if not all(map(str.strip, settings.refusal_markers)):
         raise BadSetting("scoring.refusal_markers", "an empty marker would match every answer.")
+
+
+def make_scorer(settings: Scoring, folder: str, *, retrieval_only: bool = False) -> Scorer:
+    """Checks the settings. It sends nothing and writes nothing."""
+    from bench.scoring.tiers import RetrievalScorer, TieredScorer
+
+    _check_rules(settings)
     if retrieval_only:
         return RetrievalScorer(settings)
     markers = ", ".join(sorted(settings.refusal_markers))

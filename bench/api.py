@@ -1,0 +1,94 @@
+"""The jobs as Python functions. Bad input raises BadInput; any other outcome is a verdict."""
+
+import asyncio
+import io
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bench.analysis.comparison import Comparison
+from bench.analysis.summary import Summary
+from bench.errors import BadInput
+from bench.golden.read import parse_items, read_golden
+from bench.jobs import compare as comparing
+from bench.jobs.plan import make_plan
+from bench.jobs.rescore import rescore
+from bench.jobs.run import Run, run_plan
+from bench.jobs.score import Scores, score_answers
+from bench.load import loop
+from bench.records.directory import RunDirectory
+from bench.report.live import LiveView
+from bench.scenario.read import read_scoring
+
+
+def _as_typed(overrides: Mapping[str, Any] | None) -> list[str]:
+    return [f"{key}={json.dumps(value, default=str)}" for key, value in (overrides or {}).items()]
+
+
+async def run_async(
+    scenario: str | Path,
+    *,
+    out: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Run:
+    """`run`, on the event loop that is already running, as in a notebook."""
+    plan = make_plan(scenario, _as_typed(overrides))
+    with LiveView(sys.stderr if progress else io.StringIO()) as view:
+        return await run_plan(plan, view, out=out)
+
+
+def run(
+    scenario: str | Path,
+    *,
+    out: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Run:
+    """Runs a scenario file. `overrides` sets dotted keys, as `--set` does."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        raise BadInput("an event loop is running here, so use `await bench.run_async(...)`.")
+    return loop.run_async(run_async(scenario, out=out, overrides=overrides, progress=progress))
+
+
+def load_run(path: str | Path) -> Run:
+    """Opens a run directory. One that was killed is first rebuilt from its records."""
+    directory = RunDirectory(path)
+    try:
+        summary = msgspec.json.decode((directory.path / "summary.json").read_bytes(), type=Summary)
+    except (FileNotFoundError, msgspec.DecodeError):
+        summary = rescore(directory)
+    return Run(directory.path, summary)
+
+
+def score(
+    golden: str | Path | Sequence[Mapping[str, Any]],
+    answers: str | Path | Iterable[Mapping[str, Any]],
+    *,
+    scoring: Mapping[str, Any] | None = None,
+) -> Scores:
+    """Scores answers made elsewhere. Each argument is a file, or its rows as dicts."""
+    items = read_golden(golden).items if isinstance(golden, str | Path) else parse_items(golden)
+    return score_answers(items, answers, read_scoring(_as_typed(scoring)))
+
+
+def compare(
+    base: str | Path | Run,
+    new: str | Path | Run,
+    *,
+    tolerances: Mapping[str, str | float] | None = None,
+    allow_different: bool = False,
+) -> Comparison:
+    """What changed between two runs, and whether it is real. `DIR:2` names one configuration."""
+    base, new = (each.path if isinstance(each, Run) else each for each in (base, new))
+    return comparing.compare(
+        base, new, tolerances=dict(tolerances or {}), allow_different=allow_different
+    )

@@ -1,0 +1,77 @@
+import pytest
+
+
+@pytest.fixture
+def sweep(record):
+    """Settings of one key, as (value, seconds a reply, wrong answers of 40)."""
+
+    def configurations(rows, key="target.params.ef", **scenario):
+        return [
+            {
+                "records": [
+                    record(n, 100 * place + n * took, took, **{"answer": "7"} if n < wrong else {})
+                    for n in range(40)
+                ],
+                "settings": {key: value},
+                "scenario": scenario,
+            }
+            for place, (value, took, wrong) in enumerate(rows)
+        ]
+
+    return configurations
+
+
+ROWS = [(8, 0.01, 20), (32, 0.05, 2), (64, 0.2, 4), (128, 0.3, 0)]
+
+
+def test_the_fastest_setting_that_holds_is_recommended(summarise, sweep):
+    summary = summarise(*sweep(ROWS, slo=["accuracy >= 80%"], require="any"))
+    (choice,) = summary.recommendations
+    assert (choice.name, choice.tied_with, summary.exit_code) == ("c1", [], 0)
+    assert [each.frontier for each in summary.configurations] == [True, True, False, True]
+
+
+def test_require_all_fails_on_one_configuration(summarise, sweep):
+    summary = summarise(*sweep(ROWS, slo=["accuracy >= 80%"]))
+    assert (summary.exit_code, summary.reason) == (
+        1,
+        "Not held in 1 of 4 configurations: accuracy >= 80%.",
+    )
+
+
+def test_nothing_is_recommended_without_a_quality_slo(summarise, sweep):
+    (choice,) = summarise(*sweep(ROWS, slo=["qps > 1"])).recommendations
+    assert choice.name is None and "loosest" in choice.reason
+
+
+def test_different_loads_are_not_compared(summarise, sweep):
+    light, heavy = sweep(ROWS[:2], slo=["accuracy >= 10%"])
+    heavy["scenario"] = heavy["scenario"] | {"load": {"concurrency": 8}}
+    assert summarise(light, heavy).recommendations == []
+
+
+def test_equal_settings_are_a_tie_and_a_warning(summarise, sweep):
+    summary = summarise(*sweep([(8, 0.05, 2), (32, 0.05, 2)], slo=["accuracy >= 50%"]))
+    assert len(summary.recommendations[0].tied_with) == 1
+    assert "setting_ignored" in [warning.code for warning in summary.warnings]
+    assert "setting_ignored" not in [warning.code for warning in summarise(*sweep(ROWS)).warnings]
+
+
+def test_a_swept_threshold_gives_a_risk_curve(summarise, sweep):
+    loose, strict = sweep([(0.1, 0.1, 10), (0.9, 0.1, 10)], "target.params.min_confidence")
+    for doubtful in strict["records"][:20]:
+        doubtful.reply.answer = "FAIL_RESPONSE"
+    points = summarise(loose, strict).risk_coverage.points
+    assert [(p.threshold, p.coverage, p.risk) for p in points] == [(0.9, 0.5, 0), (0.1, 1, 0.25)]
+
+
+def test_the_stage_that_grows_with_load_is_named(summarise, record):
+    def at(users, queue):
+        return {
+            "records": [record(0, users, stage_ms={"queue": queue, "generate": 500.0 + users})],
+            "settings": {"load.concurrency": users},
+            "scenario": {"load": {"concurrency": users}},
+        }
+
+    (finding,) = summarise(at(32, 200.0), at(1, 0.0)).findings
+    assert "'queue'" in finding.message

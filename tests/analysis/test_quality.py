@@ -1,0 +1,197 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from bench.analysis.neighbours import ann_recall, exact_search
+from bench.analysis.scorebook import ScoreBook
+from bench.analysis.slo import judge
+from bench.analysis.summary import Figures
+from bench.golden.item import Item
+from bench.records.directory import Neighbours
+from bench.records.reply import Reply
+from bench.scenario.condition import parse_condition
+from bench.scoring.score import Score
+from tests.analysis.conftest import ITEMS
+
+REFUSAL = "FAIL_RESPONSE"
+
+
+def test_a_service_that_refuses_everything_has_no_hallucination_rate_and_fails(one, record):
+    items = [ITEMS[0], ITEMS[1] | {"expected_answer": None}]
+    records = [record(n, n, answer=REFUSAL) for n in range(2)]
+    summary = one(records, items, slo=["hallucination_rate <= 5%"])
+    assert (summary.metrics["coverage"], summary.metrics["hallucination_rate"]) == (0, None)
+    assert (summary.verdict, summary.slos[0].note) == ("fail", "not measured: nothing was answered")
+
+
+def test_a_set_with_nothing_to_refuse_has_no_hallucination_rate(one, record):
+    assert one([record(0)]).metrics["hallucination_rate"] is None
+
+
+def test_an_item_without_an_expected_answer_is_timed_but_not_scored(one, record):
+    summary = one([record(0), record(1, 1)], [ITEMS[0], {"id": "q1", "query": "Anything?"}])
+    assert (summary.metrics["requests"], summary.samples["accuracy"]) == (2, 1)
+
+
+def test_good_replies_are_right_and_in_time(one, record):
+    records = [record(0, due=0), record(1, 1, 0.5, due=1), record(2, 2, due=2, answer="7")]
+    metrics = one(records, good={"latency_ms": 200}).metrics
+    assert (metrics["qps"], metrics["good_qps"]) == approx((0.3, 0.1))
+
+
+def test_asking_a_question_again_narrows_no_interval(one, record):
+    def interval(times):
+        records = [record(n % 40, n, **{} if n % 4 else {"answer": "7"}) for n in range(40 * times)]
+        return one(records).intervals["accuracy"]
+
+    assert interval(20) == approx(interval(1))
+
+
+@pytest.mark.parametrize(("unscored", "held"), [(5, False), (0, True)])
+def test_unscored_replies_cannot_carry_a_gate(unscored, held):
+    name = "faithfulness"
+    figures = Figures(metrics={name: 1.0}, samples={name: 5}, unscored={name: unscored})
+    assert judge(parse_condition("faithfulness >= 90%"), figures).held == held
+
+
+def test_a_pass_that_the_interval_does_not_bear_out_is_too_close(one, record):
+    slos = one([record(n, n) for n in range(40)], slo=["accuracy >= 95%", "coverage >= 50%"]).slos
+    assert [(slo.held, slo.too_close) for slo in slos[:2]] == [(True, True), (True, False)]
+    assert "different questions would settle it; this had 40" in slos[0].note
+
+
+def test_identical_replies_are_scored_once():
+    seen = []
+
+    class Counting:
+        def score(self, pairs):
+            seen.extend(reply.answer for _, reply in pairs)
+            return [Score(refused=False, correct=None, reason=reply.answer) for _, reply in pairs]
+
+    book, item = ScoreBook(Counting()), Item(id="a", query="?")
+    for answers in ("aba", "bc"):
+        scores = book.score([(item, Reply(answer=a, sent=n)) for n, a in enumerate(answers)])
+        assert "".join(score.reason for score in scores) == answers
+    assert seen == ["a", "b", "c"]
+
+
+def unloaded(record, slipping=()):
+    evidence = {"context_ids": ("a", "b")}
+    return [record(n, n, phase="reference", **evidence) for n in range(40)] + [
+        record(n, 40 + n, phase="reference_again", answer="7" if n in slipping else f"{1000 + n}")
+        for n in range(40)
+    ]
+
+
+def test_each_flip_under_load_is_named(one, record):
+    flips = [
+        ("refused", {"answer": REFUSAL}),
+        ("wrong", {"answer": "7"}),
+        ("cut_short", {"answer": "10"}),
+        ("contexts_lost", {"answer": "7", "context_ids": ("a",)}),
+        ("other_answer", {"answer": "1020"}),
+        ("failed", {"error": "timeout"}),
+    ]
+    replies = [reply for _, reply in flips] + [{}] * 34
+    loaded = [record(n, 80 + n, **{"context_ids": ("a", "b")} | r) for n, r in enumerate(replies)]
+    summary = one(unloaded(record) + loaded, reference=True)
+    degradation = summary.degradation
+    assert [flip.how for flip in degradation.flips] == [how for how, _ in flips]
+    assert degradation.flips[4].answer_to == "What is code 20?"
+    assert (summary.metrics["degraded_rate"], summary.metrics["noise_rate"]) == (0.15, 0)
+    assert degradation.change["accuracy"] == approx(-0.15) and degradation.beyond_noise
+
+
+def test_a_services_own_randomness_is_not_blamed_on_load(one, record):
+    loaded = [record(n, 80 + n, answer="7" if n < 8 else f"{1000 + n}") for n in range(40)]
+    summary = one(unloaded(record, slipping=range(20, 28)) + loaded, reference=True)
+    assert summary.metrics["degraded_rate"] == summary.metrics["noise_rate"] == 0.2
+    assert summary.degradation.beyond_noise is False
+
+
+def probes(record, pairs, false_hits, *, signal, wrong_anyway=False):
+    records = [record(0)]
+    for n in range(pairs):
+        asked, time = 20 + n, 1 + 3 * n
+        answer = f"{1000 + (n if n < false_hits else asked)}"
+        hit = {"cache_hit": n < false_hits} if signal else {}
+        records += [
+            record(asked, time, phase="probe_alone", **{"answer": answer} if wrong_anyway else {}),
+            record(n, time + 1, phase="probe_prime"),
+            record(asked, time + 2, phase="probe_near_miss", primed=f"q{n}", answer=answer, **hit),
+        ]
+    return records
+
+
+@pytest.mark.parametrize("signal", [True, False])
+def test_false_hits_are_counted_and_their_source_named(one, record, signal):
+    summary = one(probes(record, 20, 5, signal=signal), cache={"probe": True})
+    assert summary.metrics["false_hit_rate"] == 0.25
+    first = summary.false_hits[0]
+    assert (first.asked, first.primed) == ("What is code 20?", "What is code 0?")
+
+
+def test_a_reply_that_is_wrong_without_the_cache_too_is_no_false_hit(one, record):
+    summary = one(probes(record, 20, 5, signal=False, wrong_anyway=True), cache={"probe": True})
+    assert summary.metrics["false_hit_rate"] == 0
+
+
+def test_too_few_pairs_give_no_rate(one, record):
+    summary = one(probes(record, 19, 5, signal=True), cache={"probe": True})
+    assert summary.metrics["false_hit_rate"] is None
+    assert "near_misses" in summary.not_measured["false_hit_rate"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "hits", "warned"),
+    [("bypass", 1, True), ("bypass", 0, False), ("warm", 30, True), ("warm", 40, False)],
+)
+def test_the_measured_hit_rate_is_held_against_the_mode(one, record, mode, hits, warned):
+    summary = one([record(n, n, cache_hit=n < hits) for n in range(40)], cache={"mode": mode})
+    assert any(warning.code == "cache_mode" for warning in summary.warnings) == warned
+    assert summary.metrics["hit.requests"] == hits
+
+
+@pytest.mark.parametrize(("fresh_from", "rate", "seconds"), [(6, 3 / 7, 2.6), (99, 1, None)])
+def test_stale_answers(one, record, fresh_from, rate, seconds):
+    summary = one(
+        [record(0, t, answer="2000" if t >= fresh_from else "1000") for t in range(10)],
+        [ITEMS[0] | {"updated_answer": "2000"}],
+        {"updated_at": 2.5},
+        cache={"update": {"at": 2.4, "call": {"url": "/"}}},
+    )
+    assert (summary.metrics["stale_rate"], summary.metrics["time_to_fresh_s"]) == (
+        approx(rate),
+        approx(seconds),
+    )
+    assert summary.metrics["accuracy"] == approx(1 - rate * 0.7)
+
+
+@pytest.mark.parametrize(
+    ("returned", "recall"), [("abc", 1), ("abd", 1), ("acd", 2 / 3), ("ax", 1 / 3)]
+)
+def test_a_tie_stands_in_only_for_another_tie(returned, recall):
+    truth = Neighbours(tuple("abcd"), (0.9, 0.8, 0.7, 0.7))
+    assert ann_recall(Reply(context_ids=tuple(returned)), truth, 3, same_scale=False) == recall
+
+
+@pytest.mark.parametrize("space", ["l2", "cosine", "dot"])
+def test_exact_search_equals_a_plain_sort(space, monkeypatch):
+    monkeypatch.setattr("bench.analysis.neighbours._CHUNK_VALUES", 400)
+    corpus, queries = np.split(np.random.default_rng(0).normal(size=(505, 8)), [500])
+    found = exact_search(queries, corpus, [str(n) for n in range(500)], space, 10)
+    for query, neighbours in zip(queries, found, strict=True):
+        distances = {
+            "l2": np.linalg.norm(corpus - query, axis=1),
+            "cosine": -corpus @ query / np.linalg.norm(corpus, axis=1),
+            "dot": -corpus @ query,
+        }
+        assert list(map(int, neighbours.ids)) == np.argsort(distances[space])[:10].tolist()
+
+
+def test_ann_recall_is_not_given_deeper_than_the_service_retrieves(one, record):
+    exact = record(0, phase="exact", context_ids=tuple("abcde"))
+    metrics = one(
+        [exact, record(0, 1, context_ids=tuple("abxde"))], ann={"truth": "target"}
+    ).metrics
+    assert [metrics[f"ann_recall@{k}"] for k in (1, 3, 5, 10)] == [1, approx(2 / 3), 0.8, None]
