@@ -7,8 +7,10 @@ from typing import Literal
 from msgspec import Struct
 
 from bench.scenario.decisions import Capacity
+from bench.scenario.schema import Scenario
 
 MOST_TRIALS = 30
+_DEFAULT_START = 10.0
 _UP, _DOWN = 2, 4  # down is quicker, because slow trials take long to get through the questions
 
 
@@ -31,6 +33,10 @@ class Bracket(Struct, frozen=True):
 
     low: Attempt | None  # the confirmed rate
     high: Attempt | None  # the lowest one above it that did not keep up
+
+
+def start_rate(scenario: Scenario) -> float:
+    return scenario.load.rate or _DEFAULT_START
 
 
 def lowest_rate(start: float, settings: Capacity) -> float:

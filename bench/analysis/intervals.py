@@ -20,6 +20,7 @@ TAIL = 0.025
 # Few and long, so that a queue or a slow spell mostly stays within one block.
 BLOCKS = 12
 _FEWEST_FOR_A_MEAN = 10
+_TAIL_RANKS = 8
 
 # Wilson's lower bound is too high just above zero, where its coverage falls to 84%. These are
 # one-sided Poisson bounds for 0 to 3 events (Brown, Cai and DasGupta, 2001); 4 is Wilson's own.
@@ -93,10 +94,12 @@ def block_share_interval(times: Column, hits: Column, tail: float = TAIL) -> Int
 
 
 def percentile_interval(times: Column, values: Column, p: float) -> Interval | None:
-    """None until the extremes can bound it: P50 needs 6 requests, P95 72 and P99 368."""
-    if max(p, 1 - p) ** len(values) > TAIL:
-        return None
-    return percentile_bounds(times, values, p, TAIL)
+    return percentile_bounds(times, values, p, TAIL) if can_bound(p, len(values)) else None
+
+
+def can_bound(p: float, count: int) -> bool:
+    """Whether the extremes likely lie beyond it: P50 needs 6 requests, P95 72 and P99 368."""
+    return max(p, 1 - p) ** count <= TAIL
 
 
 def percentile_bounds(times: Column, values: Column, p: float, tail: float) -> Interval:
@@ -108,8 +111,8 @@ def percentile_bounds(times: Column, values: Column, p: float, tail: float) -> I
     low_rank = max(1, math.floor((p - reach) * count + 0.5))
     high_rank = math.ceil((p + reach) * count + 0.5)
     low, high = float(ranked[low_rank - 1]), float(ranked[min(high_rank, count) - 1])
-    if high_rank > count:  # the slowest request is no bound; reach as far again beyond it
-        high += high - low
+    if high_rank > count:  # even the slowest is no bound, so go on as the last few were going
+        high += high - float(ranked[max(low_rank - 1, count - _TAIL_RANKS)])
     return low, high
 
 

@@ -7,7 +7,20 @@ from typing import Annotated
 
 import typer
 
-from bench.cli import demo, golden, report, run, score
+from bench.cli import (
+    capacity,
+    compare,
+    demo,
+    golden,
+    init,
+    probe,
+    report,
+    review,
+    run,
+    schema,
+    score,
+    serve,
+)
 from bench.errors import GoldbenchError
 
 app = typer.Typer(
@@ -19,9 +32,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-for command in (run.run, score.score, report.report, demo.demo):
+for command in (
+    init.init,
+    probe.probe,
+    run.run,
+    report.report,
+    compare.compare,
+    capacity.capacity,
+    score.score,
+    demo.demo,
+    serve.serve,
+    schema.schema,
+):
     app.command()(command)
 app.add_typer(golden.app, name="golden")
+app.add_typer(review.app, name="review")
 
 
 def _print_version(wanted: bool) -> None:

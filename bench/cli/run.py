@@ -15,6 +15,10 @@ def run(
     resume: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Finish a run that was interrupted.")
     ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Then compare with this run; exit 1 on a regression."),
+    ] = None,
 ) -> None:
     """Replay the golden set under load; report speed beside quality.
 
@@ -26,6 +30,10 @@ def run(
     from bench.report.live import LiveView
 
     plan = make_plan(scenario, overrides or ())
+    if baseline:
+        from bench.jobs.compare import check_baseline
+
+        check_baseline(baseline, plan)
     with LiveView(sys.stdout if dry_run else sys.stderr) as view:
         if dry_run:
             announce(plan, view, out=out, resume=resume)
@@ -35,4 +43,12 @@ def run(
     from bench.cli.report import show
 
     show(result.summary, result.path)
-    raise typer.Exit(result.summary.exit_code)
+    exit_code = result.summary.exit_code
+    if baseline and result.summary.verdict != "invalid":
+        from bench.jobs.compare import compare
+        from bench.report.comparison import render_comparison
+
+        comparison = compare(baseline, result.path, out=result.path)
+        print(f"\n{render_comparison(comparison)}")
+        exit_code = max(exit_code, comparison.exit_code)
+    raise typer.Exit(exit_code)

@@ -21,6 +21,7 @@ from bench.analysis.survey import Glimpse, Survey, by_id
 from bench.analysis.timeline import histogram_log
 from bench.analysis.verdict import decide, golden_notices
 from bench.golden.write import digest
+from bench.jobs.capacity_results import add_capacity, replay_search
 from bench.jobs.review import review_figures, with_reviews
 from bench.records.directory import RunDirectory, Setup, writing
 from bench.records.record import Record
@@ -139,11 +140,15 @@ def _expanded(value: Any) -> Any:
 def rescore(directory: RunDirectory, live: Sequence[Configuration] = ()) -> Summary:
     """Rebuilds every file of the run that follows from its records."""
     rescoring = Rescoring(directory, live)
-    summaries, all_details, digests = [], [], []
+    summaries, all_details, digests, searches = [], [], [], []
     with _request_sheet(directory) as sheet:
         for number, setup in enumerate(rescoring.setups):
             each_batch = partial(sheet.write, setup.configuration.name)
-            evidence = rescoring.evidence(number, each_batch=each_batch)
+            trials = None
+            if directory.manifest.job == "capacity":
+                searches.append(search := replay_search(rescoring, number))
+                trials, setup = search.trials, search.setup
+            evidence = rescoring.evidence(number, trials, setup, each_batch)
             summaries.append(summary := summarise(evidence))
             all_details.append(details(evidence, summary))
             digests.append(evidence.replies_digest)
@@ -157,6 +162,8 @@ def rescore(directory: RunDirectory, live: Sequence[Configuration] = ()) -> Summ
     result.warnings += ignored_settings(summaries, digests)
     limit = hallucination_limit(rescoring.setups[0].configuration.scenario)
     result.risk_coverage = threshold_curve(summaries, limit)
+    if searches:
+        add_capacity(result, searches, directory.trials())
     directory.write("summary.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
     for name, text in render_files(Results(result, all_details)).items():
         directory.write(name, text)

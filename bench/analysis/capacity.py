@@ -1,0 +1,214 @@
+"""What a capacity search's trials show: whether each held, and the rate that they add up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bench.analysis.capacity_plan import plan_replicas
+from bench.analysis.capacity_queue import queue_growth
+from bench.analysis.capacity_search import Attempt, Bracket, Step, next_step, start_rate
+from bench.analysis.catalogue import define, split_name
+from bench.analysis.health import SATURATED
+from bench.analysis.summary import (
+    CapacityResult,
+    CapacityTrial,
+    ConfigurationSummary,
+    SloResult,
+    Verdict,
+)
+from bench.analysis.table import Table
+from bench.records.trial import Trial
+from bench.scenario.condition import parse_condition
+from bench.scenario.schema import Scenario
+
+QUEUE = "the queue keeps growing"
+GENERATOR = "the generator gave out"
+_SHOWN = ("requests", "offered_qps", "qps", "latency_ms.p95", "error_rate", "accuracy")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One trial, judged."""
+
+    trial: Trial
+    summary: ConfigurationSummary
+    attempt: Attempt | None  # None when it was cut short before it showed anything
+    limited_by: list[str]
+
+
+def judge_trial(trial: Trial, table: Table, summary: ConfigurationSummary) -> Finding:
+    if trial.rate is None or trial.ending not in ("done", "hopeless", "aborted"):
+        return Finding(trial, summary, None, [])
+    start = table["start"]
+    growth = queue_growth(start, start + table["latency_ms"] / 1000)
+    by_abort_if = trial.ending == "aborted" and (trial.message or "").startswith("abort_if")
+    if (
+        any(notice.code == SATURATED for notice in summary.warnings)
+        or (trial.ending == "aborted" and not by_abort_if)
+        or (table.unsent and not growth)  # with a growing queue, the service filled our slots
+    ):
+        attempt = Attempt(rate=trial.rate, confirming=trial.confirming, result="generator_gave_out")
+        return Finding(trial, summary, attempt, [GENERATOR])
+
+    broken = [slo for slo in summary.slos if not slo.held]
+    if trial.ending != "done":  # part of a pass says little about quality
+        broken = [slo for slo in broken if not _is_quality(slo)] or broken
+    limited_by = [slo.slo for slo in broken] + [QUEUE] * bool(growth)
+    if trial.ending != "done" and not limited_by:
+        limited_by = [trial.message or "it was stopped early"]
+    broke = growth or trial.ending != "done" or not all(map(_wants_more_load, broken))
+    attempt = Attempt(
+        rate=trial.rate,
+        confirming=trial.confirming,
+        result="broke" if broke else "kept_up",
+        served=trial.rate / (1 + growth) if growth else None,
+    )
+    return Finding(trial, summary, attempt, limited_by)
+
+
+def _is_quality(slo: SloResult) -> bool:
+    return bool((definition := define(slo.metric)) and definition.quality)
+
+
+def _wants_more_load(slo: SloResult) -> bool:
+    """`qps >= 50` fails at low rates, which must not send the search lower still."""
+    definition = define(slo.metric)
+    grows = slo.metric == "requests" or bool(definition and definition.unit == "per_s")
+    return grows and slo.value is not None and parse_condition(slo.slo).sign in (">", ">=")
+
+
+def search_step(scenario: Scenario, findings: Sequence[Finding]) -> Step | Bracket:
+    assert scenario.capacity
+    attempts = [finding.attempt for finding in findings if finding.attempt]
+    return next_step(start_rate(scenario), scenario.capacity, attempts)
+
+
+def conclude(
+    name: str, scenario: Scenario, findings: Sequence[Finding]
+) -> tuple[CapacityResult, Finding | None]:
+    """The result, and the trial whose figures stand for it."""
+    assert scenario.capacity
+    result = CapacityResult(
+        name=name,
+        qps=None,
+        limited_by=[],
+        outcome="unfinished",
+        reason="",
+        trials=[_listed(finding) for finding in findings],
+    )
+    shown = findings[-1] if findings else None
+    if isinstance(end := search_step(scenario, findings), Step):
+        result.reason = _unfinished(findings)
+    elif not any(f.summary.metrics.get("qps") for f in findings):
+        errors = [error for f in findings for error in f.summary.errors]
+        result.reason = "No request succeeded at any rate" + (
+            f" ({errors[0].kind}: {errors[0].example})." if errors else "."
+        )
+    else:
+        low, high = (
+            next((f for f in reversed(findings) if attempt and f.attempt is attempt), None)
+            for attempt in (end.low, end.high)
+        )
+        _settle(result, low, high)
+        shown = low or high
+    if shown:
+        result.cache_hit_rate = shown.summary.metrics.get("cache_hit_rate")
+        result.repeat_rate = shown.summary.metrics.get("repeat_rate")
+    result.plan, result.plan_note = plan_replicas(result, scenario.capacity, scenario.cache.mode)
+    return result, shown
+
+
+def _settle(result: CapacityResult, low: Finding | None, high: Finding | None) -> None:
+    if low and not low.limited_by:
+        result.qps = low.trial.rate
+    if high and high.limited_by == [GENERATOR]:
+        result.outcome = "generator_gave_out"
+        known = f"at least {result.qps:g} requests/s" if result.qps else "unknown"
+        result.reason = (
+            f"The generator gave out at {high.trial.rate:g} requests/s, so the capacity is "
+            f"{known}. Raise load.workers or load.max_in_flight, or use a quieter machine."
+        )
+    elif low and low.limited_by:
+        result.outcome, result.limited_by = "none_holds", low.limited_by
+        top = "the most that the other SLOs allow" if high else "capacity.max_rate"
+        result.reason = f"No rate holds: at {low.trial.rate:g} requests/s, {top}, {_why(low)}."
+    elif high is None:
+        result.outcome = "ceiling_holds"
+        result.reason = (
+            f"The ceiling that you set holds: every SLO held at {result.qps:g} requests/s. "
+            "Raise capacity.max_rate to find the service's own limit."
+        )
+    elif low is None:
+        result.outcome, result.limited_by = "none_holds", _first_to_break(high)
+        result.reason = (
+            f"No rate holds: at {high.trial.rate:g} requests/s, the lowest allowed by "
+            f"capacity.min_rate, {_why(high)}."
+        )
+    else:
+        result.outcome, result.limited_by = "found", _first_to_break(high)
+        result.reason = (
+            f"Every SLO held at {result.qps:g} requests/s; at {high.trial.rate:g}, {_why(high)}."
+        )
+
+
+def _first_to_break(finding: Finding) -> list[str]:
+    """Where only the queue grew, that is the limit on time with the least room left."""
+    if slos := [text for text in finding.limited_by if text != QUEUE]:
+        return slos
+    room = {
+        slo.slo: slo.limit - slo.value
+        for slo in finding.summary.slos
+        if split_name(slo.metric)[1].startswith(("latency_ms", "ttft_ms", "ttfo_ms"))
+        and slo.value is not None
+        and slo.value <= slo.limit
+    }
+    return [min(room, key=room.__getitem__)] if room else [QUEUE]
+
+
+def _why(finding: Finding) -> str:
+    slos = {slo.slo: slo for slo in finding.summary.slos}
+    causes = [
+        f"'{text}' broke" + (f" ({slos[text].note})" if slos[text].note else "")
+        if text in slos
+        else text.rstrip(".")
+        for text in finding.limited_by
+    ]
+    if causes == [QUEUE] and (first := _first_to_break(finding)[0]) != QUEUE:
+        return f"{QUEUE}, which would go on to break '{first}'"
+    return " and ".join(causes)
+
+
+def _unfinished(findings: Sequence[Finding]) -> str:
+    if not findings:
+        return "The search never started."
+    last = findings[-1]
+    cause = "" if last.attempt else last.trial.message or f"It ended: {last.trial.ending}."
+    held = [f.attempt.rate for f in findings if f.attempt and not f.limited_by]
+    so_far = f" The highest rate to hold so far, unconfirmed, is {max(held):g}/s." if held else ""
+    return f"The search did not finish.{so_far} {cause}".strip()
+
+
+def _listed(finding: Finding) -> CapacityTrial:
+    summary = finding.summary
+    names = [*_SHOWN, *(slo.metric for slo in summary.slos), "cache_hit_rate", "repeat_rate"]
+    return CapacityTrial(
+        rate=finding.trial.rate or 0,
+        held=finding.attempt is not None and not finding.limited_by,
+        confirming=finding.trial.confirming,
+        limited_by=finding.limited_by if finding.attempt else ["it was cut short"],
+        metrics={name: summary.metrics.get(name) for name in names},
+    )
+
+
+def verdict_on(results: Sequence[CapacityResult], require: str) -> tuple[Verdict, str]:
+    def about(result: CapacityResult) -> str:
+        return f"{result.name}: {result.reason}" if len(results) > 1 else result.reason
+
+    if void := [r for r in results if r.outcome in ("unfinished", "generator_gave_out")]:
+        return "invalid", about(void[0])
+    failed = [result for result in results if result.outcome == "none_holds"]
+    if failed and (require == "all" or len(failed) == len(results)):
+        return "fail", about(failed[0])
+    found = len(results) - len(failed)
+    if len(results) > 1:
+        return "pass", f"Found a rate that holds in {found} of {len(results)} configurations."
+    return "pass", "Found a rate that holds every SLO."
