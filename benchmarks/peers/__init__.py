@@ -1,0 +1,1 @@
+"""goldbench beside other load generators. The method is in docs/performance.md."""
