@@ -22,7 +22,7 @@ from bench.golden.rows import jsonl_rows
 from bench.records.record import Record
 from bench.records.reply import Reply
 from bench.scenario.scoring import Scoring
-from bench.scoring.score import Cause
+from bench.scoring.score import Cause, Scorer
 from bench.scoring.scorers import make_scorer
 
 
@@ -66,12 +66,18 @@ def score_answers(
     settings: Scoring,
     folder: str = ".",
 ) -> Scores:
-    book = ScoreBook(make_scorer(settings, folder))
+    scorer = make_scorer(settings, folder)
     if isinstance(answers, str | Path):
         records = _read_answers(jsonl_rows(answers), items, str(answers))
     else:
         records = _read_answers(enumerate(answers, 1), items, "answers")
-    rows = score_records(records, by_id(items), book)
+    return score_replies(items, records, scorer, settings.max_hallucination_rate)
+
+
+def score_replies(
+    items: list[Item], records: list[Record], scorer: Scorer, max_hallucination_rate: float | None
+) -> Scores:
+    rows = score_records(records, by_id(items), ScoreBook(scorer))
     builder = TableBuilder(items, len(rows), first_asked={})
     builder.add(rows)
     table = builder.finish()
@@ -79,7 +85,7 @@ def score_answers(
     if absent := len(items) - len({record.item for record in records}):
         message = f"{absent:,} of {len(items):,} questions have no answer, and are left out."
         warnings.append(Notice("part_of_set", message))
-    curve = confidence_curve(table, settings.max_hallucination_rate)
+    curve = confidence_curve(table, max_hallucination_rate)
     return Scores(measure_quality(table), item_results(rows), warnings, curve)
 
 

@@ -1,0 +1,79 @@
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bench.cli.golden import column_mapping
+from bench.cli.options import DEFAULT_SCENARIO
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text)
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write.")] = Path(),
+    url: Annotated[str | None, _option("URL", "Your service's address.", "--url")] = None,
+    curl: Annotated[
+        str | None,
+        _option("COMMAND", 'A browser\'s "Copy as cURL", or - to paste it. It is never run.'),
+    ] = None,
+    header: Annotated[
+        list[str] | None, _option("'NAME: VALUE'", "A header. Repeatable.", "--header", "-H")
+    ] = None,
+    body: Annotated[
+        str | None, _option("JSON", 'With --url: a request, as in \'{"q": "{{query}}"}\'.')
+    ] = None,
+    question: Annotated[
+        str | None, _option("TEXT", "The question in that request, or the one to send.")
+    ] = None,
+    kind: Annotated[
+        str | None, _option("NAME", "openai, ollama, lightrag, http, ... Default: recognised.")
+    ] = None,
+    model: Annotated[str | None, _option("NAME", "The model, for kinds that have one.")] = None,
+    golden: Annotated[
+        Path | None, _option("FILE", "Your golden set or spreadsheet. Default: a starter.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, _option("FIELD=COLUMN", "Which of its columns is a field. Repeatable.")
+    ] = None,
+    sheet: Annotated[str | None, _option("NAME", "Which of its sheets to read.")] = None,
+    no_send: Annotated[
+        bool, typer.Option("--no-send", help="Do not ask the service a question.")
+    ] = False,
+) -> None:
+    """Write a scenario that runs at once, for the demo or for your own service.
+
+    With --url or --curl, it asks the service one question to learn where the answer is. Secrets
+    become environment variables, and no file is overwritten.
+
+    Example: goldbench init --url http://127.0.0.1:8000/ask --golden questions.xlsx
+    """
+    from bench.jobs.init import Wishes, start_project
+    from bench.load.loop import run_async
+    from bench.report.plain import harmless
+
+    def say(text: str) -> None:
+        print(harmless(text), file=sys.stderr, flush=True)
+
+    if curl == "-":
+        from bench.jobs.init_curl import MAX_COMMAND
+
+        if sys.stdin.isatty():
+            say("Paste the command, then press Enter and Ctrl-D (on Windows, Ctrl-Z and Enter).")
+        curl = sys.stdin.buffer.read(4 * MAX_COMMAND + 4).decode("utf-8-sig", "replace")
+    wishes = Wishes(
+        url=url,
+        curl=curl,
+        headers=header or (),
+        body=body,
+        question=question,
+        kind=kind,
+        model=model,
+        golden=golden,
+        columns=column_mapping(column),
+        sheet=sheet,
+        send=not no_send,
+    )
+    print(harmless("\n".join(run_async(start_project(folder / DEFAULT_SCENARIO, wishes, say)))))

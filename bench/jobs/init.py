@@ -1,0 +1,220 @@
+"""Starts a project: a commented scenario, its schema, and a starter golden set."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from itertools import count
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import msgspec
+
+from bench.errors import BadInput, suggest
+from bench.golden.item import Item
+from bench.golden.read import read_golden
+from bench.jobs.init_curl import Sample, add_headers, from_curl, from_url
+from bench.jobs.init_question import QUERY, drop_history, place_question
+from bench.jobs.init_secrets import Vault
+from bench.jobs.init_target import as_scenario, asks_for_stream, describe, recognise
+from bench.jobs.init_trial import Fitting
+from bench.jobs.init_yaml import yaml_lines
+from bench.jobs.probe_body import leaves
+from bench.scenario.json_schema import schema_text
+from bench.scenario.secrets import ENV_REFERENCE
+from bench.scenario.target import CacheControl, Call, Kind, Overlay, Signal
+from bench.targets.kinds import SERVICES
+
+SCHEMA = "goldbench.schema.json"
+
+_KINDS: dict[str, Kind] = {
+    kind: kind for kind in SERVICES if kind not in ("demo", "python", "chroma", "qdrant")
+}
+_ANY_QUESTION = Item(id="q1", query="What can you help me with?")
+_CONVERSATION = re.compile(r"(conversation|session|thread|chat)_?id", re.IGNORECASE)
+_USUAL_CACHE = CacheControl(
+    bypass=Overlay(headers={"Cache-Control": "no-cache"}),
+    reset=Call(url="/cache/clear"),
+    hit=Signal(header="X-Cache"),
+)
+_DEMO = """\
+target:
+  kind: demo                        # the built-in service: real answers at a simulated pace
+  # For your own service, let `goldbench init DIR --url URL` or `--curl -` write this section."""
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wishes:
+    url: str | None = None
+    curl: str | None = None
+    headers: Sequence[str] = ()
+    body: str | None = None
+    question: str | None = None
+    kind: str | None = None
+    model: str | None = None
+    golden: Path | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    sheet: str | None = None
+    send: bool = True
+
+
+async def start_project(scenario: Path, wishes: Wishes, say: Say) -> list[str]:
+    """Returns what was written and what to do next. No file is ever replaced."""
+    if os.path.lexists(scenario):
+        raise BadInput("exists, and init never overwrites. Move it, or name a folder.", scenario)
+    folder, contents = scenario.parent, dict[Path, str]()
+    golden, items = _golden(folder, wishes, contents, say)
+    fitting = _fitting(wishes, next((i for i in items if i.answerable), _ANY_QUESTION), say)
+    works = fitting is None or await _try(fitting, wishes.send, say)
+    if not os.path.lexists(folder / SCHEMA):
+        contents[folder / SCHEMA] = schema_text()
+    layout = files("bench.jobs").joinpath("init_scenario.yaml").read_text("utf-8")
+    stream = f"stream: {str(not fitting or fitting.stream).lower()}"
+    contents[scenario] = Template(layout).substitute(
+        schema=SCHEMA,
+        golden=yaml_lines({"golden": golden}),
+        target=_target_text(fitting) if fitting else _DEMO,
+        stream=f"{stream:<36}# a stream shows the time to the first token",
+        budget=max(10_000, 10 * len(items)),
+    )
+    _write(contents)
+    wrote = f"Wrote {', '.join(map(str, reversed(contents)))}."
+    return [wrote, *_advice(scenario, wishes, fitting, works)]
+
+
+def _golden(
+    folder: Path, wishes: Wishes, contents: dict[Path, str], say: Say
+) -> tuple[Any, list[Item]]:
+    """The scenario's `golden`, and the items if they are the user's own."""
+    if wishes.golden is None:
+        if wishes.columns or wishes.sheet:
+            raise BadInput("--column and --sheet describe a golden set. Name it with --golden.")
+        names = (f"golden-{number}.jsonl" if number > 1 else "golden.jsonl" for number in count(1))
+        name = next(name for name in names if not os.path.lexists(folder / name))
+        starter = files("bench.demo").joinpath("starter", "golden.jsonl")
+        contents[folder / name] = starter.read_text("utf-8")
+        return name, []
+    found = read_golden(wishes.golden, columns=wishes.columns, sheet=wishes.sheet)
+    for line in (f"{wishes.golden}: {found.describe()}", *found.notes):
+        say(line)
+    try:
+        path = Path(os.path.relpath(wishes.golden.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        path = wishes.golden.resolve().as_posix()
+    if ENV_REFERENCE.search(path):
+        raise BadInput("a scenario would read ${...} in this name. Rename it.", wishes.golden)
+    path = f"./{path}" if path.startswith("~") else path
+    more = {"columns": wishes.columns, "sheet": wishes.sheet}
+    more = {key: value for key, value in more.items() if value}
+    return {"path": path, **more} if more else path, found.items
+
+
+def _sample(wishes: Wishes) -> Sample | None:
+    if wishes.curl is not None:
+        if wishes.url or wishes.body:
+            raise BadInput("--curl holds the URL and the body. Leave out --url and --body.")
+        add_headers(sample := from_curl(wishes.curl), wishes.headers)
+        return sample
+    if wishes.url is not None:
+        return from_url(wishes.url, wishes.headers, wishes.body)
+    if wishes.kind not in (None, "demo") or any(
+        (wishes.model, wishes.headers, wishes.body, wishes.question)
+    ):
+        raise BadInput("give the service's address too, with --url or --curl.")
+    return None
+
+
+def _fitting(wishes: Wishes, item: Item, say: Say) -> Fitting | None:
+    if (sample := _sample(wishes)) is None:
+        return None
+    if wishes.kind and wishes.kind.lower() not in _KINDS:
+        raise BadInput(f"--kind: init cannot write '{wishes.kind}'. {suggest(wishes.kind, _KINDS)}")
+    kind = _KINDS[wishes.kind.lower()] if wishes.kind else recognise(sample)
+    if drop_history(sample.body):
+        say("Left out the earlier turns of the conversation.")
+    asked, places = place_question(sample, wishes.question)
+    guessed = not places and kind == "http" and sample.body is None and wishes.curl is None
+    if guessed:
+        sample.body = {"question": QUERY}
+    elif not places and (kind == "http" or sample.body is not None):
+        raise BadInput(
+            "cannot tell where the question goes in this request. "
+            'Give the words that it asks, exactly, with --question "...".'
+        )
+    (vault := Vault()).empty(sample)
+    say(f"kind: {kind}" + (f", with the question in {' and '.join(places)}." if places else "."))
+    if text := asked or wishes.question:
+        item = msgspec.structs.replace(item, query=text)
+    target = describe(sample, kind, wishes.model)
+    return Fitting(sample, target, asks_for_stream(sample), vault, item, guessed)
+
+
+async def _try(fitting: Fitting, send: bool, say: Say) -> bool:
+    if unset := fitting.unset():
+        say(f"Nothing was sent, since {' and '.join(unset)} must be set first.")
+        return False
+    fitting.check()
+    return send and await fitting.fit(say)
+
+
+def _target_text(fitting: Fitting) -> str:
+    service = SERVICES[fitting.target["kind"]]
+    cache = msgspec.to_builtins(service.suggested or _USUAL_CACHE)
+    about = "The service's cache" if service.suggested else "If the service has a cache, say how"
+    use = "." if service.suggested else " to control it."
+    return "\n".join(
+        [
+            yaml_lines({"target": as_scenario(fitting.target)}),
+            f"  # {about}{use} `cache: bypass` and `cache: cold` need these.",
+            "  # A reset wipes the cache for everyone who uses the service.",
+            yaml_lines({"cache": cache}, "  # "),
+        ]
+    )
+
+
+def _write(contents: dict[Path, str]) -> None:
+    written: list[Path] = []
+    for path, text in contents.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                written.append(path)
+                file.write(text)
+        except OSError as error:
+            for each in written:
+                each.unlink()
+            raise BadInput(f"cannot be written: {error.strerror}.", path) from None
+
+
+def _advice(scenario: Path, wishes: Wishes, fitting: Fitting | None, works: bool) -> Iterator[str]:
+    if fitting:
+        yield from _about_target(fitting)
+    if fitting and not wishes.golden:
+        yield "The starter questions are about the demo's bike hire. Put your own in `golden:`."
+    elif wishes.golden and not fitting:
+        yield "The target is the demo, which knows nothing of your questions. Change `target:`."
+    there = "" if scenario.parent == Path() else f"in {scenario.parent}, "
+    if works:
+        yield f"Next: {there}goldbench run"
+    else:
+        yield f"Next: {there}goldbench probe, which shows the reply and the lines that read it."
+
+
+def _about_target(fitting: Fitting) -> Iterator[str]:
+    if needed := [name for name in fitting.variables() if not os.environ.get(name)]:
+        yield "No secret was written. Set these environment variables:"
+        width = max(map(len, needed))
+        for name in needed:
+            yield f"  {name:<{width}}  {fitting.vault.places.get(name, '')}".rstrip()
+    if fitting.guessed:
+        yield "The field `question` in target.body is a guess. Check that the service reads it."
+    for route, value in leaves(fitting.target.get("body")):
+        if value and route and _CONVERSATION.fullmatch(str(route[-1])):
+            yield (
+                f"Every question has the same {route[-1]}, so a growing history may slow and sway "
+                'the answers. Remove it, or write "{{uuid}}" for a new one each time.'
+            )

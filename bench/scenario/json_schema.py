@@ -1,0 +1,166 @@
+"""The scenario's JSON Schema, for editors: what people may type, not what it is read into."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import inspect
+
+from bench.scenario.demo import DemoSettings
+from bench.scenario.schema import SHORT_FORMS, Scenario
+
+Schema = dict[str, Any]
+
+_NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_AS_TEXT = {
+    "truth": "^(true|false|yes|no|on|off)$",
+    "number": rf"^\s*{_NUMBER}\s*$",
+    "share": rf"^\s*{_NUMBER}\s*%?\s*$",
+    "duration": rf"^\s*({_NUMBER}\s*|({_NUMBER}\s*(ms|sec|s|min|m|h|MS|S|M|H)\s*)+)$",
+}
+_BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
+_VARIABLE = {"$ref": "#/definitions/variable"}
+_NULL = {"type": "null"}  # a key with nothing after it keeps its default
+
+
+def schema_text() -> str:
+    return _laid_out(_Builder().scenario(), "") + "\n"
+
+
+def _laid_out(value: Any, indent: str) -> str:
+    """A line for each key of a scenario, so that a change to one is a small difference."""
+    if not isinstance(value, dict) or "anyOf" in value or len(json.dumps(value)) < 100:
+        return json.dumps(value)
+    inner = indent + "  "
+    lines = [f"{inner}{json.dumps(key)}: {_laid_out(each, inner)}" for key, each in value.items()]
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.definitions: dict[str, Schema] = {
+            "variable": {"type": "string", "pattern": r"\$\{[A-Za-z_]\w*(:-[^{}]*)?\}"},
+            **{name: {"type": "string", "pattern": form} for name, form in _AS_TEXT.items()},
+        }
+
+    def scenario(self) -> Schema:
+        kind = inspect.type_info(Scenario)
+        assert isinstance(kind, inspect.StructType)
+        root = self._section(kind)
+        for key, inner in SHORT_FORMS.items():
+            short = next(f.type for name, _, f in _dotted(kind, "") if name == f"{key}.{inner}")
+            root["properties"][key] = _either(root["properties"][key], self.typed(short))
+        root["properties"]["matrix"] = _either(self._matrix(kind), _NULL)
+        target = self.definitions["TargetSettings"]
+        target["if"] = {"properties": {"kind": {"const": "demo"}}, "required": ["kind"]}
+        demo = self.typed(inspect.type_info(DemoSettings))
+        target["then"] = {"properties": {"params": _either(demo, _NULL)}}
+        # A matrix may supply any of these.
+        needed = {
+            "required": root.pop("required"),
+            "properties": {"target": {"required": target.pop("required")}},
+        }
+        return {
+            "$schema": "http://json-schema.org/draft-07/schema#",
+            "title": "goldbench scenario",
+            **{key: value for key, value in root.items() if key != "description"},
+            "if": {"not": {"required": ["matrix"]}},
+            "then": needed,
+            "definitions": self.definitions,
+        }
+
+    def typed(self, kind: inspect.Type, typed_as: str = "") -> Schema:
+        match kind:
+            case inspect.Metadata():
+                return self.typed(kind.type, (kind.extra or {}).get("typed_as", ""))
+            case inspect.UnionType():
+                return _either(*(self.typed(option, typed_as) for option in kind.types))
+            case inspect.StructType():
+                self.definitions.setdefault(kind.cls.__name__, self._section(kind))
+                return {"$ref": f"#/definitions/{kind.cls.__name__}"}
+            case inspect.DictType():
+                return {"type": "object", "additionalProperties": self.typed(kind.value_type)}
+            case inspect.VarTupleType():
+                return _one_or_more(self.typed(kind.item_type))
+        return _scalar(kind, typed_as)
+
+    def _section(self, kind: inspect.StructType) -> Schema:
+        properties = {}
+        for field in kind.fields:
+            typed = self.typed(field.type)
+            typed = typed if field.required else _either(typed, _NULL)
+            plain = isinstance(field.default, str | int | float)
+            properties[field.encode_name] = typed | ({"default": field.default} if plain else {})
+        section = {"type": "object", "properties": properties, "additionalProperties": False}
+        if required := [field.encode_name for field in kind.fields if field.required]:
+            section["required"] = required
+        if kind.cls.__doc__:
+            section["description"] = kind.cls.__doc__.splitlines()[0]
+        return section
+
+    def _matrix(self, scenario: inspect.StructType) -> Schema:
+        keys = [*_dotted(scenario, ""), *_dotted(inspect.type_info(DemoSettings), "target.params.")]
+        axes, open_ended = {}, []
+        for key, owner, field in keys:
+            section = "#" if owner is Scenario else f"#/definitions/{owner.__name__}"
+            value: Schema = {"$ref": f"{section}/properties/{field.encode_name}"}
+            options = _options(field.type)
+            if any(isinstance(o, inspect.StructType | inspect.DictType) for o in options):
+                value = _either(value, {"type": "object"})  # `load: {rate: [1, 2]}`
+            axes[key] = _one_or_more(value)
+            free = inspect.DictType | inspect.AnyType | inspect.VarTupleType
+            if any(isinstance(option, free) for option in options):
+                open_ended.append(re.escape(key))
+        row = {"$ref": "#/definitions/matrix"}
+        self.definitions["matrix"] = {
+            "description": "Dotted keys and their values: one configuration for each combination.",
+            "type": "object",
+            "properties": axes | {"include": _one_or_more(row)},
+            "patternProperties": {rf"^({'|'.join(open_ended)})\.": {}},
+            "additionalProperties": False,
+        }
+        return row
+
+
+def _scalar(kind: inspect.Type, typed_as: str) -> Schema:
+    match kind:
+        case inspect.AnyType():
+            return {}
+        case inspect.NoneType():
+            return _NULL
+        case inspect.StrType():
+            return {"type": ["string", "number", "boolean"]}  # `model: 007` stays text
+        case inspect.LiteralType():
+            return _either({"enum": list(kind.values)}, _VARIABLE)
+        case inspect.BoolType():
+            return _either({"type": "boolean"}, {"$ref": "#/definitions/truth"}, _VARIABLE)
+    assert isinstance(kind, inspect.IntType | inspect.FloatType), kind
+    number: Schema = {"type": "integer" if isinstance(kind, inspect.IntType) else "number"}
+    for ours, name in _BOUNDS.items():
+        if (limit := getattr(kind, ours)) is not None:
+            number[name] = limit
+    return _either(number, {"$ref": f"#/definitions/{typed_as or 'number'}"}, _VARIABLE)
+
+
+def _either(*choices: Schema) -> Schema:
+    flat = [each for choice in choices for each in choice.get("anyOf", [choice])]
+    distinct = [each for place, each in enumerate(flat) if each not in flat[:place]]
+    return {} if {} in distinct else {"anyOf": distinct}
+
+
+def _one_or_more(value: Schema) -> Schema:
+    return _either(value, {"type": "array", "items": value})
+
+
+def _options(kind: inspect.Type) -> tuple[inspect.Type, ...]:
+    return kind.types if isinstance(kind, inspect.UnionType) else (kind,)
+
+
+def _dotted(kind: inspect.Type, prefix: str) -> Iterator[tuple[str, type, inspect.Field]]:
+    """Every key at any depth, with the section that has it."""
+    for option in _options(kind):
+        if isinstance(option, inspect.StructType):
+            for field in option.fields:
+                yield prefix + field.encode_name, option.cls, field
+                yield from _dotted(field.type, f"{prefix}{field.encode_name}.")
