@@ -6,6 +6,7 @@ It takes minutes, so `make test` leaves it out. Run: pytest tests/packaging/chec
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tomllib
@@ -20,9 +21,9 @@ ROOT = Path(__file__).parents[2]
 VERSIONS = ("3.11", "3.13")
 NEEDS_EXTRA = {
     "bleu": "scoring.metrics=[bleu]",
-    "dask": "load.scheduler=tcp://127.0.0.1:8786",
+    "dask": "load.scheduler=tcp://127.0.0.1:{port}",
     "models": "target.params.embedder=minilm",
-    "redis": "target.params.redis_url=redis://127.0.0.1:6379",
+    "redis": "target.params.redis_url=redis://127.0.0.1:{port}",
 }
 
 
@@ -84,11 +85,11 @@ def init_and_run(programs, folder):
 
 
 def test_the_wheel_holds_the_package_and_nothing_else(wheel):
-    tracked = set(call("git", "ls-files", "bench", cwd=ROOT).splitlines())
+    files = (file for file in ROOT.glob("bench/**/*") if file.is_file() and file.suffix != ".pyc")
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert {"bench/py.typed", "bench/report/templates/report.html"} <= packed
-    assert packed == tracked
+    assert packed == {file.relative_to(ROOT).as_posix() for file in files}
 
 
 def test_init_and_run_from_the_wheel(programs, tmp_path):
@@ -116,9 +117,12 @@ def test_every_sample_passes_its_checks(programs, samples):
 def test_each_missing_extra_names_its_install_command(programs, samples):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert set(NEEDS_EXTRA) == set(project["optional-dependencies"]) - {"dev"}
+    command = programs / "goldbench", "run", "scenarios/quickstart.yaml", "--set"
     for extra, setting in NEEDS_EXTRA.items():
-        command = programs / "goldbench", "run", "scenarios/quickstart.yaml", "--set", setting
-        output = call(*command, cwd=samples, exit_code=2)
+        with socket.socket() as unlistening:
+            unlistening.bind(("127.0.0.1", 0))
+            override = setting.format(port=unlistening.getsockname()[1])
+            output = call(*command, override, cwd=samples, exit_code=2)
         assert f"pip install '.[{extra}]'" in output
         assert "Traceback" not in output
 
