@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from bench.analysis.summary import (
     CapacityResult,
@@ -48,6 +49,8 @@ def timeline(seconds: Sequence[Second]) -> list[Chart]:
         line("started", "muted dashed", "requests", max),
         line("replies", "c5", "replies", min),
     ]
+    # The run ends partway through its last second, which would look like a collapse.
+    rates = [replace(series, points=series.points[:-1]) for series in rates]
     rates += [line("errors", "bad", "errors", max)] * any(s.errors for s in seconds)
     panels = [
         panel(x_axis, "latency_ms.p95", "latency, ms", latencies),
@@ -125,7 +128,6 @@ def capacity_search(
                 mark="cross" if not held else "ring" if trial.confirming else "dot",
                 tip=f"trial {order} at {number(trial.rate)}/s: "
                 + "; ".join([quantity(metric, trial.metrics.get(metric)), *trial.limited_by]),
-                label=str(order),
             )
             for order, trial in enumerate(result.trials, 1)
             if trial.held == held
@@ -145,5 +147,5 @@ def capacity_search(
         for metric in dict.fromkeys([*limiting[:2], "latency_ms.p95", "qps"])
     ]
     return stacked(
-        f"Capacity search{who}", f"Trials are numbered in order. {result.reason}", panels
+        f"Capacity search{who}", f"A ring is a longer trial that held. {result.reason}", panels
     )

@@ -30,7 +30,7 @@ class Forest:
 
 def render_comparison(comparison: Comparison) -> str:
     def pair_text(pair: Pair) -> str:
-        table = _changes(pair)
+        table = _changes(pair, brief=True)
         return blocks(
             "\n".join(
                 [paragraph(_title(pair)), grid([], strips(table)), *map(paragraph, table.notes)]
@@ -70,7 +70,7 @@ def comparison_files(comparison: Comparison) -> dict[str, str]:
         *(
             blocks(
                 f"### {markdown.escaped(_title(pair))}",
-                markdown.pipe_table(_changes(pair)),
+                markdown.pipe_table(_changes(pair, brief=True)),
                 markdown.bullets(_remarks(pair) + _flips(pair)),
             )
             for pair in pairs
@@ -83,23 +83,26 @@ def _title(pair: Pair) -> str:
     return f"{one_line(pair.name, 200)} ({counted(pair.questions, 'question')} on both sides)"
 
 
-def _ordered(pair: Pair) -> list[tuple[str, MetricChange]]:
-    """The gated metrics first. One that neither side measured is shown only if it is gated."""
-    return sorted(
-        (
-            (name, change)
-            for name, change in pair.metrics.items()
-            if (change.base, change.new, change.tolerance) != (None, None, None)
-        ),
-        key=lambda named: named[1].tolerance is None,
-    )
+def _ordered(pair: Pair, *, brief: bool = False) -> list[tuple[str, MetricChange]]:
+    """The gated metrics, then the others: each at its deepest k, and if brief, only if changed."""
+    gated = [(name, c) for name, c in pair.metrics.items() if c.tolerance is not None]
+    others: dict[str, tuple[str, MetricChange]] = {}
+    for name, change in pair.metrics.items():
+        if change.tolerance is None and (change.base, change.new) != (None, None):
+            family = name.partition("@")[0]
+            kept = others.get(family, (name, change))[0]
+            if (len(name), name) >= (len(kept), kept):
+                others[family] = name, change
+    return gated + [
+        (n, c) for n, c in others.values() if not brief or c.change != "unclear" or c.note
+    ]
 
 
-def _changes(pair: Pair) -> Table:
+def _changes(pair: Pair, *, brief: bool = False) -> Table:
     rows = []
     notes: dict[str, list[str]] = {}
     levels: dict[float, list[str]] = {}
-    for name, change in _ordered(pair):
+    for name, change in _ordered(pair, brief=brief):
         tones: dict[str, Tone] = {"better": "good", "worse": "warn", "unclear": ""}
         verdict = Cell(change.change, tone=tones[change.change])
         cells = (
@@ -121,13 +124,17 @@ def _changes(pair: Pair) -> Table:
     wider = "".join(
         f"; {level * 100:.4g}% for {', '.join(names)}" for level, names in levels.items()
     )
+    hidden = len(pair.metrics) - len(rows)
+    rest = f" compare --json has {counted(hidden, 'more metric')}." if hidden else ""
     figures = map(Column, ["base", "new", "difference", "interval", "tolerance"])
     return Table(
         "",
         [Column("metric", words=True), *figures, Column("change", words=True)],
         rows,
         [
-            one_line(f"Intervals are 95%{wider}. Only a metric with a tolerance can fail the run."),
+            one_line(
+                f"Intervals are 95%{wider}. Only a metric with a tolerance can fail the run.{rest}"
+            ),
             *(one_line(f"{', '.join(names)}: {note}") for note, names in notes.items()),
         ],
     )

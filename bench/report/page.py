@@ -5,6 +5,7 @@ from datetime import datetime
 
 from bench.analysis.summary import ConfigurationSummary, Details, Results, Summary
 from bench.report import breakdown, closeups, listings, pictures, sentences, tables
+from bench.report.capacity import capacity
 from bench.report.chart import Chart
 from bench.report.html import fill
 from bench.report.listings import Listing
@@ -46,13 +47,14 @@ def render_page(results: Results) -> str:
         slos=sentences.slo_lines(summary),
         warnings=sentences.warning_lines(summary),
         advice=sentences.advice_lines(summary),
+        capacity=merged(capacity(summary), len(everything), names),
         charts=[
+            *_capacity_charts(summary),
             *pictures.sweeps(rows),
             *pictures.percentiles(summary, details),
             *pictures.trade_offs(summary, rows),
             *closeups.risk_coverage(summary.risk_coverage),
             *pictures.stage_times(summary, rows),
-            *_capacity_charts(summary),
         ],
         closeups=[_closeup(n, everything[n], details[n], len(close)) for n in sorted(close)],
         opened=close[0] if close else None,

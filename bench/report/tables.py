@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bench.analysis.summary import ConfigurationSummary, Figures, SloResult, Summary
+from bench.report.capacity import capacity, capacity_trials
 from bench.report.names import CAUSES, FLIPS, metric_title
-from bench.report.numbers import DASH, difference, figure, number
+from bench.report.numbers import DASH, difference, figure
 from bench.report.table import Cell, Column, Row, Table, metric_cell, metric_table, words
 
 Numbered = Mapping[int, ConfigurationSummary]
@@ -21,6 +22,9 @@ HEADLINE = {
     "coverage": "coverage",
     "hallucination_rate": "hallucination",
     "faithfulness": "faithfulness",
+}
+SEARCH_HEADLINE = {"latency_ms.p50": "P50"} | {
+    metric: HEADLINE[metric] for metric in ("latency_ms.p95", "latency_ms.p99", "qps", "error_rate")
 }
 MOST_NAMED = 12  # stages or cache layers, which the service names and so could flood
 QUALITY = ["coverage", "hallucination_rate", "faithfulness", "false_answer_rate", "accuracy"]
@@ -44,22 +48,27 @@ def is_close(slo: SloResult) -> bool:
 
 def headline(rows: Numbered, gated: int = 0) -> Table:
     """With up to `gated` more columns, for other metrics that have an SLO, the broken first."""
+    columns = dict(HEADLINE)
+    note = "Times are in ms: the median TTFT, and P95 and P99 of the whole reply."
+    if not all(c.streamed for c in rows.values()):
+        note += " Without streaming, the first text comes with the last, so TTFT equals latency."
+    found = retrieval(rows).columns
+    if found and all(c.metrics.get("coverage") is None for c in rows.values()):
+        columns = SEARCH_HEADLINE | {column.metric: column.label for column in found[:3]}
+        note = "Times are in ms. No answer was scored, so quality is that of the retrieval."
     slos = sorted((slo for c in rows.values() for slo in c.slos), key=lambda slo: slo.held)
-    others = list(dict.fromkeys(slo.metric for slo in slos if slo.metric not in HEADLINE))
-    columns = HEADLINE | {metric: metric_title(metric) for metric in others[:gated]}
+    others = list(dict.fromkeys(slo.metric for slo in slos if slo.metric not in columns))
+    columns |= {metric: metric_title(metric) for metric in others[:gated]}
 
     def cell(c: ConfigurationSummary, metric: str) -> Cell:
         if c.metrics.get("requests") == 0:
             return Cell(DASH, why="no counted request was sent")
         plain = metric_cell(c, metric)
-        slos = [slo for slo in c.slos if slo.metric == metric]
+        slos = [slo for slo in c.slos if slo.metric == metric and c.verdict != "invalid"]
         if any(not slo.held for slo in slos):
             return replace(plain, tone="bad")
         return replace(plain, tone="warn") if any(map(is_close, slos)) else plain
 
-    note = "Times are in ms: the median TTFT, and P95 and P99 of the whole reply."
-    if not all(c.streamed for c in rows.values()):
-        note += " Without streaming, the first text comes with the last, so TTFT equals latency."
     return Table(
         "Configurations",
         [Column(label, metric) for metric, label in columns.items()],
@@ -279,54 +288,3 @@ def errors(rows: Numbered) -> Table:
             for error in c.errors
         ],
     )
-
-
-def capacity(summary: Summary) -> Table:
-    numbers = {c.name: n for n, c in by_number(summary).items()}
-    planned = any(result.plan for result in summary.capacity)
-    columns = [
-        Column("capacity QPS"),
-        Column("hit rate", "cache_hit_rate"),
-        Column("repeats", "repeat_rate"),
-        *([Column("replicas"), Column("cost")] if planned else []),
-        Column("limited by", words=True),
-    ]
-    rows = []
-    for result in summary.capacity:
-        # Where the search met no limit of the service's, the figure is only a floor.
-        floor = "" if result.outcome == "found" else ">= "
-        cells = [
-            Cell("none" if result.outcome == "none_holds" else DASH)
-            if result.qps is None
-            else Cell(floor + number(result.qps)),
-            Cell(figure("cache_hit_rate", result.cache_hit_rate)),
-            Cell(figure("repeat_rate", result.repeat_rate)),
-        ]
-        if planned:
-            plan = result.plan
-            cells.append(Cell(f"{plan.replicas:,}" if plan else DASH))
-            cells.append(Cell(f"{plan.cost:,.2f}" if plan and plan.cost is not None else DASH))
-        cells.append(words("; ".join(result.limited_by) or result.outcome.replace("_", " ")))
-        rows.append(Row(numbers.get(result.name), tuple(cells)))
-    return Table("Capacity", columns, rows)
-
-
-def capacity_trials(summary: Summary) -> Table:
-    numbers = {c.name: n for n, c in by_number(summary).items()}
-    shown = {"qps": "QPS", "latency_ms.p95": "P95 ms", "error_rate": "errors"}
-    shown |= {"accuracy": "accuracy"}
-    rows = []
-    for result in summary.capacity:
-        for trial in result.trials:
-            outcome = "held" if trial.held else f"broke: {'; '.join(trial.limited_by)}"
-            cells = (
-                Cell(number(trial.rate)),
-                *(Cell(figure(metric, trial.metrics.get(metric))) for metric in shown),
-                words(
-                    outcome.removesuffix(": ") + (" (longer trial)" if trial.confirming else ""),
-                    tone="good" if trial.held else "bad",
-                ),
-            )
-            rows.append(Row(numbers.get(result.name), cells))
-    columns = [Column("rate"), *(Column(label, metric) for metric, label in shown.items())]
-    return Table("Capacity trials, in order", [*columns, Column("outcome", words=True)], rows)

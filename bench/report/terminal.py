@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bench.analysis.summary import Figures, Summary
 from bench.report import breakdown, tables
+from bench.report.capacity import capacity, capacity_trials
 from bench.report.layout import Strip, blocks, fits, grid, paragraph, strips, tagged
 from bench.report.names import labels, setting_headings, setting_text
 from bench.report.numbers import DASH, figure
@@ -25,8 +26,8 @@ def render(summary: Summary) -> str:
         tables.under_load(rows),
         tables.causes(rows),
         tables.errors(rows),
-        tables.capacity_trials(summary),
-        tables.capacity(summary),
+        capacity_trials(summary),
+        capacity(summary),
     ]
     return blocks(
         _headline(summary) if rows else "",
@@ -71,7 +72,7 @@ def _headline(summary: Summary) -> str:
             replace(c, of=None) if c.of == requests and not c.unscored else c for c in row.cells
         ]
         if requests:
-            cells[list(tables.HEADLINE).index("error_rate")] = errors
+            cells[[column.metric for column in table.columns].index("error_rate")] = errors
         return Row(row.number, tuple(cells))
 
     table = replace(table, rows=[brief(row) for row in table.rows])

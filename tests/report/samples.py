@@ -135,7 +135,7 @@ def saturated():
     notice = s.Notice("generator_saturated", "The generator fell behind. Add workers.", True)
     withheld = configuration(latency=777.0, verdict="invalid", warnings=[notice])
     withhold_times(withheld)
-    withheld.slos = [judge(parse_condition("latency_ms.p95 <= 800"), withheld, 120)]
+    withheld.slos = [judge(parse_condition("latency_ms.p95 <= 800"), withheld)]
     return withheld
 
 

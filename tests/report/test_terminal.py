@@ -2,6 +2,7 @@ import random
 import unicodedata
 
 import pytest
+from msgspec.structs import replace
 from wcwidth import width
 
 from bench.analysis.summary import Figures, Notice, SloResult
@@ -155,3 +156,20 @@ def test_a_configuration_that_never_ran_has_one_reason():
     text = render(summary([configuration(), configuration(metrics={"requests": 0})]))
     assert text.count("Not measured") == 1
     assert "Not measured in #2: no counted request was sent." in text
+
+
+def test_a_printed_comparison_keeps_to_gated_metrics_and_real_changes():
+    found = samples.comparison("large")
+    metrics = found.pairs[0].metrics
+    changed = replace(metrics["latency_ms.p95"], tolerance=None)
+    metrics |= {"recall@10": changed, "recall@3": changed}
+    text = render_comparison(found)
+    assert [name for name in metrics if f"\n{name} " not in text] == ["qps", "recall@3"]
+    assert "compare --json has 2 more metrics" in flat(text)
+
+
+def test_a_search_service_has_recall_in_the_main_table():
+    unanswered = dict.fromkeys(["coverage", "hallucination_rate", "faithfulness", "good_qps"])
+    text = flat(render(summary([configuration(metrics=unanswered | {"ann_recall@10": 0.97})])))
+    assert "84.0 120 180 66.7 0/120 97.0%" in text
+    assert "faithfulness" not in text
