@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -125,7 +126,7 @@ class Converter:
             if kind.pattern and not re.search(kind.pattern, text):
                 raise _fail(node, keys, f"expected text that matches {kind.pattern}")
             return self.filter_text(keys, typed, text)
-        word = text.strip().lower()
+        word = unicodedata.normalize("NFKC", text).strip().lower()
         if isinstance(kind, inspect.LiteralType):
             choices = {str(choice): choice for choice in kind.values}
             if word not in choices:

@@ -1,5 +1,7 @@
 """YAML as a tree whose every value remembers where it was typed."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -15,6 +17,9 @@ MAX_VALUES = 50_000  # with aliases expanded
 MAX_DEPTH = 32
 
 _TYPED = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+
+# From a Chinese keyboard or a web page, where YAML wants its own colon or space.
+_LOOKALIKE = re.compile(r"^ *(?:[a-z_.]+(?:：|:[\xa0\u3000])|[\xa0\u3000])", re.MULTILINE)
 
 
 class Place(NamedTuple):
@@ -81,12 +86,12 @@ def parse_yaml(text: str, file: str, *, numbered: bool = True) -> Node:
         line = (error.problem_mark or error.context_mark).line
         opened = error.context_mark.line if error.context_mark else line
         since = f" ({error.context}, from line {opened + 1})" if opened != line else ""
-        raise BadInput(
-            f"not valid YAML: {error.problem}{since}. Indent with spaces, write ': ' after a key, "
-            "and quote a value that holds { } [ ] # or ': '.",
-            file,
-            line + 1 if numbered else None,
-        ) from None
+        advice = "Indent with spaces, write ': ' after a key, and quote a value with { [ # or ': '."
+        if found := _LOOKALIKE.search(text):
+            line, name = text.count("\n", 0, found.end()), unicodedata.name(found[0][-1]).lower()
+            advice = f"This line has a {name}: retype it as a plain one."
+        message = f"not valid YAML: {error.problem}{since}. {advice}"
+        raise BadInput(message, file, line + 1 if numbered else None) from None
     except (YAMLError, ValueError) as error:
         raise BadInput(f"not valid YAML: {str(error).splitlines()[0]}", file) from None
 

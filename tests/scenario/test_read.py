@@ -57,6 +57,8 @@ def test_text_that_looks_like_a_number_stays_as_typed(read):
         ("load: 8", r"s.yaml:3: load: expected a section"),
         ("seed: 1\nseed: 2", r"s.yaml:4: 'seed' is given twice"),
         ("load:\n\trate: 1", r"s.yaml:4: not valid YAML"),
+        ("stream：true\nseed: 1", r"s.yaml:3: .*fullwidth colon"),
+        ("stream:\xa0true\nseed: 1", r"s.yaml:3: .*no-break space"),
         ("x: {q: {{query}}}", r"s.yaml:3: put a template in quotes"),
         ("name: ${NO_SUCH_VARIABLE}", r"s.yaml:3: .*environment variable NO_SUCH_VARIABLE"),
         ("matrix:\n  load.concurency: [1]", r"s.yaml:4: .*'concurrency'"),
