@@ -22,7 +22,7 @@ _LONGEST_CELL = 32_000  # Excel splits a row at a cell of more than 32,767 chara
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 REQUEST_COLUMNS = (
-    *("configuration", "phase", "id", "query_type", "query", "start_s", "send_lag_ms", "ttft_ms"),
+    *("configuration", "id", "query_type", "query", "start_s", "send_lag_ms", "ttft_ms"),
     *("latency_ms", "error", "status", "detail", "cache_hit", "input_tokens", "output_tokens"),
     *("confidence", "refused", "correct", "groundedness", "cause", "reason", "expected_answer"),
     *("answer", "context_ids", "cut_short", "worker", "trace_id"),
@@ -101,7 +101,6 @@ def _request(
     expected = item.expected_answer if item else None
     return (
         _text(name),
-        record.phase,
         _text(record.item),
         _text(item.query_type) if item else None,
         _text(record.query or (item.query if item else None)),

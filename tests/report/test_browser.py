@@ -60,7 +60,8 @@ def test_markup_in_any_text_is_shown_as_text(visit, make):
 
 def test_chart_labels_and_tips_are_text_too(visit):
     page = visit(report(HOSTILE))
-    assert "<script>" in page.locator(".legend").first.inner_text()
+    legend = page.locator("figure", has_text="against load").locator(".legend")
+    assert "<script>" in legend.inner_text()
     page.locator(".bar i[data-tip*='<script>']").first.hover()
     assert page.locator("#tip").inner_text().startswith("<script>")
 

@@ -74,7 +74,7 @@ def test_a_request_is_timed_from_when_it_was_due_and_a_failed_one_is_not_timed()
     failed = Reply(sent=3, first_text=3.1, end=3.2, error="truncated")
     good, bad = requests(
         ("a", Record(phase="load", item="w1", due=1.0, reply=reply), item, score),
-        ("a", Record(phase="warmup", query="hello", reply=failed), None, None),
+        ("a", Record(phase="load", query="hello", reply=failed), None, None),
     )
     times = ["send_lag_ms", "ttft_ms", "latency_ms"]
     assert [float(good[name]) for name in times] == [250, 500, 1000]
