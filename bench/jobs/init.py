@@ -82,8 +82,13 @@ async def start_project(scenario: Path, wishes: Wishes, say: Say) -> list[str]:
         budget=max(10_000, 10 * len(items)),
     )
     _write(contents)
-    wrote = f"Wrote {', '.join(map(str, reversed(contents)))}."
-    return [wrote, *_advice(scenario, wishes, fitting, works)]
+    lines = [f"Wrote {', '.join(map(str, reversed(contents)))}."]
+    if items and not any(item.must_refuse for item in items):
+        lines.append(
+            "No question is one to refuse, so the SLO on hallucination_rate cannot be measured "
+            "and will fail. Add some that the service's documents do not answer."
+        )
+    return [*lines, *_advice(scenario, wishes, fitting, works)]
 
 
 def _golden(
@@ -133,7 +138,7 @@ def _fitting(wishes: Wishes, item: Item, say: Say) -> Fitting | None:
         return None
     if wishes.kind and wishes.kind.lower() not in _KINDS:
         raise BadInput(f"--kind: init cannot write '{wishes.kind}'. {suggest(wishes.kind, _KINDS)}")
-    kind = _KINDS[wishes.kind.lower()] if wishes.kind else recognise(sample)
+    kind = _KINDS[wishes.kind.lower()] if wishes.kind else recognise(sample, wishes.model)
     if drop_history(sample.body):
         say("Left out the earlier turns of the conversation.")
     asked, places = place_question(sample, wishes.question)
@@ -150,7 +155,8 @@ def _fitting(wishes: Wishes, item: Item, say: Say) -> Fitting | None:
     if text := asked or wishes.question:
         item = msgspec.structs.replace(item, query=text)
     target = describe(sample, kind, wishes.model)
-    return Fitting(sample, target, asks_for_stream(sample), vault, item, guessed)
+    alike = kind != "http" and not wishes.kind and sample.body is not None
+    return Fitting(sample, target, asks_for_stream(sample, kind), vault, item, guessed, alike)
 
 
 async def _try(fitting: Fitting, send: bool, say: Say) -> bool:
@@ -212,6 +218,8 @@ def _about_target(fitting: Fitting) -> Iterator[str]:
             yield f"  {name:<{width}}  {fitting.vault.places.get(name, '')}".rstrip()
     if fitting.guessed:
         yield "The field `question` in target.body is a guess. Check that the service reads it."
+    if re.search(r"/(conversation|session|thread)s?/[^/]*[\d\ufdd0]", fitting.sample.path):
+        yield "The URL names one conversation, whose growing history may slow and sway the answers."
     for route, value in leaves(fitting.target.get("body")):
         if value and route and _CONVERSATION.fullmatch(str(route[-1])):
             yield (

@@ -192,6 +192,7 @@ def _take_body(sample: Sample, data: str, source: str) -> None:
     if "json" in label or data.lstrip().startswith(("{", "[")):
         try:
             sample.body = json.loads(data, strict=False)
+            json.dumps(sample.body, ensure_ascii=False, allow_nan=False).encode()  # can it be sent?
         except (ValueError, RecursionError):
             raise BadInput("the body is not valid JSON. Check its quotes.", source) from None
         if any(len(route) >= MAX_DEPTH for route, _ in leaves(sample.body)):

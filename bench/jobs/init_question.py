@@ -84,7 +84,8 @@ def _likeliest(sample: Sample, texts: list[tuple[Route, str]]) -> str | None:
         prose = bool(re.search(r"\w\s+\w|[\u3400-\u9fff]{2}", text))
         if role in (None, "user") and (rank or asks or prose):
             ranked.append(((role == "user" and rank > 0, asks, rank), text))
-    best = {text for rank, text in ranked if rank == max(ranked)[0]}
+    top = max((rank for rank, _ in ranked), default=None)
+    best = {text for rank, text in ranked if rank == top}
     return best.pop() if len(best) == 1 else None
 
 

@@ -19,6 +19,7 @@ _KEY_LIKE = re.compile(
 )
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _AN_ID = re.compile(r"(^|[-_.])(?i:ids?|model)$|[a-z]Ids?$")
+_MARKED = re.compile("(\ufdd0\\w+\ufdd1)")
 _NESTED = re.compile(r'(?<![\w-])([\w-]+)(?:=|": ?")([^"&;\s]+)')
 
 
@@ -49,12 +50,11 @@ class Vault:
         if not value or TEMPLATE.fullmatch(value):
             return value
         if VARIABLE.search(value):  # the user's own; what stands beside it may be secret still
-            parts = re.split("(\ufdd0\\w+\ufdd1)", value)
             return "".join(
                 self._keep(part, name, f"a part of {place}")
                 if not VARIABLE.match(part) and re.search(r"[^\W_]{6}(?!\w*=$)", part)
                 else part
-                for part in parts
+                for part in _MARKED.split(value)
             )
         chosen = next((each for each, held in self.values.items() if held == value), None)
         if chosen is None:
@@ -124,7 +124,10 @@ class Vault:
         return self._inside(_NESTED.sub(nested, text), name, f"the key in {place}", _KEY_LIKE)
 
     def _inside(self, text: str, name: str, place: str, form: re.Pattern[str]) -> str:
-        return _outside_marks(form, text, lambda found: self._keep(found[0], name, place))
+        return "".join(
+            part if at % 2 else form.sub(lambda found: self._keep(found[0], name, place), part)
+            for at, part in enumerate(_MARKED.split(text))
+        )
 
     def _again(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -135,9 +138,9 @@ class Vault:
             for name, secret in sorted(self.values.items(), key=lambda pair: -len(pair[1])):
                 if len(secret) >= 8 and not name.endswith("USER"):
                     value = value.replace(secret, variable(name))
-            for part in self._cookies():
+            for part, (name, place) in self._cookies().items():
                 if part in value:
-                    value = value.replace(part, self._keep(part, *self._cookies()[part]))
+                    value = value.replace(part, self._keep(part, name, place))
         return value
 
     def _cookies(self) -> dict[str, tuple[str, str]]:
@@ -147,11 +150,6 @@ class Vault:
             if held.startswith("TARGET_COOKIE")
             for name, value in re.findall(r"([^=;\s]+)=([^;]{12,})", jar)
         }
-
-
-def _outside_marks(form: re.Pattern[str], text: str, change: Any) -> str:
-    parts = re.split("(\ufdd0\\w+\ufdd1)", text)
-    return "".join(part if at % 2 else form.sub(change, part) for at, part in enumerate(parts))
 
 
 def _is_secret(name: str, value: str) -> bool:

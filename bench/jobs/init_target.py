@@ -22,7 +22,7 @@ _CONVERSATION = ("conversation_id", "parent_message_id", "session_id", "previous
 _LIGHTRAG_MODES = ("naive", "local", "global", "hybrid", "mix", "bypass")
 
 
-def recognise(sample: Sample) -> Kind:
+def recognise(sample: Sample, model: str | None) -> Kind:
     path, port = sample.path.rstrip("/"), sample.origin.rpartition(":")[2]
     body = sample.body if isinstance(sample.body, dict) else {}
 
@@ -49,10 +49,11 @@ def recognise(sample: Sample) -> Kind:
     }
     if port == "9621" and path in ("", "/query", "/query/stream"):
         return "lightrag"
-    return next((kind for kind, sign in signs.items() if sign), "http")
+    usual: Kind = "openai" if model and sample.body is None else "http"
+    return next((kind for kind, sign in signs.items() if sign), usual)
 
 
-def asks_for_stream(sample: Sample) -> bool:
+def asks_for_stream(sample: Sample, kind: Kind) -> bool:
     body = sample.body if isinstance(sample.body, dict) else {}
     fields = dict(sample.query) | body
     accept = next((value for name, value in sample.headers.items() if name.lower() == "accept"), "")
@@ -60,6 +61,7 @@ def asks_for_stream(sample: Sample) -> bool:
         return flags[0] in (True, "true")
     return (
         fields.get("response_mode") == "streaming"
+        or (kind == "ollama" and bool(body))  # its default
         or sample.path.endswith("/stream")
         or "event-stream" in accept
     )

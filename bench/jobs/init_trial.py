@@ -13,7 +13,7 @@ from bench.jobs.init_curl import Sample
 from bench.jobs.init_question import QUERY, question_rank
 from bench.jobs.init_secrets import Vault
 from bench.jobs.init_shell import VARIABLE
-from bench.jobs.init_target import Section, as_scenario, describe
+from bench.jobs.init_target import Section, as_scenario, asks_for_stream, describe
 from bench.jobs.probe import with_selectors
 from bench.jobs.probe_body import leaves, look_at, reread
 from bench.jobs.probe_mask import Mask
@@ -27,6 +27,8 @@ from bench.targets.connect import check_target
 from bench.targets.target import Question
 from bench.targets.transcript import Transcript, transcribe
 
+_REFUSED = (400, 422)
+_UNREAD = ("no_answer", "malformed", "truncated")
 _OPTIONS = {"target.model": "--model", "target.url": "the URL"}
 
 
@@ -40,6 +42,7 @@ class Fitting:
     vault: Vault
     item: Item
     guessed: bool  # nothing showed where the question goes
+    alike: bool  # the kind was only recognised, so the request as copied is there to fall back on
 
     def variables(self) -> list[str]:
         texts = (each for _, each in leaves(self.target) if isinstance(each, str))
@@ -85,11 +88,20 @@ class Fitting:
             say(f"It asks for the field '{field}', so the question goes again, in that field.")
             self.sample.body = self.target["body"] = {field: QUERY}
             self.guessed, transcript = False, await self._ask()
+        elif self.alike and (transcript.status in _REFUSED or transcript.reply.error in _UNREAD):
+            say(f"It does not behave as kind: {self.target['kind']}. Asking again, as copied.")
+            self.target = describe(self.sample, "http", None)
+            self.stream = asks_for_stream(self.sample, "http")
+            transcript = await self._ask()
         reply = self._learn(transcript)
         if reply.error:
             say(f"No answer was read. {one_line(mask(f'{reply.error}: {reply.detail}'))}")
+            if self.guessed and reply.status in (404, 405):
+                say("A service of its own needs its full route in the URL; others need --kind.")
         else:
             say(f"It answered:\n  {one_line(mask(reply.answer), 96)}")
+            if "events" in self.target and not reply.gaps_us:
+                say("That was one piece, perhaps from a cache. Check a new question with probe.")
         return not reply.error
 
     async def _ask(self) -> Transcript:
@@ -97,7 +109,7 @@ class Fitting:
 
     def _learn(self, transcript: Transcript) -> Reply:
         reply, own = transcript.reply, self.target["kind"] == "http"
-        if reply.error not in (None, "no_answer", "malformed", "truncated"):
+        if reply.error not in (None, *_UNREAD):
             return reply
         body = look_at(transcript)
         if not reply.error and (not own or not body.events):
@@ -106,21 +118,16 @@ class Fitting:
             return reply
         if not (sections := suggest_selectors(body, self.item.query)):
             return reply
-        before = self.target
-        if not own and self.sample.body is not None:  # it only looked like that kind
-            self.target = describe(self.sample, "http", None)
         stream = "events" in sections
         reply = reread(transcript, with_selectors(self._settings(), sections), stream)
-        if reply.error:
-            self.target = before
-        else:
+        if not reply.error:
             self.target, self.stream = self.target | self.mask().within(sections), stream
         return reply
 
 
 def _wanted_field(transcript: Transcript) -> str | None:
     """The field for the question, where a service's refusal of our guess names it."""
-    if transcript.status not in (400, 422):
+    if transcript.status not in _REFUSED:
         return None
     body = look_at(transcript)
     found = list(leaves(body.document))

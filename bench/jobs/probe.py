@@ -88,6 +88,7 @@ def _choose(items: list[Item], query: str | None) -> Item:
 
 def _check(configuration: Configuration, item: Item) -> BadSetting | None:
     """Returns what is still to be written about the replies, and raises any other fault."""
+    Dialect(configuration.scenario.target)  # a selector that cannot be parsed is no mere gap
     try:
         check_target(configuration, [item])
     except BadSetting as error:
@@ -120,6 +121,8 @@ async def _ask(configuration: Configuration, question: Question, mask: Mask) -> 
     body = look_at(transcript)
     exchange = _describe(transcript, body, question.stream, mask)
     lacking = _lacking(target, transcript, body, question)
+    if "reply" in lacking and exchange.reply.error == "truncated":  # read as a one-line stream
+        exchange.reply.error, exchange.reply.detail = "no_answer", "target.reply is not written"
     if lacking:
         exchange.paste = yaml_lines(mask.within(lacking), "  ")
     if not (transcript.reply.status or transcript.reply.error == "service_error") and (
@@ -193,6 +196,8 @@ def _lacking(
         wanted = {key for key in _LISTS if getattr(reply, key) is None and own.get(key) != ""}
         if not reply.answer:
             wanted |= {"answer", "text", "cumulative", *(guessed.keys() - own.keys())}
+        elif own.get("text") == guessed.get("text") and "cumulative" not in own:
+            wanted.add("cumulative")
         ends = dialect.target.events and dialect.target.events.done
         if reply.error == "truncated" or not ends:
             wanted.add("done")

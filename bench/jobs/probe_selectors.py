@@ -44,6 +44,7 @@ _FIGURES = {
     "input_tokens": _names(r"(input|prompt)_?tokens"),
     "output_tokens": _names(r"(output|completion)_?tokens"),
 }
+_ALL_WELL = _names(r"(ok|success(ful)?|succeeded|done|(请求|操作|查询)?成功)[.!。！]?")
 _PROSE = re.compile(r"\S\s+\S|[\u3400-\u9fff]{2}")
 
 
@@ -64,6 +65,7 @@ def _for_document(document: Any, question: str) -> Selectors:
         for route, value in leaves(document)
         if isinstance(value, str) and value.strip() and value.strip() != question.strip()
         if (rank := _answer_rank(route)) is not None and (rank or _PROSE.search(value))
+        if rank > 1 or not _ALL_WELL.fullmatch(value)
     ]
     if not candidates:
         return {}
@@ -186,6 +188,8 @@ def _for_events(events: Sequence[Event], question: str) -> Selectors:
     texts = pieces[best]
     if len(set(texts)) > 1 and all(later.startswith(text) for text, later in pairwise(texts)):
         found["cumulative"] = True
+    if test.startswith("data."):  # a failure would come as one more sort of event
+        beside.setdefault("error", f"data.error || {test.split()[0]} == 'error'")
     return found | beside | {"done": done}
 
 
