@@ -67,7 +67,10 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def collect_if_needed(in_flight: int) -> None:
-    """Failed requests leave cycles. The count is of objects made and not yet freed."""
-    if gc.get_count()[0] > GARBAGE_ALLOWED + OBJECTS_A_REQUEST * in_flight:
+def collect_if_needed(most_in_flight: int) -> None:
+    """Failed requests leave cycles. The count is of objects made and not yet freed.
+
+    Connections outlive their requests, so the allowance must not shrink as a load drains.
+    """
+    if gc.get_count()[0] > GARBAGE_ALLOWED + OBJECTS_A_REQUEST * most_in_flight:
         gc.collect()

@@ -7,6 +7,7 @@ caller's script, so that script needs no `__main__` guard.
 import asyncio
 import os
 import pickle
+import signal
 import sys
 import threading
 import traceback
@@ -87,6 +88,7 @@ class ProcessLink:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to the workers too
     # The pipes move aside, so that a Python target may print and read as it likes.
     orders, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -209,9 +209,10 @@ class Sender:
         self.closed_at = None
         call_later = asyncio.get_running_loop().call_later
         timer: asyncio.TimerHandle
+        most_in_flight = 0
 
         def tick(expected: float) -> None:
-            nonlocal timer
+            nonlocal timer, most_in_flight
             moment = now()
             timer = call_later(TICK, tick, moment + TICK)
             self.overdue = moment + 2 * TICK
@@ -221,7 +222,8 @@ class Sender:
                 self.gauge.note_lag(lag)
             if moment >= self._beat_due:
                 self.flush()
-            collect_if_needed(self.in_flight)
+            most_in_flight = max(most_in_flight, self.in_flight)
+            collect_if_needed(most_in_flight)
 
         self._cpu, self._beat_due = thread_time(), now() + BEAT
         self.overdue = now() + 2 * TICK
