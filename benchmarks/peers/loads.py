@@ -52,7 +52,7 @@ class Test:
 
 TESTS = {
     "plain": Test(Load(5, users=32), TOOLS, short=1),
-    "token": Test(Load(8, users=64, stream=True, ttft_ms=50, itl_ms=20), TOOLS, short=2),
+    "token": Test(Load(12, users=64, stream=True, ttft_ms=50, itl_ms=20), TOOLS, short=2),
     "streams-16": Test(Load(4, users=16, stream=True, ttft_ms=50, itl_ms=10), ("goldbench",)),
     "streams-256": Test(Load(8, users=256, stream=True, ttft_ms=50, itl_ms=20), TOOLS),
     "streams-1000": Test(Load(10, users=1000, stream=True, ttft_ms=50, itl_ms=50), FAST),

@@ -65,7 +65,7 @@ def measure(run: Run, load: Load, folder: Path, core: int, *, sample: bool) -> N
         run.problem = f"failed: {errors:,.0f} requests had errors"
     elif sum(row["last"] is not None for row in rows) < 2:
         run.problem = "failed: it finished fewer than two requests"
-    elif _span(rows) < load.seconds / 2:
+    elif load.seconds - _span(rows) > max(1, load.seconds / 2):
         run.problem = f"failed: its load ended after {_span(rows):.1f} s of {load.seconds:g}"
     if not run.problem:
         _add_figures(run, load, usage, rows)
