@@ -27,12 +27,16 @@ class Distribution:
         self.count += len(ms)
         self.total += float(ms.sum())
         self.low, self.high = min(self.low, float(ms.min())), max(self.high, float(ms.max()))
-        # One call for each bucket costs far less than one for each value.
+        # `record_value` for a whole array: a call for each would be half the time of a report.
         ns = np.clip(ms * _NS_PER_MS, 0, _LONGEST_NS).astype(np.int64)
         dropped = np.maximum(np.frexp(ns)[1] - _BUCKET_BITS, 0)
-        buckets, counts = np.unique(ns >> dropped << dropped, return_counts=True)
-        for value, count in zip(buckets.tolist(), counts.tolist(), strict=True):
-            self.histogram.record_value(value, count)
+        slots = (dropped << (_BUCKET_BITS - 1)) + (ns >> dropped)
+        filled, added = np.unique(slots, return_counts=True)
+        counts = np.ctypeslib.as_array(self.histogram.counts)
+        counts[filled] += added.astype(counts.dtype)
+        self.histogram.total_count += len(ns)
+        for extreme in (ns.min(), ns.max()):
+            self.histogram.record_value(int(extreme), 0)
 
     def merge(self, other: "Distribution") -> None:
         self.histogram.add(other.histogram)

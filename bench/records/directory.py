@@ -114,7 +114,7 @@ class RunDirectory:
                 raise BadInput("is missing, so the run cannot be rebuilt.", path)
             return
         decoder, number = msgspec.json.Decoder(shape), 0
-        with path.open("rb") as file:
+        with path.open("rb", buffering=_BATCH_BYTES) as file:
             while lines := file.readlines(_BATCH_BYTES):
                 # A kill or a full disk may tear the last line.
                 if not lines[-1].endswith(b"\n"):
