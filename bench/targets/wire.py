@@ -11,6 +11,7 @@ import os
 import socket
 import ssl
 import sys
+from itertools import islice
 from typing import cast
 
 import aiohttp
@@ -27,6 +28,7 @@ FIRST_CONNECT = 5.0  # seconds to wait for a host that has never answered
 LINGER = 0.25  # seconds that a body may stay open after its stream's end mark
 WATCH = 0.1  # seconds, at most, to see whether a server hangs up after its streams
 _EARLY = 0.002  # uvloop's timers can fire a millisecond too soon
+_AT_ONCE = 10  # quiet streams to parse in one go; a thousand would delay every stamp by 70 ms
 
 _OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS)
 _OWN_NUMBERS = (ssl.SSLError, socket.gaierror)  # whose `errno` is not the system's
@@ -115,9 +117,11 @@ class Wire:
     def _catch_up_the_quiet(self) -> None:
         """A stream that has gone quiet may have its end mark among the reads that wait."""
         since = now() - LINGER
-        for connection in [each for each in self._behind if each.backlog[-1][0] < since]:
+        quiet = list(islice((c for c in self._behind if c.backlog[-1][0] < since), _AT_ONCE))
+        for connection in quiet:
             connection.catch_up()
-        self._sweep = self._loop.call_later(LINGER, self._catch_up_the_quiet)
+        pause = 0.001 if len(quiet) == _AT_ONCE else LINGER
+        self._sweep = self._loop.call_later(pause, self._catch_up_the_quiet)
 
     def _no_connection(self, error: Exception, patience: float) -> Fault:
         cause = getattr(error, "os_error", error)

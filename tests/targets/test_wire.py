@@ -185,8 +185,8 @@ async def test_a_body_left_open_after_its_end_mark_ends_at_the_mark(raw, configu
     server = await raw([STREAM, 0.01, WORD, 0.01, DONE, 3600])
     async with connect(configure(kind="openai", url=server.url, timeout=3600)) as target:
         for _ in range(2):
-            reply = await target.ask(Question("q", stream=True))
-            assert (reply.answer, reply.error) == ("a", None)
+            asked = (target.ask(Question("q", stream=True)) for _ in range(35))
+            assert {(r.answer, r.error) for r in await asyncio.gather(*asked)} == {("a", None)}
 
 
 async def test_gzip_whole_streamed_and_cut(raw, ask):
