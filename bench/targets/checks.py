@@ -18,7 +18,7 @@ from bench.targets.python import is_a, load_callable
 from bench.targets.request import CONTROL, RequestBuilder, parsed_body, split_url
 from bench.targets.selectors import compile_selector
 from bench.targets.target import Abilities
-from bench.targets.templates import fill_text, fill_url, item_values, names_in
+from bench.targets.templates import SHORT_NAMES, fill_text, fill_url, item_values, names_in
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -115,7 +115,7 @@ def _check_templates(scenario: Scenario, builder: RequestBuilder, items: Sequenc
     templates = [builder.template(stream, True, True) for stream in (False, True)]
     names = templates[0].names() | templates[1].names()
     fields = names - {"query", "stream", "uuid", *builder.settings}
-    for name in sorted(fields & {"model", "collection"}):
+    for name in sorted(fields.intersection(SHORT_NAMES)):
         if not any(name in item.extra for item in items):
             raise BadSetting(f"target.{name}", f"is needed for kind: {scenario.target.kind}.")
     if scenario.target.kind != "python" and not fields and "query" not in names:

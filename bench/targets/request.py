@@ -17,6 +17,7 @@ from bench.targets.kinds import SERVICES, with_defaults
 from bench.targets.target import Question
 from bench.targets.templates import (
     PLACEHOLDER,
+    SHORT_NAMES,
     fill,
     fill_text,
     fill_url,
@@ -89,6 +90,8 @@ class RequestBuilder:
     def __init__(self, scenario: Scenario) -> None:
         self.target = with_defaults(scenario.target)
         self.settings = scenario_values(scenario)
+        # A spreadsheet's own `model` column must not send the question to another model.
+        self._named = {k: self.settings[k] for k in SHORT_NAMES if k in self.settings}
         self._templates: dict[tuple[bool, bool, bool], Template] = {}
 
     def build(self, question: Question, uuid: str) -> Request:
@@ -98,7 +101,7 @@ class RequestBuilder:
 
     def values(self, question: Question, uuid: str) -> dict[str, Any]:
         own = {"query": question.text, "stream": question.stream, "uuid": uuid}
-        return self.settings | item_values(question.item) | own
+        return self.settings | item_values(question.item) | self._named | own
 
     def template(self, stream: bool, bypass: bool = False, exact: bool = False) -> Template:
         key = (stream, bypass, exact)

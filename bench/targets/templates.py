@@ -11,6 +11,7 @@ from bench.golden.item import Item
 from bench.scenario.schema import Scenario
 
 PLACEHOLDER = re.compile(r"\{\{ *(\w(?:[\w .-]*\w)?) *\}\}")
+SHORT_NAMES = ("model", "collection")  # each stands for `target.NAME`
 
 
 def names_in(template: Any) -> Iterator[str]:
@@ -65,7 +66,7 @@ def merge(base: Any, extra: Mapping[str, Any]) -> Any:
 def scenario_values(scenario: Scenario) -> dict[str, Any]:
     """Every setting that has a value, by its dotted key."""
     values = dict(_dotted("", scenario))
-    for short in ("model", "collection"):
+    for short in SHORT_NAMES:
         if f"target.{short}" in values:
             values[short] = values[f"target.{short}"]
     return values

@@ -78,6 +78,13 @@ def test_params_merge_at_any_depth_and_null_removes(build):
     assert json.loads(request.body) == {"query": [0.5, 1.0], "limit": 10, "params": exact}
 
 
+def test_an_items_field_names_the_collection_only_when_the_target_does_not(build):
+    item = Item(id="1", query="q", vector=(1.0,), extra={"collection": "spring"})
+    for named, used in (({"collection": "docs"}, "docs"), ({}, "spring")):
+        request = build(Question("q", item), kind="qdrant", **named)
+        assert request.url.path == f"/collections/{used}/points/query"
+
+
 def test_a_question_stays_text_wherever_it_goes(build):
     text = '中 "x" \\ {{uuid}} a&b=c#d+%41\r\nX-Extra: 1'
     question = Question(text, Item(id="1", query=text, extra={"租户": 7}))
