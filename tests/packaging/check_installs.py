@@ -5,6 +5,7 @@ It takes minutes, so `make test` leaves it out. Run: pytest tests/packaging/chec
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -27,11 +28,15 @@ NEEDS_EXTRA = {
 }
 
 
-def call(*command, cwd=None, env=None, exit_code=0):
+def attempt(*command, cwd=None, env=None):
     outside = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    done = subprocess.run(
+    return subprocess.run(
         command, cwd=cwd, env=outside | (env or {}), capture_output=True, encoding="utf-8"
     )
+
+
+def call(*command, cwd=None, exit_code=0):
+    done = attempt(*command, cwd=cwd)
     assert done.returncode == exit_code, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -72,7 +77,14 @@ def samples(tmp_path):
     return folder
 
 
-def assert_passed(folder):
+def assert_run_passes(programs, folder, *arguments, env=None):
+    for _ in range(5):
+        shutil.rmtree(folder / "runs", ignore_errors=True)
+        done = attempt(programs / "goldbench", "run", *arguments, cwd=folder, env=env)
+        # A busy machine rightly voids a run. Nothing else earns another try.
+        if not re.search(r"^invalid .*The generator ran late", done.stdout, re.MULTILINE):
+            break
+    assert done.returncode == 0, done.stdout + done.stderr
     (summary,) = folder.glob("runs/*/summary.json")
     assert json.loads(summary.read_bytes())["verdict"] == "pass"
     assert "<svg" in summary.with_name("report.html").read_text(encoding="utf-8")
@@ -80,8 +92,7 @@ def assert_passed(folder):
 
 def init_and_run(programs, folder):
     call(programs / "goldbench", "init", cwd=folder)
-    call(programs / "goldbench", "run", cwd=folder)
-    assert_passed(folder)
+    assert_run_passes(programs, folder)
 
 
 def test_the_wheel_holds_the_package_and_nothing_else(wheel):
@@ -103,8 +114,7 @@ def test_init_and_run_from_a_git_url(install, version, tmp_path):
 
 @pytest.mark.parametrize("name", ["quickstart.yaml", "quickstart.zh.yaml"])
 def test_the_quickstart_passes(programs, samples, name):
-    call(programs / "goldbench", "run", f"scenarios/{name}", cwd=samples)
-    assert_passed(samples)
+    assert_run_passes(programs, samples, f"scenarios/{name}")
 
 
 def test_every_sample_passes_its_checks(programs, samples):
@@ -133,6 +143,5 @@ def test_chinese_needs_neither_uvloop_nor_a_utf8_locale(install, wheel, samples)
     call(programs / "pip", "uninstall", "--yes", "uvloop")
     folder = samples.rename(samples.with_name("ascii"))
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    command = programs / "goldbench", "run", "scenarios/quickstart.zh.yaml"
-    call(*command, "--set", "load.workers=2", cwd=folder, env=ascii_only)
-    assert_passed(folder)
+    arguments = "scenarios/quickstart.zh.yaml", "--set", "load.workers=2"
+    assert_run_passes(programs, folder, *arguments, env=ascii_only)
