@@ -93,7 +93,9 @@ def _answers(run: RunDirectory, done: set[str]) -> Iterator[_Answer]:
     """Each distinct answer of the counted load, once, with the scorer's verdict."""
     seen = set(done)
     scorers: dict[bytes, Scorer] = {}
-    for trial in run.trials():
+    # A resumed run starts an unfinished repeat afresh; a capacity search has a trial for each rate.
+    latest = {(t.configuration, t.repeat, t.rate, t.confirming): t for t in run.trials()}
+    for trial in latest.values():
         setup = run.manifest.setups[trial.configuration]
         if setup.retrieval_only:
             continue

@@ -98,3 +98,15 @@ def test_an_empty_sheet_is_refused_and_no_sheet_is_overwritten(run):
         import_review(run, run / "a.xlsx")
     with pytest.raises(BadInput, match="someone's work"):
         export_review(run, run / "a.xlsx", 3)
+
+
+@pytest.mark.parametrize(
+    ("later", "rows"), [({}, 1), ({"repeat": 1}, len(ITEMS) + 1), ({"rate": 9}, len(ITEMS) + 1)]
+)
+def test_only_a_trial_that_was_started_afresh_is_left_out(run, later, rows):
+    directory, trial = RunDirectory(run), Trial(number=2, configuration=0, ending="done", **later)
+    directory.save(trial)
+    record = Record(phase="load", item="q1", reply=Reply(answer="navy"))
+    directory.records_file(trial).write_bytes(msgspec.json.encode(record) + b"\n")
+    assert export_review(run, run / "a.csv", 99) == rows
+    assert "navy" in [row["answer"] for row in read(run / "a.csv")]
