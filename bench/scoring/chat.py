@@ -3,15 +3,17 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from time import monotonic
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 import aiohttp
 import msgspec
 from asyncio_throttle import Throttler  # type: ignore[attr-defined]
 
 from bench.scenario.scoring import Endpoint
+from bench.scoring.chat_keys import KeyMask
 
 Messages = Sequence[dict[str, str]]
 
@@ -175,16 +177,11 @@ class Chat:
             raise ChatFailure(f"not a chat completion: {self._excerpt(data)}") from None
         if choice.finish_reason == "length":
             raise ChatFailure("its reply hit the token limit; raise max_tokens in its params")
-        return choice.message.content
+        return self._keys.out_of_reply(choice.message.content)
+
+    @cached_property
+    def _keys(self) -> KeyMask:
+        return KeyMask(self._endpoint)
 
     def _excerpt(self, data: bytearray) -> str:
-        """The server's words, without any credential that it may have echoed."""
-        text = data.decode(errors="replace")
-        parts = urlsplit(self._endpoint.url)
-        sent = [*self._endpoint.headers.values(), parts.password or ""]
-        sent += [value for _, value in parse_qsl(parts.query)]
-        sent += [value for value in self._endpoint.params.values() if isinstance(value, str)]
-        for word in sorted(" ".join(sent).split(), key=len, reverse=True):
-            if len(word) >= 4:
-                text = text.replace(word, "***")
-        return " ".join(text.split())[:200]
+        return self._keys.out_of_error(" ".join(data.decode(errors="replace").split()))[:200]

@@ -2,15 +2,16 @@
 
 import asyncio
 import inspect
-import pkgutil
-import sys
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from bench.errors import BadSetting
+from bench.scenario.callables import load_function
 from bench.scoring.grounding import Grounding
 from bench.scoring.tiers import Case
 from bench.scoring.verdict import Verdict, judge_answer
@@ -37,7 +38,7 @@ class Plugin:
                     if inspect.iscoroutine(given):
                         given = runner.run(given)
                 except (Exception, SystemExit) as error:
-                    self._give_up(case, f"raised {type(error).__name__}: {str(error)[:200]}")
+                    self._give_up(case, f"raised {type(error).__name__}{self._place(error)}")
                     continue
                 try:
                     fields = given if isinstance(given, dict) else {"correct": given}
@@ -47,6 +48,16 @@ class Plugin:
                     self._apply(case, msgspec.convert(plain, _Opinion))
                 except ValueError as error:
                     self._give_up(case, f"returned no verdict: {error}")
+
+    def _place(self, error: BaseException) -> str:
+        """Instead of the error's text, which may quote a key that only the function knows."""
+        module = inspect.getmodule(self._function)
+        places = [
+            f" at {Path(frame.f_code.co_filename).name}, line {line}"
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if module and frame.f_globals is vars(module)
+        ]
+        return places[-1] if places else ""
 
     def _give_up(self, case: Case, why: str) -> None:
         case.leave_unscored(f"{self._spec} {why}")
@@ -95,16 +106,7 @@ def _plain(value: Any) -> Any:
 
 
 def _load(spec: str, folder: str) -> Callable[..., Any]:
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
-    try:
-        function: Callable[..., Any] = pkgutil.resolve_name(spec)
-    except (Exception, SystemExit) as error:
-        raise BadSetting(
-            "scoring.scorer",
-            f"cannot load '{spec}': {type(error).__name__}: {error}. "
-            "Write module:name, for a function in module.py beside the scenario.",
-        ) from None
+    function = load_function("scoring.scorer", spec, folder)
     try:
         inspect.signature(function).bind("item", "reply")
     except (TypeError, ValueError):

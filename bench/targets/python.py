@@ -2,20 +2,18 @@
 
 import asyncio
 import contextlib
-import importlib
 import inspect
-import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from functools import partial, reduce
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 from uuid import uuid4
 
 import msgspec
 
-from bench.errors import BadSetting
 from bench.records.reply import ErrorKind, Reply, now
+from bench.scenario.callables import load_function
 from bench.scenario.schema import Configuration
 from bench.targets.calls import reset_cache
 from bench.targets.dialect import Dialect
@@ -30,21 +28,7 @@ _KEY = "target.callable"
 
 
 def load_callable(configuration: Configuration) -> Callable[..., Any]:
-    module, _, name = (configuration.scenario.target.callable or "").partition(":")
-    if not module or not name:
-        raise BadSetting(_KEY, "write it as module:name, such as my_service:ask.")
-    if configuration.folder not in sys.path:
-        sys.path.insert(0, configuration.folder)
-    try:
-        imported = importlib.import_module(module.removesuffix(".py").replace("/", "."))
-        function: Any = reduce(getattr, name.split("."), imported)
-    except (Exception, SystemExit) as error:
-        raise BadSetting(
-            _KEY, f"cannot import it from {configuration.folder}: {_describe(error)}"
-        ) from None
-    if not callable(function):
-        raise BadSetting(_KEY, f"{name} is a {type(function).__name__}, not a function.")
-    return function  # type: ignore[no-any-return]
+    return load_function(_KEY, configuration.scenario.target.callable or "", configuration.folder)
 
 
 def is_a(test: Callable[[Any], bool], function: Any) -> bool:

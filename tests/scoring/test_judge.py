@@ -1,6 +1,8 @@
 import asyncio
 import json
 import time
+from base64 import b64encode
+from urllib.parse import quote
 
 import pytest
 from aiohttp import web
@@ -249,3 +251,32 @@ def test_the_scenario_as_it_is_stored_finds_the_same_verdicts(model, tmp_path, m
     pairs = [(ITEM, Reply(answer="A good while."))]
     assert live.score(pairs) == stored.score(pairs)
     assert (live.name, len(server.requests)) == (stored.name, 1)
+
+
+ODD_KEY = "Zq7/Wx9+Kp3/Lm5Vb8=="
+
+
+@pytest.mark.parametrize(
+    "echo", [ODD_KEY, quote(ODD_KEY, safe=""), ODD_KEY.replace("/", "\\/"), f"{ODD_KEY[:8]}****"]
+)
+@pytest.mark.parametrize(
+    "sent", [{"headers": {"X-Key": ODD_KEY}}, {"params": {"vault": {"api_key": ODD_KEY}}}]
+)
+def test_a_key_is_hidden_however_an_error_quotes_it(model, judged, echo, sent):
+    server = model(lambda data: web.Response(status=400, text=f"bad key {echo} for model m"))
+    [score] = judged(server.url, ["x"], **sent)
+    assert score.reason.endswith("HTTP 400: bad key *** for model m")
+
+
+def test_a_login_in_the_address_is_hidden_as_it_was_sent(model, judged):
+    sent = b64encode(b"ann:hunter2").decode()
+    server = model(lambda data: web.Response(status=400, text=f"bad Basic {sent} hunter2"))
+    [score] = judged(server.url.replace("://", "://ann:hunter2@"), ["x"])
+    assert score.reason.endswith("bad Basic *** ***")
+
+
+@pytest.mark.parametrize("reply", [f"No credit on {KEY}", RIGHT.replace("same span", KEY)])
+def test_a_key_in_the_judges_own_words_is_hidden(model, judged, reply, tmp_path):
+    [score] = judged(model(lambda data: reply).url, ["x"], headers={"X-Key": KEY})
+    assert "***" in score.reason and KEY not in score.reason
+    assert not any(KEY.encode() in file.read_bytes() for file in tmp_path.rglob("*.sqlite*"))

@@ -94,7 +94,7 @@ def test_a_vector_store_has_no_answer_to_judge():
         (Scoring(scorer="judge"), "needs scoring.judge"),
         (Scoring(scorer="judge", judge=Judge(url="localhost:80", model="m")), "judge.url"),
         (Scoring(scorer="absent_module:f"), "No module named"),
-        (Scoring(scorer="math:pi"), r"function of \(item, reply\)"),
+        (Scoring(scorer="math:pi"), "not a function"),
         (Scoring(scorer="math:sqrt"), r"function of \(item, reply\)"),
         (Scoring(refusal_markers=(" ",)), "every answer"),
     ],
@@ -160,3 +160,10 @@ def test_a_plug_in_that_fails_leaves_the_reply_unscored(plugged, body):
     assert (found.correct, found.cause, found.groundedness) == (None, None, None)
     assert found.unscored == ("correct", "groundedness")
     assert "mine:grade" in found.reason
+
+
+@pytest.mark.parametrize("start", ["def", "async def"])
+def test_a_plug_ins_error_is_told_by_its_place_as_its_text_may_hold_a_key(plugged, start):
+    found = plugged("numpy.load('no-file?key=opensesame')", start=start)
+    assert "raised FileNotFoundError at mine.py, line 3" in found.reason
+    assert "opensesame" not in found.reason
