@@ -29,7 +29,6 @@ REQUEST_COLUMNS = (
 )
 
 
-@lru_cache(maxsize=1024)
 def _text(text: str | None) -> str | None:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     if not text:
@@ -80,30 +79,42 @@ def timeline_sheet(results: Results) -> str:
     return _sheet([("configuration", *Second.__struct_fields__), *rows])
 
 
+@lru_cache(maxsize=1024)
+def _cell(text: str | None) -> str:
+    """Quoted once. The csv module takes 10 µs a row to quote the same texts again and again."""
+    if not text:
+        return ""
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerow([_text(text)])
+    return out.getvalue()[:-1]
+
+
 class RequestSheet:
     """`out` should be UTF-8, opened with newline=""."""
 
     def __init__(self, out: TextIO) -> None:
-        out.write(_BOM)
-        self._writer = csv.writer(out, lineterminator="\n")
-        self._writer.writerow(REQUEST_COLUMNS)
+        out.write(_sheet([REQUEST_COLUMNS]))
+        self._out = out
 
     def write(self, configuration: str, rows: Iterable[Scored]) -> None:
-        self._writer.writerows(_request(configuration, r.record, r.item, r.score) for r in rows)
+        for row in rows:
+            cells = _request(configuration, row.record, row.item, row.score)
+            self._out.write(",".join(["" if cell is None else f"{cell}" for cell in cells]) + "\n")
 
 
 def _request(
     name: str, record: Record, item: Item | None, score: Score | None
 ) -> tuple[object, ...]:
+    """Free text must go through `_cell`: nothing else here is quoted."""
     reply = record.reply
     start = reply.sent if record.due is None else record.due
     timed = reply.error is None
     expected = item.expected_answer if item else None
     return (
-        _text(name),
-        _text(record.item),
-        _text(item.query_type) if item else None,
-        _text(record.query or (item.query if item else None)),
+        _cell(name),
+        _cell(record.item),
+        _cell(item.query_type) if item else None,
+        _cell(record.query or (item.query if item else None)),
         f"{start:.6f}",
         None if record.due is None else f"{(reply.sent - start) * 1000:.3f}",
         f"{(reply.first_text - start) * 1000:.3f}"
@@ -112,20 +123,20 @@ def _request(
         f"{(reply.end - start) * 1000:.3f}" if timed else None,
         reply.error,
         reply.status,
-        _text(reply.detail),
+        _cell(reply.detail),
         reply.cache_hit,
         reply.input_tokens,
         reply.output_tokens,
         reply.confidence,
         *(
-            (score.refused, score.correct, score.groundedness, score.cause, _text(score.reason))
+            (score.refused, score.correct, score.groundedness, score.cause, _cell(score.reason))
             if score
             else (None,) * 5
         ),
-        _text(" | ".join(expected)) if isinstance(expected, tuple) else None,
-        _text(reply.answer),
-        _text(" | ".join(reply.context_ids)) if reply.context_ids else None,
+        _cell(" | ".join(expected)) if isinstance(expected, tuple) else None,
+        _cell(reply.answer),
+        _cell(" | ".join(reply.context_ids)) if reply.context_ids else None,
         reply.cut_short,
         record.worker,
-        _text(reply.trace_id),
+        _cell(reply.trace_id),
     )
