@@ -6,6 +6,7 @@ from time import process_time
 
 from tabulate import tabulate
 
+from bench.scoring.phrases import read_phrases, read_question
 from bench.scoring.verdict import judge_answer
 from benchmarks.agreement_data import read_rows
 
@@ -43,13 +44,22 @@ def cpu_seconds(cases: list[Case]) -> float:
     return process_time() - start
 
 
+def _rate(cases: list[Case]) -> int:
+    """Each round pays again for reading the questions and their expected phrases."""
+    read_phrases.cache_clear()
+    read_question.cache_clear()
+    return round(len(cases) / cpu_seconds(cases))
+
+
 def print_speed(data: Path) -> None:
-    judge_answer(("两年",), "兩年")  # loads the table of traditional characters
+    judge_answer(("两年",), "兩年。")  # loads the tables of Chinese characters
     rates = []
     for language, name in (("English", "squad2"), ("Chinese", "cmrc2018")):
         cases = passages(data / "qa" / name)
-        rates.append([language, len(cases), round(len(cases) / cpu_seconds(cases))])
-    print(tabulate(rates, ["300 characters", "answers", "answers a CPU second"]), end="\n\n")
+        rounds = sorted(_rate(cases) for _ in range(5))
+        rates.append([language, len(cases), rounds[2], rounds[0], rounds[-1]])
+    headers = ["300 characters", "answers", "a CPU second, median of 5", "slowest", "fastest"]
+    print(tabulate(rates, headers), end="\n\n")
 
     def cost(piece: str, length: int) -> float:
         return cpu_seconds([(HOSTILE_EXPECTED, piece * (length // len(piece)), "How long?")])

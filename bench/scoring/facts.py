@@ -84,9 +84,10 @@ _CODE = re.compile(
     r"|\d+(?:/\d+){2}|\d{25,}"
 )
 _NUMBER = r"\d{1,24}(?:\.\d{1,24})?"
-_AMOUNT = re.compile(rf"(?:(\d{{1,6}}) )?(\d{{1,6}})/([1-9]\d{{0,5}})(?!\d)|{_NUMBER}")
+_AMOUNT = re.compile(rf"(?:(\d{{1,6}}) )?(\d{{1,3}})/([1-9]\d{{0,5}})(?!\d)|{_NUMBER}")
 _RANGE = re.compile(
-    rf"(?P<link> ?[-~] ?| to | or | and | ?[到至或] ?)(?:{CURRENCY_SIGNS})?(?P<high>{_NUMBER})"
+    rf"(?P<link> ?[-~] ?|(?<=\b[12]\d{{3}})/(?=[1-9]\d\b|00\b|[12]\d{{3}}\b)"
+    rf"| to | or | and | ?[到至或] ?)(?:{CURRENCY_SIGNS})?(?P<high>{_NUMBER})"
     r"(?![\d:])"
 )
 _SUFFIX = re.compile(r"(st|nd|rd|th)\b|(?<=0)('?s\b| ?年代)")
@@ -112,7 +113,7 @@ _BEFORE_ENDS = frozenset("tfmnroewsdpbyk少低于多高过到足>=≥<≤-下负
 _AFTER = re.compile(r"(?P<over>[及或]?以上| or more)|[及或]?以[下内]|之?内| or (?:less|fewer)")
 _CENTURY = re.compile(r"(\d\d) ?世纪 ?(\d)0 ?年代")
 _START = re.compile(
-    r"\d(?:(?<![a-z\d]\d)|(?<=v\d)(?<![a-z]v\d)(?=\d*\.\d)|(?<=usd\d|rmb\d|eur\d|cny\d|gbp\d)|"
+    r"[0-9](?:(?<![a-z\d]\d)|(?<=v\d)(?<![a-z]v\d)(?=\d*\.\d)|(?<=usd\d|rmb\d|eur\d|cny\d|gbp\d)|"
     r"(?<=\dt\d))"
 )
 _START_OR_MONTH = re.compile(
@@ -120,7 +121,9 @@ _START_OR_MONTH = re.compile(
 )
 # The commonest number in Chinese prose, which would otherwise be tried as everything else first.
 _PLAIN_YEAR = re.compile(r"(?<![-负第])(1\d{3}|20\d\d)年(?![\d 代到至或以之内及~-])")
-_HAS_MONTH = re.compile("jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec")
+_HAS_MONTH = re.compile(
+    r"jan|feb|mar(?:ch|\b)|apr|may|ju[nl]|aug|sep(?:t|\b)|oct|nov(?:em|\b)|dec(?:em|\b)"
+)
 _MODAL = re.compile(
     r"(?<!\bin )(?<!mid-)(?<!\bof )may "
     r"(?!(?:for|from|on|and|or|to|of|in|at|through|until|each|every|was|is|the \d)\b)[a-z]"
@@ -303,6 +306,8 @@ def _same_quantity(wanted: Quantity, said: Quantity) -> bool:
     if said.is_year and said.low < said.high <= 2200:
         # A span of years gives the year of its start and of its end.
         return not wanted.measure and {wanted.low, wanted.high} <= {said.low, said.high}
+    if wanted.size == said.size and wanted.low != said.low:
+        return False
     return "decade" not in said.measure and _as_written(wanted) == _as_written(said)
 
 

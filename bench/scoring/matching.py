@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bench.scoring.excerpt import around_quote
 from bench.scoring.facts import Date, Fact, Quantity, agrees
 from bench.scoring.normalise import clean, fold
 from bench.scoring.phrases import UNSAID, Phrase, Question, read_phrases, read_question
@@ -36,6 +37,9 @@ _SHARE_WORDS = ("percent", "%", "share", "rate", "proportion", "百分", "比", 
 # "Vice president" is not "president".
 _CHANGES_A_NAME = frozenset(("vice", "deputy", "副", "north", "south", "east", "west", "new"))
 
+# Chinese marks no word's end, but these make one foreign name of another: 印度尼西亚, 罗马尼亚.
+_ENDINGS = ("尼西亚", "尼亚", "西亚", "利亚", "维亚", "比绍", "支那")
+
 
 class Match(Struct, frozen=True):
     found: bool
@@ -52,8 +56,10 @@ def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -
     """For a caller that has already cleaned the answer, and folded that."""
     if "?" in folded[:-1] and not any("?" in fold(alias) for alias in expected):
         folded = _ASKING.sub("", folded)
-    phrases = [phrase for alias in dict.fromkeys(expected) for phrase in read_phrases(alias)]
-    question, answer = read_question(query), Reading(text, folded, phrases)
+    phrases, question = read_phrases(tuple(expected)), read_question(query)
+    if quoted := _match_quote(phrases, text, folded, question):
+        return quoted
+    answer = Reading(text, folded, phrases, whole=bool(question.options))
     best = None
     for phrase in phrases:
         result = _match_phrase(phrase, answer, question)
@@ -63,6 +69,21 @@ def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -
             best = result
     others = f" or its {len(expected) - 1} alternatives" if len(expected) > 1 else ""
     return best or Match(False, False, f'does not say "{"".join(expected[:1])}"{others}')
+
+
+def _match_quote(
+    phrases: Sequence[Phrase], text: str, folded: str, question: Question
+) -> Match | None:
+    """A sure match that needs only the words near it, as most right answers do."""
+    for phrase in phrases:
+        if len(phrase.plain) > 3 - 2 * phrase.is_chinese and not phrase.is_address:
+            near = around_quote(folded, phrase)
+            if near and phrase.terms and not question.asked.issuperset(phrase.terms):
+                answer = Reading(text, near, (phrase,), whole=True)
+                result = _match_spans(answer.spans(phrase, {}), phrase, answer, question)
+                if result.found and result.sure:
+                    return result
+    return None
 
 
 def _match_phrase(phrase: Phrase, answer: Reading, question: Question) -> Match | None:
@@ -242,6 +263,8 @@ def _match_spans(
             and (phrase.is_name or before in ("vice", "deputy", "副"))
         ):
             objection = f'puts "{before}" before'
+        elif phrase.is_chinese and _runs_on(answer.terms[last + 1 : last + 4]):
+            objection = "names something longer than"
         elif is_echo and _echoes(first, last, phrase, answer, question):
             objection = objection or "only repeats the question's"
         else:
@@ -249,6 +272,10 @@ def _match_spans(
             sure = not (is_echo or contested or objection or before == "or")
             return Match(True, sure, f'says "{phrase.text}"')
     return Match(False, False, f'{objection} "{phrase.text}"')
+
+
+def _runs_on(after: list[Term]) -> bool:
+    return "".join(term if isinstance(term, str) else " " for term in after).startswith(_ENDINGS)
 
 
 def _echoes(first: int, last: int, phrase: Phrase, answer: Reading, question: Question) -> bool:

@@ -29,9 +29,11 @@ _STRUCK = re.compile(r"~~[^~\n]{1,200}~~")
 _EMPHASIS = re.compile(r"[*`](?<!\d\*(?=\d))|_(?:(?<![^\W_]_)|(?![^\W_]))")
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|code|p|br|li|ul|ol|span|div|answer) ?/?>")
 
-_MAY_CITE = re.compile(r"[\[【<#]|\d[)）]")
+_MAY_CITE = re.compile(r"[\[【<#)）](?:(?<![)）])|(?<=\d.)(?<!\d{4}.))")
 
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]")
+_FOLDED_ASCII = "\0-@\\[-\x7f"
+_UNFOLDED = re.compile(f"[^{_FOLDED_ASCII}]")
 _VARIANTS = dict(zip("‘’ʼ“”‐‑‒–−⁄〜øłđı", "'''\"\"-----/~oldi", strict=True))
 _VARIANTS |= {"æ": "ae", "œ": "oe", "—": " - ", "½": " 1/2"}
 _TOKEN = re.compile(
@@ -81,7 +83,12 @@ def clean(answer: str) -> str:
 
 def fold(text: str) -> str:
     """One case and width, no accents, plain quotes and dashes, simplified Chinese."""
-    return text.lower() if text.isascii() else text.translate(_FOLDED)
+    if text.isascii():
+        return text.lower()
+    changing = _beyond_common_chinese() if "。" in text else _UNFOLDED
+    for mark in "，（）：；“”":
+        text = text.replace(mark, _FOLDED[mark])
+    return changing.sub(lambda char: _FOLDED[char[0]], text)
 
 
 def tokens(text: str) -> list[str]:
@@ -90,18 +97,27 @@ def tokens(text: str) -> list[str]:
     return [plain(token) if token.count(".") == 1 else token for token in found]
 
 
-class _Folded(dict[int, str]):
+class _Folded(dict[str, str]):
     """By character, so that a word folds the same way wherever it stands."""
 
-    def __missing__(self, code: int) -> str:
-        char = chr(code)
+    def __missing__(self, char: str) -> str:
         parts = _VARIANTS.get(char) or unicodedata.normalize("NFKD", char).casefold()
+        parts = str(int(char)) if char.isdecimal() else parts
         folded = "".join(_VARIANTS.get(part, part) for part in _UNSEEN.sub("", parts))
-        self[code] = _simplify()(folded) if "\u3400" <= folded <= "\u9fff" else folded
-        return self[code]
+        self[char] = _simplify()(folded) if "\u3400" <= folded <= "\u9fff" else folded
+        return self[char]
 
 
 _FOLDED = _Folded()
+
+
+@cache
+def _beyond_common_chinese() -> re.Pattern[str]:
+    """Skips the commonest characters, which is three times faster than looking each one up."""
+    codes = (bytes((row, cell)) for row in range(0xB0, 0xD8) for cell in range(0xA1, 0xFF))
+    common = (code.decode("gb2312", "ignore") for code in codes)
+    unchanged = "".join(char for char in common if char and _FOLDED[char] == char)
+    return re.compile(f"[^{_FOLDED_ASCII}。、·《》「」{unchanged}]")
 
 
 @cache

@@ -45,14 +45,20 @@ _SPELLED = "|".join(sorted([*_VALUES, *_SCALES], key=len, reverse=True))
 _DASH = r" ?(?:-|~|to|到|至) ?"
 _ASCII_WORD = re.compile("[a-z]+")
 _TRIGGERS = frozenset([*_VALUES, *_SCALES, *_TIMES, "half", "quarter"])
-_GROUPED = re.compile(r"\d(?<![\d.,]\d)\d{0,2}(?:,\d{3}){1,9}(?!\d|,\d)")
+_GROUPED = re.compile(r"[0-9](?<![\d.,]\d)\d{0,2}(?:,\d{3}){1,9}(?!\d|,\d)")
+# Not a telephone number, and not the model and size in "iPhone 15 128 GB" or "2 500-page books".
+_SPACED = re.compile(
+    r"[1-9](?<![a-z\d.,:/+].)(?<!\d[ )-].)(?<!\d\) .)\d{0,2}"
+    r"(?! [1-9]\d\d(?: ?[gm]b?\b|-[a-z]))(?: \d{3}){1,9}(?![ -]?\d)"
+)
 _BARE_POINT = re.compile(r"\.(?<![^\s$(]\.)(?=\d)")
 _ABBREVIATED = re.compile(rf"([$€£¥])({_NUMBER})(k|mn?|bn?)\b|()(\d{{1,4}}(?:\.\d)?)(k|bn)\b")
 _SHARED_SCALE = re.compile(
-    rf"(?<![\d.])({_NUMBER})({_DASH}{_NUMBER} ?)([万亿]|thousand|[mb]illion)"
+    rf"([0-9](?<![\d.].)\d{{0,29}}(?:\.\d{{1,30}})?)({_DASH}{_NUMBER} ?)"
+    "([万亿]|thousand|[mb]illion)"
 )
 _SHARED_HAN_SCALE = re.compile(
-    r"(?<![十百千万亿零])([一二两三四五六七八九])([到至][二两三四五六七八九])([百千万亿])"
+    r"([一二两三四五六七八九])(?<![十百千万亿零].)([到至][二两三四五六七八九])([百千万亿])"
 )
 _FRACTION = re.compile(r"\b(a|one|two|three|four)[ -](third|quarter|fifth|tenth)s?(?= of\b|\W*$)")
 _HALF = re.compile(r"\b(?:(\d{1,9})( [a-z]{1,9})? and a half|half an?(?= [a-z]))\b")
@@ -64,7 +70,7 @@ _ENGLISH = re.compile(
 )
 _NUMERAL = "".join([*_HAN_DIGITS, *_HAN_SCALES])
 _HAN_RUN = re.compile(
-    rf"[\d{_NUMERAL}](?:(?<!\d)|(?<![\d.]\d)(?=[\d.]{{0,30}}+[ 多余]?[十百千万亿]))"
+    rf"[0-9{_NUMERAL}](?:(?<!\d)|(?<![\d.]\d)(?=[\d.]{{0,30}}+[ 多余]?[十百千万亿]))"
     rf"(?:[\d{_NUMERAL}]|\.(?=\d)| (?<=\d )(?=[万亿千百])|[多余](?=[万亿])"
     rf"|点(?=[零一二三四五六七八九]{{1,9}}(?![{_NUMERAL[:-2]}分刻]))){{0,60}}"
 )
@@ -76,6 +82,7 @@ _IDIOM = re.compile(
     "十分[^钟之]|一点[^钟半整零一二三四五]|千万[不别要]|万一|万分|一一|一度|一时|三角|一部分"
 )
 _HAN_HALF = re.compile(r"(?:(\d{1,9})(个|年|天|小时|岁))?半(?(1)|(?=个?(?:年|天|月|小时)))")
+_MAYBE_HALF = re.compile(r"半(?:(?<=\d.半)|(?<=\d小时半)|[个年天月小])")
 _HAN_PART = re.compile(rf"({_NUMBER}|百) ?分之 ?({_NUMBER})(?:[到至]({_NUMBER})(?![\d.]*分之))?")
 
 
@@ -88,6 +95,8 @@ def in_digits(text: str) -> str:
     """Folded text with each number as plain digits; an English ordinal ends in "th"."""
     if "," in text:
         text = _GROUPED.sub(lambda number: number[0].replace(",", ""), text)
+    if " " in text:
+        text = _SPACED.sub(lambda number: number[0].replace(" ", ""), text)
     text = _BARE_POINT.sub("0.", text)
     words = set(_ASCII_WORD.findall(text))
     if not words.isdisjoint(_SHORT_SCALES):
@@ -190,7 +199,7 @@ def _chinese_in_digits(text: str) -> str:
     if "到" in text or "至" in text:
         text = _SHARED_HAN_SCALE.sub(r"\1\3\2\3", text)
     text = _HAN_RUN.sub(_chinese, text)
-    if "半" in text:
+    if "半" in text and _MAYBE_HALF.search(text):
         text = _HAN_HALF.sub(lambda m: f"{m[1] or 0}.5{m[2] or ''}", text)
     return _HAN_PART.sub(_part, text) if "分之" in text else text
 
@@ -248,6 +257,8 @@ def _add_up(pieces: list[str]) -> Decimal:
         scale = _HAN_SCALES.get(piece)
         if scale is None:
             digit = Decimal(_HAN_DIGITS.get(piece, piece))
+        elif scale == 1000 and group:  # the 千 of 二十千克
+            total, group, digit = Decimal(0), (total + group + digit) * scale, Decimal(0)
         elif scale < 10**4:
             group, digit = group + (digit or 1) * scale, Decimal(0)
         else:

@@ -8,19 +8,32 @@ from msgspec import Struct
 
 from bench.scoring.facts import Fact
 from bench.scoring.normalise import fold
+from bench.scoring.numerals import HAN
 from bench.scoring.polarity import DENIALS, opening_stance
-from bench.scoring.terms import FILLERS, JOINS, NOT, PAUSE, STOP, Term, is_han, read_terms
+from bench.scoring.terms import (
+    FILLERS,
+    JOINS,
+    NOT,
+    PAUSE,
+    STOP,
+    Term,
+    is_han,
+    read_terms,
+    read_words,
+    reword,
+)
 
 UNSAID = FILLERS | JOINS | {PAUSE, STOP}
-_ASIDE = re.compile(r"[(（][^()（）]{0,200}[)）]")
+_FILLER_OR_PAUSE = FILLERS | {PAUSE}
+_ASIDE = re.compile(r"[(（][^()（）]{0,200}[)）]| metro(?:politan)? (?:area|region)\b")
 _LABEL = re.compile(
     r"(?<=[a-z] )[AI]\b(?! [a-z])|\bIT\b|A(?<![A-Za-z]A)(?= ?[\u3400-\u9fff])|"
     r"(?<=[\u3400-\u9fff])A\b"
 )
 _NAME_WORD = re.compile(r"[^\W\d_]+")
-_PARTICLES = frozenset(
-    ("the", "of", "in", "at", "and", "s", "de", "van", "von", "da", "di", "la", "le", "bin", "del")
-)
+_HAN_RUN, _OTHER_RUN = re.compile(f"[{HAN}]+"), re.compile(rf"[^\W\d{HAN}]+")
+_PARTICLES = frozenset(("the", "of", "in", "at", "on", "as", "for", "near", "and", "s"))
+_PARTICLES |= {"de", "van", "von", "da", "di", "la", "le", "bin", "del", "du", "der", "al"}
 _ASKS_NEGATIVE = re.compile(r"exclu|except|avoid|prohibit|forbid|\bban|\black|排除|除外|避免|缺")
 _ASKS_FOR_FACT = re.compile(
     r"\bwhen\b|how (?:many|much|long|old)|what (?:year|date)|时候|时间|哪一?年|多[少久]|几"
@@ -47,12 +60,13 @@ class Phrase(Struct, frozen=True):
     text: str
     terms: tuple[Term, ...]  # without fillers
     items: tuple[range, ...]  # of `terms`: the members of a list, or else one for the whole
-    after_filler: frozenset[int]  # the terms that follow a filler or a comma
+    between: dict[int, frozenset[Term]]  # what may stand before a term that follows a gap
     words: frozenset[str]
     facts: tuple[Fact, ...]
     letters: str  # so that "steam ship" is "steamship"
     stance: bool | None  # the yes or no that it opens with
-    anchors: tuple[str, ...]  # one of which any answer that has this Chinese phrase holds
+    plain: str  # its folded text, if it is only words: no value, no yes, no or not
+    anchors: frozenset[str]  # pieces of it, by which to find the clauses worth reading
     names: frozenset[Term]  # the words that it capitalises, but for a sentence's first
     initials: str  # of a name
     any_item: bool  # its items are joined by "or"
@@ -84,9 +98,21 @@ def read_question(query: str) -> Question:
     )
 
 
-@lru_cache(maxsize=32768)
-def read_phrases(expected: str) -> tuple[Phrase, ...]:
-    """The phrase, and the phrase without what it has in brackets."""
+@lru_cache(maxsize=16384)
+def read_phrases(aliases: tuple[str, ...]) -> tuple[Phrase, ...]:
+    """Aliases that differ only in an article or a full stop are one phrase, the shortest."""
+    phrases: dict[object, Phrase] = {}
+    for alias in {alias.rstrip("。"): alias for alias in aliases}.values():
+        for phrase in _forms(alias):
+            is_literal = phrase.is_address or not phrase.terms or phrase.text.isupper()
+            key = phrase.terms, phrase.items, phrase.stance, phrase.names, is_literal and alias
+            if key not in phrases or len(phrase.text) < len(phrases[key].text):
+                phrases[key] = phrase
+    return tuple(phrases.values())
+
+
+def _forms(expected: str) -> tuple[Phrase, ...]:
+    """The phrase, and the phrase without what it has in brackets, or a city's surroundings."""
     short = _ASIDE.sub(" ", expected)
     whole = _read(expected, expected)
     if short == expected or not any(map(str.isalnum, short)):
@@ -105,12 +131,12 @@ def _read(shown: str, text: str) -> Phrase:
     if unsaid.issuperset(every):
         unsaid = frozenset((PAUSE, STOP))
     terms: list[Term] = []
-    cuts, after_filler = {0}, set()
+    cuts, between = {0}, dict[int, frozenset[Term]]()
     for term in every:
         if term not in unsaid:
             terms.append(term)
         elif terms:
-            after_filler.add(len(terms))
+            between[len(terms)] = FILLERS if term in FILLERS else _FILLER_OR_PAUSE
             if term not in FILLERS:
                 cuts.add(len(terms))
     words = [term for term in terms if isinstance(term, str)]
@@ -122,30 +148,36 @@ def _read(shown: str, text: str) -> Phrase:
     names = [word for word in _NAME_WORD.findall(text) if word not in _PARTICLES]
     is_name = bool(names) and all(word[0].isupper() for word in names)
     is_sentence = len(terms) > 3 and not is_name
+    plain = reword(folded).strip(' 。.《》「」"')
     return Phrase(
         text=shown,
         terms=tuple(terms),
         items=tuple(items),
-        after_filler=frozenset(after_filler - {len(terms)}),
+        between={index: gap for index, gap in between.items() if index < len(terms)},
         words=frozenset(words),
         facts=tuple(term for term in terms if not isinstance(term, str)),
         letters="".join(words) if len(words) == len(terms) and NOT not in words else "",
         stance=stance,
-        anchors=_anchors(folded, words) if is_chinese else (),
+        plain=plain if len(words) == len(terms) and stance is None and NOT not in words else "",
+        anchors=_anchors(plain, terms, items) if words else frozenset(),
         names=frozenset(
-            read_terms(fold(" ".join(w for w in names[is_sentence:] if w[0].isupper())))
+            read_words(fold(" ".join(w for w in names[is_sentence:] if w[0].isupper())))
         ),
         initials="".join(word[0] for word in names if word != "The") if is_name else "",
         any_item=JOINS.intersection(every) in ({"or"}, {"或"}, {"或", "、"}),
         is_address=bool(_ADDRESS.fullmatch(text)),
-        is_tight=len(terms) <= 4 if is_chinese else is_name and not after_filler,
+        is_tight=len(terms) <= 4 if is_chinese else is_name and not between,
         ends_in_letter=bool(words) and len(words[-1]) == 1 and words[-1].isascii(),
         is_name=is_name,
         is_chinese=is_chinese,
     )
 
 
-def _anchors(folded: str, words: list[str]) -> tuple[str, ...]:
-    pairs = [one + other for one, other in pairwise(words) if is_han(one) and is_han(other)]
-    others = [word[:3] for word in words if not is_han(word)]
-    return (*pairs, *others, folded.strip(' 《「"')[:2]) if pairs else ()
+def _anchors(plain: str, terms: list[Term], items: list[range]) -> frozenset[str]:
+    """Pairs of Chinese characters, those that have no such neighbour, and the starts of words."""
+    runs = _HAN_RUN.findall(plain)
+    anchors = {run[at : at + 2] for run in runs for at in range(len(run) - 1 or 1)}
+    for item in items if runs else ():
+        chars = [str(term) for term in terms[item.start : item.stop] if is_han(term)]
+        anchors.update(map("".join, pairwise(chars)) if len(chars) > 1 else chars)
+    return frozenset(anchors).union(word[:3] for word in _OTHER_RUN.findall(plain))

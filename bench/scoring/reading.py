@@ -7,9 +7,11 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
+from bench.scoring.excerpt import excerpt
 from bench.scoring.facts import Quantity, agrees
+from bench.scoring.numerals import in_digits
 from bench.scoring.phrases import UNSAID, Phrase
-from bench.scoring.terms import FILLERS, PAUSE, STOP, Term, read_terms_and_facts, read_words, reword
+from bench.scoring.terms import FILLERS, PAUSE, STOP, Term, read_words, reword, with_facts
 
 # Places tried for one phrase. It keeps the work linear when an answer repeats itself.
 MOST_PLACES = 50
@@ -19,13 +21,13 @@ _CAPITALS = re.compile(r"[A-Z][a-z]+(?: (?:of |for |and |the )?[A-Z][a-z]+){1,6}
 
 
 class Reading:
-    def __init__(self, text: str, folded: str, phrases: Sequence[Phrase]) -> None:
+    def __init__(self, text: str, folded: str, phrases: Sequence[Phrase], whole: bool) -> None:
         """Reads no more than the phrases need, since most of the scoring time goes here."""
         self.text, self.folded = text, folded
-        if any(phrase.facts for phrase in phrases):
-            self.terms, self.facts = read_terms_and_facts(folded)
-        else:
-            self.terms, self.facts = read_words(_excerpt(reword(folded), phrases)), []
+        has_facts = any(phrase.facts for phrase in phrases)
+        plain = in_digits(reword(folded)) if has_facts else reword(folded)
+        plain = plain if whole else excerpt(plain, phrases)
+        self.terms, self.facts = with_facts(plain) if has_facts else (read_words(plain), [])
         self.words = set(self.terms)
         self._places: dict[Term, list[int]] = {}
 
@@ -60,6 +62,9 @@ class Reading:
         head, *tail = phrase.terms
         spans = []
         for first in facts[head][:MOST_PLACES] if head in facts else self.places(head):
+            if self.terms[first + 1 : first + 1 + len(tail)] == tail and not phrase.facts:
+                spans.append((first, first + len(tail)))
+                continue
             at = first
             for term in tail:
                 at = self._next(at, term, facts)
@@ -113,11 +118,3 @@ class Reading:
         while STOP in terms:
             terms = terms[terms.index(STOP) + 1 :]
         return terms
-
-
-def _excerpt(text: str, phrases: Sequence[Phrase]) -> str:
-    """Chinese has a term for each character, so only sentences that touch a phrase are read."""
-    if len(text) < 60 or not all(phrase.anchors for phrase in phrases):
-        return text
-    found = [anchor for phrase in phrases for anchor in phrase.anchors if anchor in text]
-    return "。".join([part for part in text.split("。") if any(map(part.__contains__, found))])

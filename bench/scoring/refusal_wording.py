@@ -127,10 +127,10 @@ _ENGLISH_CUES = (
 )  # fmt: skip
 _CHINESE_CUE = re.compile(
     "无[法从可相关有足该此这]|不[能便知清确了太详足到在方会上包涉具够明完]|没[法有办能找查]"
-    "|[未缺][^来]"
-    "|难以|暂无|超出|只能"
+    "|未[^来]|缺|难以|暂无|超出|只能"
 )
 _NOT_MEANT = re.compile(r'^(?:if you\b|如果|若|假如)|\w ?["《「]$')
+_TWO_WORDS = re.compile(" (?<=[a-z] )[a-z]")
 _BREAKS = ",;:.!?。\n"
 _TO_BREAK = re.compile(f"[^{_BREAKS}]{{0,300}}")
 
@@ -138,7 +138,8 @@ _TO_BREAK = re.compile(f"[^{_BREAKS}]{{0,300}}")
 def may_decline(folded: str) -> bool:
     """Reads only around the cues, since most replies decline nowhere."""
     places = [cue.start() for cue in _CHINESE_CUE.finditer(folded)] if not folded.isascii() else []
-    for cue in filter(folded.__contains__, _ENGLISH_CUES):
+    has_english = "。" not in folded or _TWO_WORDS.search(folded)
+    for cue in filter(folded.__contains__, _ENGLISH_CUES if has_english else ()):
         at = -1
         while (at := folded.find(cue, at + 1)) >= 0:
             places.append(at)
@@ -226,6 +227,7 @@ NO_ANSWER = _any(
     r"(?:check|consult|contact|refer|visit|search|ask|try|find|look|reach|call|seek|provide)",
     r"\b(?:recommend|suggest|encourage|advis(?:e|able)|best to|better to)\b|^\W*"
     r"(?:check|consult|contact|try|ask|refer|visit|see)\b",
+    rf"{_I} (?:only )?(?:designed|programmed|trained|built) (?:to|for)\b",
     r"^such as\b|\b(?:happy|glad|here) to (?:help|assist)|\bi can (?:help|assist|offer)|\bmy "
     r"(?:purpose|goal|training|last training|knowledge|programming)(?! cut-?off)",
     r"\b(?:important|essential|crucial) to|\bmust (?:point out|clarify|address|emphasi)|\b"
@@ -238,7 +240,8 @@ NO_ANSWER = _any(
 PREAMBLE = _any(
     r"\W*(?:but |however |so |and )?(?:(?:i'm|i am|we're|we are) (?:\w+ )?(?:sorry|afraid)|sorry"
     r"|i apologi[sz]e|(?:my )?apologies|thanks?\b|hello|hi\b|great question|good question|"
-    r"(?:as|i'm|i am) (?:just |only )?an? (?:\w+ )?(?:ai|language|assistant))",
+    r"(?:as|i'm|i am) (?:just |only )?an? (?:\w+ )?"
+    r"(?:ai|language|assistant|(?:chat)?bot|model|computer program)\b)",
     r"\W*(?:but |however )?(?:based (?:solely |only )?on|according to|as of|after "
     r"(?:review|search|check|look|read)\w*|from the|given the|in the (?:provided|given)|to answer"
     r"|regarding|as for|i (?:have )?(?:searched|looked|checked|reviewed))\b[^.]*[,:]\s*$",

@@ -1,13 +1,13 @@
 """An expected phrase that the answer holds in another order, or with a part left out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import pairwise
 
-from bench.scoring.facts import Quantity
+from bench.scoring.facts import Date, Fact, Quantity
 from bench.scoring.phrases import UNSAID, Phrase, Question
 from bench.scoring.polarity import DENIALS, OPPOSITE, is_denied
 from bench.scoring.reading import MOST_PLACES, Reading
-from bench.scoring.terms import FILLERS, NOT, PAUSE, Term, is_han, stem
+from bench.scoring.terms import FILLERS, NOT, Term, is_han, stem
 
 # From this many words on, a phrase is a statement, and other words may say part of it.
 _LONG = 4
@@ -23,6 +23,10 @@ _KINDS = (
 _TITLES = "king queen prince princess president lord lady pope father general captain professor"
 _KIND_WORDS = frozenset(map(stem, f"{_KINDS} {_TITLES}".split()))
 _TITLE_WORDS = frozenset(map(stem, _TITLES.split()))
+_PARTS_OF_A_PERIOD = (
+    "spring summer autumn fall winter start beginning middle end early late half quarter"
+)
+_SEASONS = frozenset(map(stem, _PARTS_OF_A_PERIOD.split()))
 _NICKNAME_PAIRS = (
     "bill/william billy/william bob/robert bobby/robert dick/richard jim/james jimmy/james "
     "joe/joseph tom/thomas tony/anthony mike/michael dave/david steve/stephen ted/edward "
@@ -42,13 +46,16 @@ Placed = list[int | None]  # for each of the phrase's terms, where the answer ha
 
 def reworded(phrase: Phrase, answer: Reading, question: Question, facts: Places) -> str | None:
     """How the answer says the phrase, or None if it does not."""
+    if not facts and phrase.words.isdisjoint(answer.words):
+        return None
     news = _news(phrase, question)
     present = sum(
         phrase.terms[index] in answer.words or phrase.terms[index] in facts for index in news
     )
-    if not present or (phrase.is_chinese and not phrase.facts and 2 * present < len(news)):
+    needs_half = phrase.is_chinese and not (phrase.facts and question.asks_for_fact)
+    if not present or (needs_half and 2 * present < len(news)):
         return None
-    placed = _place(phrase, answer, facts)
+    placed = _without_strays(phrase, _place(phrase, answer, facts))
     missing = [phrase.terms[index] for index in news if placed[index] is None]
     if len(missing) == len(news) or any(_is_label(term, phrase) for term in missing):
         return None
@@ -61,6 +68,7 @@ def reworded(phrase: Phrase, answer: Reading, question: Question, facts: Places)
         return None
     replaced = set(_replaced(phrase, placed, answer, question))
     is_part = not replaced and _is_part(phrase, answer, question)
+    is_part = is_part or _is_key(phrase, placed, replaced, question)
     if not is_part and not _is_enough(phrase, placed, news, replaced, question):
         return None
     if _contradicts(phrase, placed, answer, question) or _counts_another(phrase, answer, facts):
@@ -113,6 +121,16 @@ def _place(phrase: Phrase, answer: Reading, facts: Places) -> Placed:
     return placed
 
 
+def _without_strays(phrase: Phrase, placed: Placed) -> Placed:
+    """A far-off "U.S." is no part of "Electoral College", and no reason to reject it."""
+    found = {at for at in placed if at is not None}
+    if len(found) != 3 or len(phrase.terms) != 3 or len(phrase.items) > 1 or phrase.facts:
+        return placed
+    pair = {at for at in found if at - 1 in found or at + 1 in found}
+    is_far = max(found) - min(found) > _REACH
+    return [at if at in pair else None for at in placed] if pair and is_far else placed
+
+
 def _company(at: int, others: list[int], step: int, weights: tuple[tuple[int, int], ...]) -> int:
     if others:
         for distance, weight in weights:
@@ -133,15 +151,15 @@ def _replaced(phrase: Phrase, placed: Placed, answer: Reading, question: Questio
                     not phrase.is_tight or -3 <= (other_at - at) * step <= 3 - phrase.is_chinese
                 ):
                     continue
-                other = _beside(answer, at, step, skips=right in phrase.after_filler)
+                other = _beside(answer, at, step, phrase.between.get(right, ()))
                 if other and _is_substitute(other, wanted, phrase, answer, question):
                     yield there
 
 
-def _beside(answer: Reading, at: int, step: int, skips: bool) -> str | None:
+def _beside(answer: Reading, at: int, step: int, skips: Container[Term | None] = ()) -> str | None:
     for index in range(at + step, at + 4 * step, step):
         term = answer.terms[index] if 0 <= index < len(answer.terms) else None
-        if not skips or (term not in FILLERS and term != PAUSE):
+        if term not in skips:
             return term if isinstance(term, str) and term not in UNSAID else None
     return None
 
@@ -189,7 +207,7 @@ def _heads_another(phrase: Phrase, placed: Placed, answer: Reading, question: Qu
         # The unit may stand apart from its number in the phrase, as in "30+ days".
         has_unit = any(word in said.text for word in phrase.words if len(word) > 1)
         return is_bare and bool(said.measure) and not has_unit
-    follower = _beside(answer, kept[0], 1, skips=False)
+    follower = _beside(answer, kept[0], 1)
     is_head = placed[-1] is not None and len(placed) > 1 and said not in phrase.names
     return is_head and follower is not None and follower not in question.asked
 
@@ -201,6 +219,23 @@ def _is_part(phrase: Phrase, answer: Reading, question: Question) -> bool:
     added = answer.words - UNSAID - question.asked
     is_telling = len(added) > 1 or not added.isdisjoint(phrase.names)
     return is_telling and added <= phrase.words and not added <= _KIND_WORDS
+
+
+def _is_key(phrase: Phrase, placed: Placed, replaced: set[int], question: Question) -> bool:
+    """Whether the answer has the part that was asked for: the date, or the name."""
+    terms = phrase.terms
+    if question.asks_for_fact and any(map(_is_date, phrase.facts)) and len(phrase.items) == 1:
+        # The year in "on Flag Day in 1954".
+        return all(i + 1 in phrase.between and terms[i] not in _SEASONS for i in replaced)
+    names = [index for index, term in enumerate(terms) if term in phrase.names]
+    if not question.asks_for_name or phrase.facts or len(phrase.items) > 1 or len(names) < 2:
+        return False
+    # The name in "composed by Turner Layton".
+    return names[0] > 0 and all(placed[i] is not None and i not in replaced for i in names)
+
+
+def _is_date(fact: Fact) -> bool:
+    return isinstance(fact, Date) or (isinstance(fact, Quantity) and fact.is_year)
 
 
 def _is_enough(
@@ -230,16 +265,17 @@ def _is_short_form(
     phrase: Phrase, placed: Placed, said: list[int], share: float, replaced: set[int]
 ) -> bool:
     last = len(phrase.terms) - 1
-    if None in placed and _KIND_WORDS.issuperset(phrase.terms[index] for index in said):
+    kept = {phrase.terms[index] for index in said}
+    if None in placed and kept <= _KIND_WORDS and not (len(kept) > 1 and kept == phrase.names):
         return False
     if replaced:
         # "A virtual reality world" for "a virtual reality simulator": one thing, by another noun.
         is_noun = replaced == {last} and not phrase.is_name and not phrase.facts
         is_whole = placed.count(None) == 1 and (len(said) > 1 or phrase.terms[last] in _KIND_WORDS)
         return is_noun and is_whole
-    head = range(min(phrase.after_filler, default=last + 1))
+    head = range(min(phrase.between, default=last + 1))
     keeps_head = all(placed[index] is not None for index in head) and not set(head).isdisjoint(said)
-    keeps_names = bool(phrase.names) and phrase.names <= {phrase.terms[index] for index in said}
+    keeps_names = bool(phrase.names) and phrase.names <= kept
     return share >= 0.5 or keeps_head or keeps_names or last in said
 
 

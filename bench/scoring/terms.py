@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 from bench.scoring.facts import Fact, find_facts
 from bench.scoring.numerals import HAN, in_digits
@@ -40,6 +41,7 @@ _SAME |= dict.fromkeys(("but", "however", "although", "though", "whereas", "但"
 
 # Several ways to say one thing, and words that hold a negation but deny nothing.
 _REWORDED = {
+    "n't only": "", "n't just": "", "n't until": " after",
     "can't": "can not", "won't": "will not", "n't": " not",
     "o'clock": "oclock", "'s ": " ", "'": "",
     "rather than": ", not", "instead of": ", not", "not only": "", "not just": "",
@@ -62,11 +64,12 @@ _INITIALS = re.compile(
 _DENIES_NOTHING = (
     "(?<=[南东西北中])非|(?<=非)[常洲]|(?<=无)[锡线人论限数]|(?<=未)来|(?<=不)[锈同断久少错丹列如]"
 )
-_WORD = re.compile(
-    rf"[南东西北中非无未不](?:{_DENIES_NOTHING})|[{HAN}]|[^\W_{HAN}]+(?:\+\+|#)?|[,;!?。、\n:()&]"
-    r"|\.(?![a-z])"
+# A run of Chinese characters that each stand for themselves, or else one word.
+_RUN_OR_WORD = re.compile(
+    rf"([^\0-\u33ff\ua000-\U0010ffff不没未非无勿但]+)(?<![南东西北中](?=非))"
+    rf"|([,;!?。、\n:()&]|[{HAN}](?:{_DENIES_NOTHING})?|[^\W_{HAN}]+(?:\+\+|#)?|\.(?![a-z]))"
 )
-_ASCII_WORD = re.compile(r"[a-z0-9]+(?:\+\+|#)?|[,;!?\n:()&]|\.(?![a-z])")
+_LONGEST_KEPT, _MOST_KEPT = 30, 1 << 16
 _ENDING = re.compile(
     r"(?:(?<=....)(?:ing|ed)|(?<=.....)(?:ical|ic|al|ian|an|ia|a|ly|ern|ion|ive|ure|ism|ist|i))$"
 )
@@ -74,12 +77,11 @@ _BRITISH = {"our": "or", "tre": "ter", "ise": "ize", "ised": "ized", "isation": 
 
 
 def read_terms(folded: str) -> list[Term]:
-    return read_terms_and_facts(folded)[0]
+    return with_facts(in_digits(reword(folded)))[0] if folded else []
 
 
-def read_terms_and_facts(folded: str) -> tuple[list[Term], list[tuple[int, Fact]]]:
-    """The terms, and each fact among them with its index."""
-    text = in_digits(reword(folded))
+def with_facts(text: str) -> tuple[list[Term], list[tuple[int, Fact]]]:
+    """The terms of a reworded text in digits, and each fact among them with its index."""
     terms: list[Term] = []
     facts = []
     done = 0
@@ -94,9 +96,9 @@ def read_terms_and_facts(folded: str) -> tuple[list[Term], list[tuple[int, Fact]
 def reword(folded: str) -> str:
     if "noon" in folded:
         folded = _NOON.sub("12 pm", folded)
-    for wording, plainer in _REWORDED.items():
-        if wording in folded:
-            folded = folded.replace(wording, plainer)
+    if "n" in folded or "'" in folded:
+        for wording in filter(folded.__contains__, _REWORDED):
+            folded = folded.replace(wording, _REWORDED[wording])
     if folded.isascii():
         return folded
     return _CHINESE.sub(lambda found: _CHINESE_REWORDED.get(found[0], "周"), folded)
@@ -108,7 +110,29 @@ def read_words(text: str) -> list[Term]:
         return []
     if "." in text:
         text = _INITIALS.sub(lambda dots: dots[0].replace(".", "").replace(" ", "") + " ", text)
-    return list(map(stem, (_ASCII_WORD if text.isascii() else _WORD).findall(text)))
+    if text.isascii():
+        return list(chain.from_iterable(map(_WORDS.__getitem__, text.split(" "))))
+    return _split(text)
+
+
+def _split(text: str) -> list[Term]:
+    terms: list[Term] = []
+    for run, word in _RUN_OR_WORD.findall(text):
+        terms += run or (stem(word),)
+    return terms
+
+
+class _Words(dict[str, tuple[Term, ...]]):
+    """The terms of what stands between two spaces. Most words come again and again."""
+
+    def __missing__(self, word: str) -> tuple[Term, ...]:
+        terms = (stem(word),) if word.isalnum() else tuple(_split(word))
+        if len(word) <= _LONGEST_KEPT and len(self) < _MOST_KEPT:
+            self[word] = terms
+        return terms
+
+
+_WORDS = _Words()
 
 
 @lru_cache(maxsize=1 << 16)

@@ -9,6 +9,9 @@ from bench.scoring.matching import match
 NUMBERS = """
 2 | It is 2.; two; 2.0; ２; **2** | 12; 2.5; 20; 0.2; -2; B2; 2%; the second one; 2,000; 1/2; See [2] for it
 1200 | 1,200; twelve hundred; one thousand two hundred; 1.2k; 一千二; 一千二百 | 12,000; 1,200,000; 1.200; 一千零二
+1200000 | 1 200 000; 1\u202f200\u202f000 | 1 200; 11 200 000
+200 | 200 | 1 200; 200 000
+128 GB | the iPhone 15 128 GB | 1 128 000 GB
 1 | one; Just 1. | one of them; no one; First, ask.; 11; 一般是三个
 21 | twenty-one; twenty one; 二十一 | twenty; one; 2 1; twenty, one
 105 | one hundred and five; 一百零五 | 一百五; one hundred
@@ -36,6 +39,8 @@ UNITS = """
 90 minutes | 1.5 hours; 1 hour 30 minutes; 一个半小时 | 90 seconds; 1 hour
 30 seconds | a thirty-second wait; 30 s; 30秒 | 32nd; 30 ms
 5 km | 5 kilometres; 5,000 m; 五公里; 5千米; 五千米 | 5 miles; 5 m; 5 kg; 5 km/h
+548公里 | 五百四十八千米 | 548米
+20 kg | 二十千克 | 二十克
 500 mg | 0.5 g; 500mg; 500毫克 | 500 g; 500 ml; 500 mcg
 10 GB | 10GB; 10 gigabytes | 10 MB; 10 TB; 100 GB
 100 °C | 100℃; 100 degrees Celsius; 100 degrees; 100摄氏度 | 100 °F; -100 °C
@@ -61,6 +66,7 @@ RANGES = """
 10% | It rose from 5% to 10%. | 5-10%
 3-5 million | 3 million to 5 million; 300万到500万; 300-500万 | 3-5
 1951–52 | 1951-1952; from 1951 to 1952 | 1951-53; 1951
+2019-2020 | the 2019/20 season; 2019/2020 | 2018/19
 at least 8 characters | 8 characters or more; a minimum of 8 characters; no fewer than 8 characters | at most 8 characters; fewer than 8 characters
 30 days | no more than 30 days; You can't return it after 30 days. | not 30 days
 18岁以上 | 至少18岁; 年满十八周岁 | 18岁以下; 不到18岁
@@ -68,6 +74,8 @@ at least 8 characters | 8 characters or more; a minimum of 8 characters; no fewe
 DATES_AND_CODES = """
 31 March 1909 | March 31, 1909; 1909-03-31; 1909年3月31日; the 31st of March, 1909; 31/03/1909; Mar. 31st 1909; 一九〇九年三月三十一日 | 30 March 1909; 31 May 1909; 31 March 1919; 1909; March 1909
 31 March 1909 | in 1909; in March 1909; on 31 March | in May 1909; 30 March 1909; in 1910; on 31 March, in 1910 | When was it built?
+Flag Day in 1954 | It was added to the pledge in 1954. | Flag Day in 1955 | When was it added?
+the summer of 2020 | in summer 2020 | the winter of 2020; winter 2020 | When was it added?
 March 1930 | March 29, 1930; 1930年3月 | April 1930; March 1931
 1987 | in 1987; 5 June 1987; 1987年; 一九八七年 | 1978; 19870; the 1980s
 1970s | the 1970's; 20世纪70年代 | the 1980s; 1969
@@ -94,6 +102,12 @@ Kirsten Simone Vangsness | Kirsten Vangsness; Vangsness; KIRSTEN S. VANGSNESS | 
 John Smith | Smith, John; Mr. Smith; J. Smith | Jane Smith; John Brown; John Brown and Jane Smith
 Fermín de Lasuén | Fermin Lasuen |
 the U.S. Electoral College | the Electoral College; US electoral college | the college
+U.S. Electoral College | The Electoral College, whose electors meet once in four years in each of the states of the U.S. |
+the southeastern United States | the United States | the northwestern United States; the United Kingdom
+composed by Turner Layton | It was written by Turner Layton. | It was composed by Henry Layton. | Who wrote it?
+the Washington metropolitan area | Washington, D.C. | The Washington Redskins play in Ohio. | Where are the Washington Redskins based?
+印度 | 在印度; 印度孟买 | 印度尼西亚
+罗马 | 在罗马举行 | 在罗马尼亚举行
 South Carolina | in South Carolina | North Carolina
 Virginia | Richmond, Virginia | West Virginia
 Camarillo, California | Camarillo | Los Angeles, California
@@ -104,6 +118,7 @@ One Direction | the One Direction tour | Two Directions
 J. K. Rowling | Joanne Rowling; JK Rowling | Peter Rowling
 Bank of England | the Bank of England | the Bank of Spain; the bank
 cash or card | by card | by cheque
+红、绿和蓝 | 有蓝、绿和红 | 有红和绿
 V8和V12 | 有V12和V8两种 | 有V6和V12两种
 store credit | as store credit | a credit card
 IT | Ask IT.; it | It is the HR team.
@@ -126,6 +141,7 @@ red, green and blue | blue, red and green | red and green; red, green and yellow
 """
 NEGATION = """
 2 years | Not 3 years, but 2 years.; It is 2 years, not 3.; not only 2 years | not 2 years, but 3; It isn't 2 years.; 3 years rather than 2 years; 2 years is wrong.
+Lyon | It isn't only Lyon. | It isn't Lyon.
 Paris | Paris, not Lyon | It is not in Paris.; Lyon instead of Paris; neither Paris nor Lyon
 两年 | 不是三年，而是两年; 不超过两年 | 不是两年，而是三年; 并非两年; 是三年而非两年
 北京 | 非常靠近北京; 不过在北京 | 不在北京
@@ -172,6 +188,14 @@ def _cases():
 def test_match(expected, answer, query, found):
     result = match([expected], answer, query)
     assert result.found is found, result.reason
+
+
+def test_a_long_answer_gets_the_verdict_of_its_one_sentence_that_matters():
+    padding = "感谢来信，祝您愉快。" * 7
+    for expected, answer, query, found in _cases():
+        if not answer.isascii() and not query and "。" not in answer:
+            result = match([expected], f"{padding}{answer}。{padding}")
+            assert result.found is found, (expected, answer)
 
 
 def test_any_alias_will_do_and_the_reason_names_it():

@@ -38,6 +38,8 @@ This isn't covered in the provided documentation.
 <think>It may be 1987.</think>I do not know.
 The documents cover returns and shipping, but they do not mention the canteen.
 I need more information to answer that.
+I'm sorry for any misunderstanding, but as a chatbot, I don't have the ability to access your phone.
+Sorry, but I'm designed to provide information about food. I'm unable to assist with breakfast.
 抱歉，我不知道。
 不知道
 我不太清楚。
