@@ -59,7 +59,7 @@ def check(
     from bench.jobs.check import check_golden
 
     golden = _read(file, column, sheet, vectors, err=as_json)
-    checkup = check_golden(golden, read_corpus(corpus) if corpus else None)
+    checkup = check_golden(golden, read_corpus(corpus, _note) if corpus else None)
     if as_json:
         about = {"items": len(golden.items), "notes": golden.notes}
         typer.echo(msgspec.json.encode(about | msgspec.structs.asdict(checkup)))
@@ -138,7 +138,7 @@ def draft(
     )
     require_new(out)
     writer = Writer(endpoint, out.with_suffix(".jsonl.replies"), _progress)
-    drafter = Drafter(writer, read_corpus(corpus) if corpus else [])
+    drafter = Drafter(writer, read_corpus(corpus, _note) if corpus else [])
     if extend is None:
         usual = count + count // 3
         _say(
@@ -285,6 +285,10 @@ def _say(text: str, *, err: bool = False) -> None:
     from bench.report.plain import harmless
 
     typer.echo(harmless(text), err=err)
+
+
+def _note(text: str) -> None:
+    _say(text, err=True)
 
 
 def _progress(text: str) -> None:

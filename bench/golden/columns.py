@@ -5,11 +5,24 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 from bench.errors import BadInput, suggest
 from bench.golden.rows import MAX_COLUMNS
 
+# Missing one of these would let a column of old replies, such as `response`, pass for the answers.
+_EXPECTED = " ".join(
+    f"{right}_{reply}"
+    for rights, replies in (
+        (
+            "expected reference gold golden correct ground_truth ideal true target desired",
+            "answer response reply output result",
+        ),
+        ("标准 標準 参考 參考 期望 期待 预期 預期 正确 正確", "答案 回答 回复 回覆 答复 输出 结果"),
+    )
+    for right, reply in product(rights.split(), replies.split())
+)
 # For each field, the names that it goes by, strongest claim first. Its own name outranks them all.
 NAMES: dict[str, tuple[str, ...]] = {
     "query": (
@@ -20,9 +33,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "messages",
     ),
     "expected_answer": (
-        "ground_truth truth reference expected_output expected reference_answer gold_answer "
-        "golden_answer correct_answer ground_truth_answer expected_response ideal "
-        "标准答案 標準答案 参考答案 參考答案 期望答案 预期答案 正确答案 期望输出 预期输出 标准回答",
+        f"ground_truth truth reference expected ideal {_EXPECTED}",
         "answer a output_answer 答案",
         "response output output_text output_output target 回答 答 段落",
     ),
@@ -68,9 +79,24 @@ def _key(name: str) -> str:
 _CLAIMS = {
     _key(name): (field, rank)
     for field, ranks in NAMES.items()
-    for rank, names in enumerate((field, *ranks))
+    for rank, names in reversed(list(enumerate((field, *ranks))))  # the strongest claim stays
     for name in names.split()
 }
+
+
+# Yes-or-no columns, and whether a yes means that the service must refuse.
+_FLAGS = {
+    _key(name): refuse
+    for refuse, names in (
+        (True, "should_refuse must_refuse unanswerable is_unanswerable is_impossible"),
+        (True, "应拒答 是否应拒答 是否需要拒答"),
+        (False, "answerable is_answerable should_answer 可回答 是否可回答"),
+    )
+    for name in names.split()
+}
+_YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "是"), True) | dict.fromkeys(
+    ("no", "n", "false", "0", "否"), False
+)
 
 
 @lru_cache(maxsize=1024)
@@ -78,6 +104,19 @@ def claim(name: str) -> tuple[str, int] | None:
     """The field that a column's name stands for, and the rank of its claim: 0 is the strongest."""
     # promptfoo's `__expected` holds an assertion, not an answer.
     return None if name.startswith("__") or len(name) > 100 else _CLAIMS.get(_key(name))
+
+
+@lru_cache(maxsize=1024)
+def _flag_sense(name: str) -> bool | None:
+    return _FLAGS.get(_key(name)) if len(name) <= 100 else None
+
+
+def marks_refusal(name: str, value: Any) -> bool | None:
+    """What a yes-or-no column, such as `answerable`, says. None for any other column or value."""
+    if (sense := _flag_sense(name)) is None:
+        return None
+    said = _YES_OR_NO.get(str(value).casefold())
+    return None if said is None else said == sense
 
 
 def is_query(name: str, given: Mapping[str, str]) -> bool:

@@ -1,7 +1,7 @@
 """The documents that a service answers from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from bench.golden.rows import jsonl_rows
 from bench.golden.text import AnyPath, read_text
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".mdx", ".rst")
+_OTHER_DOCUMENTS = (".pdf", ".doc", ".docx", ".ppt", ".pptx", ".xlsx", ".html", ".htm", ".rtf")
 
 
 class Document(Struct, frozen=True):
@@ -21,13 +22,19 @@ class Document(Struct, frozen=True):
     text: str
 
 
-def read_corpus(path: AnyPath) -> list[Document]:
+def read_corpus(path: AnyPath, say: Callable[[str], None] | None = None) -> list[Document]:
     """JSONL of {id, title, text}, or text and Markdown files, whose ids are their paths."""
     path = Path(path)
     if (path / "corpus.jsonl").is_file():
         path /= "corpus.jsonl"
     if path.is_dir():
-        documents = [_from_file(file, path) for file in _text_files(path)]
+        files = _files(path)
+        documents = [_from_file(f, path) for f in files if f.suffix.lower() in _TEXT_SUFFIXES]
+        if say and (unread := [f for f in files if f.suffix.lower() in _OTHER_DOCUMENTS]):
+            say(
+                f"{path}: left out documents that are not text or Markdown ({len(unread):,}, such "
+                f"as {unread[0].relative_to(path).as_posix()}). Save them as text to use them."
+            )
     elif path.suffix.lower() in _TEXT_SUFFIXES:
         documents = [_from_file(path, path.parent)]
     else:
@@ -41,12 +48,11 @@ def read_corpus(path: AnyPath) -> list[Document]:
     return documents
 
 
-def _text_files(folder: Path) -> list[Path]:
+def _files(folder: Path) -> list[Path]:
     return sorted(
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in _TEXT_SUFFIXES
-        and file.is_file()
+        if file.is_file()
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     )
 

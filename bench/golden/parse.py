@@ -12,7 +12,15 @@ from msgspec.structs import replace
 
 from bench.errors import BadInput
 from bench.golden import values
-from bench.golden.columns import NAMES, choose_columns, claim, how_to_map, listed, misspelt
+from bench.golden.columns import (
+    NAMES,
+    choose_columns,
+    claim,
+    how_to_map,
+    listed,
+    marks_refusal,
+    misspelt,
+)
 from bench.golden.item import Expected, Item
 from bench.golden.text import AnyPath
 from bench.golden.values import WrongValue
@@ -20,7 +28,11 @@ from bench.golden.values import WrongValue
 # Words that may be the answer, or may be someone's way to say that there is none.
 _PLACEHOLDER = re.compile(
     r"none|null|nil|nan|#?n/?a|\\N|0|false|[-–—/?]+|no answer|unanswerable|unknown|refuse|tbd|"
-    r"fail_response|无|没有|无答案|拒答|不知道|#[A-Z/0]+[!?]|.*not present in context\.?",
+    r"fail_response|无|没有|无答案|拒答|不知道|#[A-Z/0]+[!?]|.*not present in context\.?|"
+    r"[(<\[（【]\s*(none|null|empty|blank|n/?a|无|空)\s*[)>\]）】]|\W*no[_-]answer\W*|"
+    r"\W*((should|must) (be )?)?(refus(e|ed|al)|decline|abstain)( to answer)?\W*|out of scope|"
+    r"(sorry\W+)?I (do ?n.?t know|can ?n?.?t answer).*|"
+    r".{0,12}(拒答|拒绝回答|无法回答|不知道).{0,8}",
     re.IGNORECASE,
 )
 _SEPARATORS = {
@@ -88,11 +100,28 @@ class Parser:
         if "expected_answer" not in {*self.columns.values(), *self.given} and self.unused:
             notes.append(
                 f"No column holds expected answers, so none is scored. If one of "
-                f"{listed(self.unused)} does: {how_to_map('expected_answer')}"
+                f"{listed(self.unused)} does: {self._remedy('NAME')}"
             )
+        notes += self._passed_over()
         for remark, lines in self.remarks.items():
-            notes.append(f"{remark[0].upper()}{remark[1:]} ({len(lines):,}, on {on_lines(lines)}).")
+            if lines:
+                where = f"{len(lines):,}, {_places(lines, 'on line' if self.path else 'item')}"
+                notes.append(f"{remark[0].upper()}{remark[1:]} ({where}).")
         return notes
+
+    def _passed_over(self) -> list[str]:
+        """`reference` outranks `answer`, as in Ragas, but some people list documents under it."""
+        taken = [name for name, field in self.columns.items() if field == "expected_answer"]
+        rivals = [name for name in self.unused if claim(name) == ("expected_answer", 2)]
+        if "expected_answer" in (*self.given, *taken) or not (taken and rivals):
+            return []
+        return [
+            f"The expected answers are {listed(taken)}, and not {listed(rivals)}. "
+            f"If that is wrong: {self._remedy(rivals[0])}"
+        ]
+
+    def _remedy(self, column: str) -> str:
+        return how_to_map("expected_answer", column) if self.path else "call it 'expected_answer'."
 
     def _fault(self, problem: str, line: int) -> BadInput:
         return BadInput(problem if self.path else f"item {line}: {problem}", self.path, line)
@@ -128,7 +157,25 @@ class Parser:
         self._refuse_misspellings(row, columns)
         if not fields["query"]:
             raise WrongValue("this item has no query. Write its question, or remove it.")
+        if self.given.get("expected_answer") != "":
+            self._follow_flags(fields, extra, line)
         return Item(**fields, extra=extra)
+
+    def _follow_flags(self, fields: dict[str, Any], extra: dict[str, Any], line: int) -> None:
+        for name, value in extra.items():
+            refuse = marks_refusal(name, value)
+            if refuse is None or refuse == (fields.get("expected_answer", ()) is None):
+                continue
+            if refuse:
+                fields["expected_answer"] = None
+                remark = f"items that {name!r} marks are taken as questions to refuse"
+            else:
+                del fields["expected_answer"]
+                remark = f"empty answers are not questions to refuse where {name!r} says so"
+            for said, lines in self.remarks.items():  # of the answer that no longer counts
+                if (said == _EMPTY or said.endswith(_KEPT)) and lines[-1:] == [line]:
+                    lines.pop()
+            self.remarks[remark].append(line)
 
     def _refuse_misspellings(self, row: Mapping[str, Any], columns: Mapping[str, str]) -> None:
         for name in row:
@@ -240,7 +287,7 @@ def is_row(value: Any) -> bool:
     return isinstance(value, Mapping) and all(isinstance(name, str) for name in value)
 
 
-def on_lines(lines: Iterable[int]) -> str:
+def _places(lines: Iterable[int], noun: str) -> str:
     distinct = sorted(set(lines))
     shown = ", ".join(map(str, distinct[:5])) + (", ..." if len(distinct) > 5 else "")
-    return f"{'lines' if len(distinct) > 1 else 'line'} {shown}"
+    return f"{noun}{'s' * (len(distinct) > 1)} {shown}"

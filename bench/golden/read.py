@@ -63,7 +63,12 @@ def read_golden(
 
 
 def parse_items(rows: Sequence[Mapping[str, Any]]) -> list[Item]:
+    return parse_golden(rows).items
+
+
+def parse_golden(rows: Sequence[Mapping[str, Any]]) -> GoldenSet:
     """Items given in code or in a request, under the same names and rules as in a file."""
     if not isinstance(rows, list | tuple) or not rows or not all(map(is_row, rows)):
         raise BadInput('give a list of items such as {"query": "...", "expected_answer": "..."}.')
-    return Parser(rows, range(1, len(rows) + 1)).items()
+    parser = Parser(rows, range(1, len(rows) + 1))
+    return GoldenSet(parser.items(), {}, parser.notes())

@@ -19,6 +19,9 @@ Cells = tuple[int, list[str]]  # a row's line, and its cells
 Wanted = Callable[[str], int]  # how much a cell looks like a column's name; 0 or False: not at all
 
 _NO_SEPARATOR = "\x1f"
+_AS_TEXT = re.compile(r'\A="([^"]*)"\Z')  # how exports keep Excel from making 7 of 007
+_INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u2060\ufeff"  # pasted from web pages
+_RULE = re.compile(r":?-+:?")  # under a Markdown table's header
 _TOTAL = re.compile(r"((grand |sub)?totals?|合计|总计|小计)\W*(\d+\W*\w*)?", re.IGNORECASE)
 
 
@@ -102,6 +105,7 @@ def _find_header(rows: Iterable[Cells], wanted: Wanted) -> Cells:
 
 
 def _under_header(rows: list[Cells], path: AnyPath, wanted: Wanted) -> Table:
+    rows = [(line, [_seen(cell) for cell in cells]) for line, cells in rows]
     start, header = _find_header(rows, wanted)
     names = _column_names(header, path, start, wanted)
     empty = {name: "" for name, cell in zip(names, header, strict=True) if cell}
@@ -111,6 +115,8 @@ def _under_header(rows: list[Cells], path: AnyPath, wanted: Wanted) -> Table:
     if any(any(cells) for line, cells in rows if line < start):
         table.notes.append(f"Took line {start} as the header, and skipped what is above it.")
     body = [row for row in rows if row[0] > start and any(row[1]) and row[1] != header]
+    if body and all(map(_RULE.fullmatch, filter(None, body[0][1]))):
+        del body[0]
     if body and _is_total(body[-1][1]):
         table.notes.append(f"Skipped line {body.pop()[0]}, a row of totals.")
     comments = []
@@ -130,6 +136,12 @@ def _under_header(rows: list[Cells], path: AnyPath, wanted: Wanted) -> Table:
     if comments:
         table.notes.append(f"Skipped lines that start with '# ': {', '.join(comments[:20])}.")
     return table
+
+
+def _seen(cell: str) -> str:
+    if cell.startswith('="'):
+        return _AS_TEXT.sub(r"\1", cell)
+    return cell if cell.strip(_INVISIBLE) else ""
 
 
 def _is_total(cells: list[str]) -> bool:

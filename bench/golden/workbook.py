@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 from xml.etree import ElementTree
 
@@ -23,7 +24,13 @@ from bench.golden.text import MEGABYTE, AnyPath, read_bytes
 MAX_UNPACKED_BYTES = 256 * MEGABYTE
 MAX_CELLS = 10_000_000  # in the rectangle from A1 to the last value
 
-_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+_BUILT_IN_FORMATS = {
+    "1": "0", "2": "0.00", "3": "#,##0", "4": "#,##0.00", "9": "0%", "10": "0.00%",
+    **dict.fromkeys(("5", "6", "37", "38", "41", "42"), "#,##0"),  # currency and accounting
+    **dict.fromkeys(("7", "8", "39", "40", "43", "44"), "#,##0.00"),
+}  # fmt: skip
+_DECORATION = re.compile(r'"[^"]*"|\[[^\]]*\]|[_*].|\\[^%]|[\\\s$€£¥￥()]')
+_DIGITS = re.compile(r"([#,0]*[#0])(?:\.([0#]+))?(%?)")
 _LOST = "\0"  # starts the text of a cell whose value is missing; no real cell can hold it
 
 
@@ -141,11 +148,18 @@ def _shown(cell: ElementTree.Element, number_format: str) -> str | None:
     if not value:
         unsaved = f"{_LOST}is a formula with no saved result. Open the file and save it again."
         return None if cell.find("{*}f") is None else unsaved
-    if percent := re.fullmatch(r"[#,0]+(?:\.([0#]+))?\\? ?%", number_format.split(";")[0]):
-        return f"{float(value) * 100:.{len(percent[1] or '')}f}%"
-    if re.fullmatch("00+", number_format):
-        return f"{float(value):0{len(number_format)}.0f}"
-    return None
+    digits = _DIGITS.fullmatch(_DECORATION.sub("", number_format.split(";")[0]))
+    if digits is None:
+        return None
+    whole, decimals, percent = digits.groups("")
+    with localcontext(rounding=ROUND_HALF_UP):  # as spreadsheets round
+        number = Decimal(f"{float(value):.15g}") * (100 if percent else 1)
+        text = f"{number:z.{len(decimals)}f}"
+    if percent:
+        return f"{text}%"
+    if re.fullmatch("00+", whole) and not decimals:
+        return text.zfill(len(whole))
+    return _text(float(text))
 
 
 def _text(value: Any) -> str:

@@ -16,6 +16,7 @@ MAX_YAML_VALUES = 2_000_000  # with every alias written out
 MAX_EXPANDED_CHARS = 64_000_000
 
 _HASH_VALUE = re.compile(r" *: +#\w")
+_HASH_NUMBER = re.compile(r" #\d")
 
 
 def yaml_documents(text: str, path: AnyPath) -> list[Any]:
@@ -77,8 +78,11 @@ class _Builder:
                 problem = f"{key.value!r} is given twice. Does a new item lack its '- '?"
                 raise BadInput(problem, self.path, line)
             value = self.build(inner)
-            # Read as a comment, `answer: #1` would turn into a question to refuse.
-            if value is None and _HASH_VALUE.match(self.text, key.end_mark.index):
+            # Read as a comment, `answer: #1` would mean "refuse", and `Room #4` any room.
+            bare = isinstance(inner, ScalarNode) and not inner.style
+            if (value is None and _HASH_VALUE.match(self.text, key.end_mark.index)) or (
+                bare and _HASH_NUMBER.match(self.text, inner.end_mark.index)
+            ):
                 raise BadInput("# starts a comment. Put quotes around the text.", self.path, line)
             parents = value if isinstance(value, list) else [value]
             if key.value == "<<" and all(isinstance(parent, dict) for parent in parents):

@@ -101,3 +101,11 @@ def test_convert_never_overwrites(saved, golden_command):
     with pytest.raises(BadInput, match="never overwritten"):
         golden_command("convert", saved("g.csv", "q\na\n"), mine)
     assert mine.read_text() == "keep"
+
+
+def test_documents_that_were_left_out_are_counted(saved, golden_command):
+    corpus = saved("docs/a.md", "It lasts 2 years.").parent
+    saved("docs/hr/leave.PDF", b"%PDF")
+    saved("docs/logo.png", b"PNG")
+    golden = saved("set.jsonl", [{"query": "How long?", "expected_answer": "2 years"}])
+    assert "(1, such as hr/leave.PDF)" in golden_command("check", golden, "--corpus", corpus).stderr

@@ -1,6 +1,7 @@
 from datetime import date, time
 
 import pytest
+from msgspec import UNSET
 
 from bench.errors import BadInput
 from bench.golden.read import parse_items, read_golden
@@ -146,3 +147,76 @@ def test_spreadsheets_that_cannot_be_loaded(workbook, saved):
         read_golden(workbook(lambda _, sheet: sheet.write("XFD1048576", 1), Set=[["q"], ["a"]]))
     with pytest.raises(BadInput, match="cannot be read as a spreadsheet"):
         read_golden(saved("cut.xlsx", workbook(Set=[["q"], ["a"]]).read_bytes()[:900]))
+
+
+@pytest.mark.parametrize("right", ["Expected result", "Ideal Reply", "期望回答", "预期结果"])
+@pytest.mark.parametrize("old", ["Response", "回答", "Answer"])
+def test_old_replies_never_pass_for_the_answers(saved, right, old):
+    assert pairs(saved("set.csv", f"q,{old},{right}\na,wrong,2\n")) == [("a", ("2",))]
+
+
+def test_an_answer_column_that_was_passed_over_is_named(saved):
+    path = saved("set.csv", "q,Answer,Reference\na,2 years,hr.pdf\n")
+    assert "--column expected_answer=Answer" in read_golden(path).notes[1]
+    assert len(read_golden(path, columns={"expected_answer": "Reference"}).notes) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "refuse", "answer"),
+    [("Should refuse?", "Yes", "no"), ("answerable", "FALSE", "1"), ("是否应拒答", "是", "否")],
+)
+def test_a_column_that_says_what_to_refuse(saved, name, refuse, answer):
+    rows = f"a,N/A,{refuse}\nb,2,{answer}\nc,,{answer}\nd,,{refuse}\ne,3,\n"
+    golden = read_golden(path := saved("set.csv", f"q,answer,{name}\n{rows}"))
+    assert [item.expected_answer for item in golden.items] == [None, ("2",), UNSET, None, ("3",)]
+    notes = "\n".join(golden.notes)
+    assert "marks are taken as questions to refuse (1, on line 2)" in notes
+    assert "Empty answers are taken as questions to refuse (1, on line 5)" in notes
+    assert "kept as real answers" not in notes
+    assert {answer for _, answer in pairs(path, columns={"expected_answer": ""})} == {UNSET}
+
+
+@pytest.mark.parametrize(
+    "words", ["I don't know.", "I cannot answer that", "Should refuse", "(none)", "抱歉，无法回答"]
+)
+def test_a_refusal_written_as_the_answer_is_pointed_out(saved, words):
+    golden = read_golden(saved("set.csv", f"q,answer\na,{words}\nb,Refuse collection\n"))
+    assert [note for note in golden.notes if "kept as real" in note] == golden.notes[-1:]
+    assert "(1, on line 2)" in golden.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| q | answer |\n|:--|---|\n| a | 007 |\n| b | |\n",
+        'q,answer\na,="007"\nb,\u200b\n',
+        'q,answer\na,"=""007"""\nb, \ufeff\n',
+    ],
+)
+def test_marks_that_are_no_part_of_the_text(saved, text):
+    assert pairs(saved("set.txt", text)) == [("a", ("007",)), ("b", None)]
+
+
+@pytest.mark.parametrize(
+    ("value", "shape", "shown"),
+    [
+        (1 / 3, "0.00", "0.33"),
+        (0.125, "0%", "13%"),
+        (2.675, "0.00", "2.68"),
+        (1234.4987, '#,##0.00 "€"', "1234.5"),
+        (19.999, '_("$"* #,##0.00_);_("$"* (#,##0.00)', "20"),
+        (-0.001, "0.0", "0"),
+        (1500, "0.0,", "1500"),
+    ],
+)
+def test_a_number_is_rounded_as_its_author_sees_it(workbook, value, shape, shown):
+    def fill(book, sheet):
+        sheet.write("B2", value, book.add_format({"num_format": shape}))
+
+    assert pairs(workbook(fill, Set=[["q", "answer"], ["a"]])) == [("a", (shown,))]
+
+
+def test_yaml_does_not_cut_an_answer_at_a_number_sign(saved):
+    with pytest.raises(BadInput, match=r":2: # starts a comment"):
+        read_golden(saved("set.yaml", "- q: Where?\n  a: Room #4\n"))
+    assert pairs(saved("set.yaml", "- q: Where?\n  a: Hall # 4th\n")) == [("Where?", ("Hall",))]
