@@ -34,6 +34,7 @@ _KINDS: dict[str, Kind] = {
 }
 _ANY_QUESTION = Item(id="q1", query="What can you help me with?")
 _CONVERSATION = re.compile(r"(conversation|session|thread|chat)_?id", re.IGNORECASE)
+_VECTOR_SEARCH = re.compile(r"/collections/[^/]+/points/|/databases/[^/]+/collections/")
 _USUAL_CACHE = CacheControl(
     bypass=Overlay(headers={"Cache-Control": "no-cache"}),
     reset=Call(url="/cache/clear"),
@@ -136,6 +137,14 @@ def _sample(wishes: Wishes) -> Sample | None:
 def _fitting(wishes: Wishes, item: Item, say: Say) -> Fitting | None:
     if (sample := _sample(wishes)) is None:
         return None
+    if (wishes.kind or "").lower() in ("chroma", "qdrant") or (
+        not wishes.kind and _VECTOR_SEARCH.search(sample.path)
+    ):
+        raise BadInput(
+            "a vector store takes vectors, and init writes targets that take questions. Run "
+            "`goldbench init` alone, then set target.kind (chroma or qdrant), target.url and "
+            "target.collection, and give each golden item a vector. See docs/ann-tuning.md."
+        )
     if wishes.kind and wishes.kind.lower() not in _KINDS:
         raise BadInput(f"--kind: init cannot write '{wishes.kind}'. {suggest(wishes.kind, _KINDS)}")
     kind = _KINDS[wishes.kind.lower()] if wishes.kind else recognise(sample, wishes.model)

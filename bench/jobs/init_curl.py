@@ -77,6 +77,7 @@ def from_curl(command: str) -> Sample:
     sample = _split(urls[0])
     sample.method = last.get("request", "").upper() or None
     add_headers(sample, list(_header_lines(options)))
+    _drop_browser_headers(sample)
     if "user" in last:
         sample.user = ":".join(encoded(part) for part in last["user"].split(":", 1))
     sample.proxy = last.get("proxy")
@@ -165,13 +166,18 @@ def add_headers(sample: Sample, lines: Sequence[str]) -> None:
         if name.lower() == "cookie" and "cookie" in found:
             value = f"{found['cookie'][1]}; {value}"
         found[name.lower()] = name, template("uuid") if _ONE_USE.fullmatch(name.lower()) else value
+    sample.headers = {name: value for name, value in found.values() if value}
+
+
+def _drop_browser_headers(sample: Sample) -> None:
     needless = {"accept": "*/*", "host": sample.origin.partition("://")[2]}
-    if "cookie" not in found:  # with one, a guard against forged requests may check the origin
-        found.pop("origin", None)
+    # With a cookie, a guard against forged requests may check the origin.
+    has_cookie = "cookie" in map(str.lower, sample.headers)
     sample.headers = {
         name: value
-        for key, (name, value) in found.items()
-        if value and not _DROPPED.fullmatch(key) and needless.get(key) != value
+        for name, value in sample.headers.items()
+        if not _DROPPED.fullmatch(key := name.lower()) and needless.get(key) != value
+        if key != "origin" or has_cookie
     }
 
 

@@ -123,6 +123,10 @@ async def _ask(configuration: Configuration, question: Question, mask: Mask) -> 
     lacking = _lacking(target, transcript, body, question)
     if "reply" in lacking and exchange.reply.error == "truncated":  # read as a one-line stream
         exchange.reply.error, exchange.reply.detail = "no_answer", "target.reply is not written"
+    repeats = lacking.get("events", {}).get("cumulative")
+    if repeats and exchange.reply.answer and not (target.events and target.events.cumulative):
+        exchange.reply.error = "malformed"
+        exchange.reply.detail = "each event repeats the answer so far: set target.events.cumulative"
     if lacking:
         exchange.paste = yaml_lines(mask.within(lacking), "  ")
     if not (transcript.reply.status or transcript.reply.error == "service_error") and (

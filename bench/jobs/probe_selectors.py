@@ -16,7 +16,7 @@ def _names(pattern: str) -> re.Pattern[str]:
 
 _ANSWER_NAMES = [  # likeliest first
     _names(r"(final_?)?answer(_?text)?|答案|回答|回复"),
-    _names(r"(\w*_)?(response|reply|output|completion|generation|delta|token|chunk)(_?text)?"),
+    _names(r"(\w*_)?(response|reply|output|completion|generat(ion|ed)|delta|token|chunk)(_?text)?"),
     _names(r"\w*(text|content)|result|内容"),
     _names(r"data|message|value|body"),
 ]
@@ -34,7 +34,9 @@ _ENDING = _names(
     r"(?:^|[\W_]|is)(done|end|ended|eos|finish|finished|stop|completed?|final|close)\b"
 )
 _END_MARK = _names(r"[\[<]\W*(done|end|eof|eos)\W*|(?-i:DONE|END|EOF)")
-_PASSAGE_TEXT = _names(r"(page_?|chunk_?)?(text|content)|snippet|passage|excerpt|chunk|body|内容")
+_PASSAGE_TEXT = _names(
+    r"(page_?|chunk_?)?(text|content)|(snippet|passage|excerpt|chunk|context)s?|body|内容"
+)
 _PASSAGE_IDS = [
     _names(r"_?id|(chunk|doc|document|source)_?id"),
     _names(r"source|(file|doc|document)_?(name|path)?|url|title"),
@@ -44,7 +46,10 @@ _FIGURES = {
     "input_tokens": _names(r"(input|prompt)_?tokens"),
     "output_tokens": _names(r"(output|completion)_?tokens"),
 }
-_ALL_WELL = _names(r"(ok|success(ful)?|succeeded|done|(请求|操作|查询)?成功)[.!。！]?")
+_ALL_WELL = _names(
+    r"(ok|done|(\w+ ){0,4}(success(ful(ly)?)?|succeeded|processed|completed?)|\w{0,6}(成功|完成))"
+    r"[.!。！]?"
+)
 _PROSE = re.compile(r"\S\s+\S|[\u3400-\u9fff]{2}")
 
 
@@ -67,6 +72,9 @@ def _for_document(document: Any, question: str) -> Selectors:
         if (rank := _answer_rank(route)) is not None and (rank or _PROSE.search(value))
         if rank > 1 or not _ALL_WELL.fullmatch(value)
     ]
+    if isinstance(document, dict) and document.keys() & {"status", "code", "success"}:
+        # Beside these, `message` is about the request, unless there is nothing else.
+        candidates = [each for each in candidates if each[2] != ("message",)] or candidates
     if not candidates:
         return {}
     route = max(candidates, key=lambda each: each[:2])[2]

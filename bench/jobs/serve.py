@@ -69,7 +69,7 @@ class _Routes:
             if self._busy.locked():
                 raise _Refusal(409, "an evaluation is running. Try again when it has ended.")
             async with self._busy:
-                scores = await self._evaluator.evaluate(self._evaluator.items(wanted.items))
+                scores = await self._evaluator.evaluate(wanted.items)
             return _json(200, _ROUTES[request.path](scores))
         except _Refusal as refusal:
             return _json(refusal.status, {"error": str(refusal)}, refusal.headers)

@@ -10,7 +10,7 @@ from bench.analysis.slo import hallucination_limit
 from bench.analysis.summary import Notice
 from bench.errors import BadInput, GoldbenchError, TargetUnavailable
 from bench.golden.item import Item
-from bench.golden.read import parse_items
+from bench.golden.read import GoldenSet, parse_golden
 from bench.jobs.plan import Plan
 from bench.jobs.probe_mask import Mask
 from bench.jobs.score import Scores, score_replies
@@ -48,10 +48,10 @@ class Evaluator:
         self._requests_left, self._cost_left = scenario.budget.requests, scenario.budget.cost
         self.interrupt = asyncio.Event()
 
-    def items(self, rows: list[Any] | None) -> list[Item]:
+    def _golden(self, rows: list[Any] | None) -> GoldenSet:
         """A caller chooses the questions, and nothing else about the requests that carry them."""
         if rows is None:
-            return self._planned.items
+            return GoldenSet(self._planned.items, {}, [])
         if len(rows) > MAX_ITEMS:
             raise BadInput(f"{len(rows):,} items are over the limit of {MAX_ITEMS:,}.")
         builder = RequestBuilder(self._configuration.scenario)
@@ -63,13 +63,15 @@ class Evaluator:
                 f"this scenario's requests use {{{{{min(steering)}}}}} where an item could steer "
                 "them, so it evaluates only its own golden set. Leave out `items`."
             )
-        items = parse_items(rows)
-        if any(len(item.query) > MAX_QUERY for item in items):
+        golden = parse_golden(rows)
+        if any(len(item.query) > MAX_QUERY for item in golden.items):
             raise BadInput(f"a query is over the limit of {MAX_QUERY:,} characters.")
-        # An extra field would also stand in for a setting of the same name, such as `model`.
-        return [replace(item, extra={}) for item in items]
+        # An extra field could stand in for a setting of the same name, such as `model`.
+        return replace(golden, items=[replace(item, extra={}) for item in golden.items])
 
-    async def evaluate(self, items: list[Item]) -> Scores:
+    async def evaluate(self, rows: list[Any] | None) -> Scores:
+        golden = self._golden(rows)
+        items = golden.items
         records = await self._ask(items)
         failed = [record.reply for record in records if record.reply.error]
         if ours := [reply for reply in failed if reply.error in OUR_FAULTS]:
@@ -79,6 +81,7 @@ class Evaluator:
             raise TargetUnavailable(f"no request succeeded. The first: {cause}")
         limit = hallucination_limit(self._configuration.scenario)
         scores = await asyncio.to_thread(score_replies, items, records, self._scorer, limit)
+        scores.warnings.extend(Notice("items", note) for note in golden.notes)
         if failed:
             count = f"{len(failed):,} of {len(records):,} requests failed, and count as refusals"
             scores.warnings.append(Notice("errors", f"{count}. The first: {cause}"))

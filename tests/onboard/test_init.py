@@ -230,3 +230,20 @@ async def test_bad_wishes_write_nothing(init, tmp_path, wishes, words):
     with pytest.raises(BadInput, match=words):
         await init(**wishes, send=False)
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("copied", [False, True])
+async def test_a_header_that_was_asked_for_is_kept(init, service, copied):
+    curl = f"curl {service.url} -H 'Accept-Language: en' -H 'DNT: 1' --json '{{\"q\": \"Why?\"}}'"
+    where = {"curl": curl} if copied else {"url": service.url}
+    await init(**where, headers=["Accept-Language: zh", "Cache-Control: no-cache"])
+    sent = service.seen[0][0].headers
+    assert (sent["Accept-Language"], sent["Cache-Control"]) == ("zh", "no-cache")
+    assert "DNT" not in sent
+
+
+@pytest.mark.parametrize(("route", "kind"), [("/collections/c/points/query", None), ("", "chroma")])
+async def test_a_vector_store_is_not_asked_a_question(init, service, route, kind):
+    with pytest.raises(BadInput, match=r"target\.collection"):
+        await init(url=service.url + route, kind=kind)
+    assert not service.seen

@@ -87,6 +87,9 @@ async def test_the_suggested_lines_make_it_work(probe, project, service, written
         ),
         (('{"delta": "It is"}\n{"delta": " 2"}\n', "text/plain"), "eof"),
         (('{"message": "success", "data": {"out": "It is 2"}}', "application/json"), None),
+        (('{"message": "Query processed successfully", "x": "It is 2"}', "text/json"), None),
+        (('{"code": 0, "message": "Here you are", "data": {"x": "It is 2"}}', "text/json"), None),
+        (('{"status": "ok", "message": "It is 2"}', "application/json"), None),
         (('[{"generated_text": "It is 2"}]', "application/json"), None),
         (('{"result": {"my-out": "It is 2"}, "status": "all good here"}', "text/plain"), None),
         (
@@ -156,6 +159,7 @@ async def test_a_stream_that_repeats_itself_is_noticed(probe, project, service):
     target = {"kind": "http", "url": service.url, "body": {"q": "{{query}}"}, "events": events}
     result, _ = await probe(project(target, stream=True))
     assert pasted(result) == {"events": events | {"cumulative": True}}
+    assert not result.ready
 
 
 async def test_a_cut_stream_is_not_explained_away(probe, project, service):
@@ -215,3 +219,10 @@ async def test_a_bad_setting_names_its_line(probe, project, service):
     with pytest.raises(BadInput, match=r"goldbench.yaml:\d+: target.reply.answer"):
         await probe(project(target))
     assert not service.seen
+
+
+async def test_short_passages_are_found_by_their_name(probe, project, service):
+    found = {"answer": "2 年", "contexts": ["保修期为 2 年。"], "sources": ["保修条款"]}
+    service.answer = lambda *_: web.json_response(found)
+    result, _ = await probe(project({"kind": "http", "url": service.url, "body": BODY}))
+    assert pasted(result)["reply"]["contexts"] == "contexts[]"

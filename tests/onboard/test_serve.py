@@ -210,3 +210,11 @@ async def test_a_matrix_must_be_pinned(project, target):
     with pytest.raises(BadInput, match=r"load\.concurrency a value with --set"):
         async with serving(project(target, matrix={"load.concurrency": [1, 2]})):
             pass
+
+
+async def test_what_the_reader_decided_comes_back(project, target):
+    async with serving(project(target)) as post:
+        _, result = await post(json={"items": [ITEM, {"query": "Who?", "expected_answer": "N/A"}]})
+    [note] = (each["message"] for each in result["warnings"] if each["code"] == "items")
+    assert "'N/A' are kept as real answers" in note
+    assert "item 2" in note
