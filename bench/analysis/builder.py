@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -13,6 +14,7 @@ from bench.analysis.table import Array, Column, Family, Stretch, Table
 from bench.analysis.window import closed_window, open_window
 from bench.golden.item import Item
 from bench.records.trial import Span, Trial
+from bench.scenario.load import Load
 from bench.scoring.score import Score
 
 _MOST_NAMES = 32  # of stages or cache layers: a service could invent one for each request
@@ -153,10 +155,10 @@ class TableBuilder:
                 self._gaps[group] = Distribution()
             self._gaps[group].add(ms[owner == group])
 
-    def end_trial(self, trial: Trial, unsent: Counter[int], think_time: float) -> None:
+    def end_trial(self, trial: Trial, unsent: Counter[int], load: Load) -> None:
         """Measures each span's window, and moves its rows onto the axis of counted time."""
         first, here = len(self._stretches), slice(self._trial_start, self._filled)
-        self._trial_start = self._filled
+        self._trial_start, began = self._filled, self._counted_time
         spans = self._columns["stretch"][here] - first if self._columns else np.empty(0)
         order = np.argsort(spans, kind="stable")
         edges = np.searchsorted(spans[order], np.arange(len(trial.spans) + 1))
@@ -165,12 +167,15 @@ class TableBuilder:
             # A trial that was cut off never reached its last span's planned end.
             cut = trial.ending != "done" and span is trial.spans[-1]
             planned = 0.0 if span.end is None or cut else span.end - span.start
-            seconds, offered = self._measure(span, rows, planned, think_time)
+            seconds, offered = self._measure(span, rows, planned, load)
             self._stretches.append(Stretch(span.stage, seconds, offered, unsent[number]))
+        if len(trial.spans) > 1 and len(spans) and self._columns["user"][here.start] < 0:
+            end = self._columns["start"][here] + self._columns["latency_ms"][here] / 1000
+            last = float(end[self._columns["ok"][here]].max(initial=self._counted_time))
+            overlap = sum(stretch.seconds for stretch in self._stretches[first:]) - (last - began)
+            self._stretches[-1] = replace(self._stretches[-1], overlap=max(overlap, 0.0))
 
-    def _measure(
-        self, span: Span, rows: Array, planned: float, think_time: float
-    ) -> tuple[float, float]:
+    def _measure(self, span: Span, rows: Array, planned: float, load: Load) -> tuple[float, float]:
         """The window for QPS, and the one for offered QPS."""
         if not len(rows):
             self._counted_time += planned
@@ -179,10 +184,13 @@ class TableBuilder:
         end = start + self._columns["latency_ms"][rows] / 1000
         length = max(planned, float(start.max()) - span.start)
         if user[0] < 0:
-            seconds, offered = open_window(start, end, length), length
+            ok = self._columns["ok"][rows]
+            seconds = open_window(start[ok] - span.start, end[ok] - span.start, length)
+            offered = length
         else:
-            turn_ends = end + think_time
-            seconds = offered = length if span.ramp else closed_window(user, start, turn_ends)
+            seconds = length if span.ramp else closed_window(user, start, end + load.think_time)
+            # Under a cap, the last request too uses up a whole gap.
+            seconds = offered = max(seconds, len(rows) / (load.max_rate or np.inf))
         self._columns["start"][rows] += self._counted_time - span.start
         self._counted_time += length if span.stage or user[0] < 0 else max(length, seconds)
         return seconds, offered

@@ -88,7 +88,7 @@ def gather(
                     )
             if each_batch:
                 each_batch(rows + [Scored(r, known.get(r.item or "")) for r in held_back])
-        builder.end_trial(trial, unsent, scenario.load.think_time)
+        builder.end_trial(trial, unsent, scenario.load)
     repeats = sum(survey.repeats_within[trial.number] for trial in trials)
     return Evidence(
         setup,

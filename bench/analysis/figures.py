@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 import numpy as np
 
 from bench.analysis import intervals
-from bench.analysis.catalogue import define
+from bench.analysis.catalogue import STATISTICS, define
 from bench.analysis.distribution import Distribution
 from bench.analysis.quality import confusion, ratios
 from bench.analysis.summary import Figures, Interval
@@ -15,6 +15,12 @@ from bench.scenario.schema import Scenario
 _HEADLINE = {
     *(f"{name}.{p}" for name in ("latency_ms", "ttft_ms") for p in ("p50", "p95", "p99")),
     *("qps", "good_qps", "error_rate", "cache_hit_rate"),
+}
+_IN_EVERY_SLICE = {
+    *_HEADLINE,
+    *(f"{name}.{statistic}" for name in ("latency_ms", "ttft_ms") for statistic in STATISTICS),
+    *("coverage", "hallucination_rate", "faithfulness", "false_answer_rate", "accuracy"),
+    "groundedness",
 }
 _NO_REPLY = "no request succeeded"
 _TIMES: dict[Column, str] = {
@@ -49,6 +55,16 @@ class Measurer:
             figures.samples[full] = samples
         if interval and (bounds := interval()):
             figures.intervals[full] = min(bounds[0], value), max(bounds[1], value)
+
+    def drop_needless_nulls(self, *, empty: bool) -> None:
+        """An empty slice, or a metric that the whole lacks too, would fill a file with them."""
+        metrics = self.figures.metrics
+        for full in [n for n in metrics if self.prefix and n.startswith(self.prefix)]:
+            name = full.removeprefix(self.prefix)
+            needless = name in metrics and (empty or metrics[name] is None)
+            kept = name in _IN_EVERY_SLICE or full in self.gated
+            if metrics[full] is None and needless and not kept:
+                del metrics[full]
 
     def _wanted(self, name: str) -> bool:
         """An interval over time costs a sort, so only some metrics get one."""
@@ -175,6 +191,7 @@ def measure(table: Table, scenario: Scenario, gated: Collection[str] = ()) -> Fi
         measurer = Measurer(figures, prefix, gated)
         measurer.speed(rows, scenario)
         measurer.quality(rows)
+        measurer.drop_needless_nulls(empty=not len(rows))
     figures.metrics["unsent"] = table.unsent
     return figures
 

@@ -56,7 +56,7 @@ def load_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
     if 0 < (replies := int(table["ok"].sum())) < _ENOUGH_FOR_P99:
         yield Notice(
             "few_requests",
-            f"With {replies} replies, P99 is just the slowest one. "
+            f"With {replies} repl{'y' if replies == 1 else 'ies'}, P99 is just the slowest one. "
             f"It takes {_ENOUGH_FOR_P99} for a P99, and about 400 for its interval.",
         )
     offered = sum(stretch.offered_seconds for stretch in table.stretches)
@@ -65,6 +65,13 @@ def load_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
             "falling_behind",
             f"The service kept up with {metrics['qps']:.1f} of {metrics['offered_qps']:.1f} "
             "requests a second. Its queue grew, so a longer run would show higher latency.",
+        )
+    elif behind := [s for s in table.stretches if s.stage and s.seconds > 1.1 * s.offered_seconds]:
+        stages = ", ".join(dict.fromkeys(f"'{stretch.stage}'" for stretch in behind))
+        yield Notice(
+            "falling_behind",
+            f"The service's queue grew in stage {stages}, so a longer one would show higher "
+            "latency.",
         )
     if replies and (buffered := int((table["buffered"] & table["ok"]).sum())) > replies / 2:
         yield Notice(

@@ -60,8 +60,9 @@ def ratios(table: Table) -> Iterator[tuple[str, Ratio]]:
 
     unjudged = int(table["groundedness_unscored"].sum())
     yield "groundedness", _mean(table["groundedness"], "no answer came with contexts", unjudged)
+    failed = _failed_retrievals(table)
     for name in table.families["measure"]:
-        yield name, _mean(table.named("measure", name))
+        yield name, _mean(table.named("measure", name), unscored=failed.get(name.split("@")[0], 0))
     if table.columns["changed"].any():
         stale = ~np.isnan(table["stale_s"])
         yield "stale_rate", Ratio(stale, table["changed"] & ok & ~table["unscored"])
@@ -69,6 +70,14 @@ def ratios(table: Table) -> Iterator[tuple[str, Ratio]]:
         was_right = table["right_unloaded"] & ~table["unscored"]
         lost = int((table["right_unloaded"] & table["unscored"]).sum())
         yield "degraded_rate", Ratio(was_right & ~right, was_right, unscored=lost)
+
+
+def _failed_retrievals(table: Table) -> dict[str, int]:
+    """By measure. Left uncounted, they would let recall rise as the hard questions time out."""
+    questions = table["question"][~table["ok"] & (table["question"] >= 0)].tolist()
+    sourced = sum(bool(table.items[question].source) for question in questions)
+    by_source = dict.fromkeys(("recall", "precision", "hit", "ndcg", "mrr"), sourced)
+    return by_source | {"ann_recall": len(questions)}
 
 
 def _mean(values: Array, why_empty: str = "no reply has this", unscored: int = 0) -> Ratio:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from bench.errors import BadInput
 from bench.golden.item import Item
 from bench.records.record import Phase
 from bench.records.reply import OUR_FAULTS, ErrorKind
@@ -38,6 +39,11 @@ class Survey:
             sent = [glimpse for glimpse in batch if glimpse.reply.error not in OUR_FAULTS]
             phases.update([glimpse.phase for glimpse in sent])
             for glimpse in sent:
+                if not (glimpse.query or glimpse.item in items):
+                    raise BadInput(
+                        f"the records ask about '{glimpse.item}', which the run's copy of the "
+                        "golden set lacks. Put that item back."
+                    )
                 text = glimpse.query or items[glimpse.item or ""].query
                 if text not in earliest or glimpse.reply.sent < earliest[text][0]:
                     earliest[text] = glimpse.reply.sent, glimpse.phase

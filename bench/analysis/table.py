@@ -53,6 +53,7 @@ class Stretch:
     seconds: float  # the window that QPS is taken over
     offered_seconds: float
     unsent: int
+    overlap: float = 0.0  # stages' windows that cover the same time, as when one drains in the next
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Table:
         """One stage of the load, with a window of its own."""
         inside = {i: s for i, s in enumerate(self.stretches) if s.stage == name}
         rows = self.where(np.isin(self["stretch"], list(inside)))
-        return replace(rows, stretches=list(inside.values()))
+        return replace(rows, stretches=[replace(s, overlap=0.0) for s in inside.values()])
 
     def by_question(self, values: Array) -> Array:
         """The sum over each item's requests."""
@@ -90,7 +91,7 @@ class Table:
 
     @property
     def seconds(self) -> float:
-        return sum(stretch.seconds for stretch in self.stretches)
+        return sum(stretch.seconds - stretch.overlap for stretch in self.stretches)
 
     @property
     def unsent(self) -> int:

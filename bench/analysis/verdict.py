@@ -32,6 +32,8 @@ def decide(
         return "pass", "The scenario states no SLO, so only the error rate was judged.", 0
     scope = f" in {passed} of {total}" if failed else f" in all {total}"
     reason = f"Every SLO held{f'{scope} configurations' if total > 1 else ''}."
+    if failed:
+        reason += " The scenario asks for any one (`require: any`)."
     held = [slo for each in summaries if each.verdict == "pass" for slo in each.slos]
     if close := dict.fromkeys(slo.slo for slo in held if slo.too_close and not slo.implied):
         reason += f" Too close to call: {'; '.join(close)}."

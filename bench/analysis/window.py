@@ -6,14 +6,21 @@ from bench.analysis.table import Array
 
 
 def open_window(due: Array, end: Array, schedule: float) -> float:
-    """The schedule's length, stretched by how far the service fell behind it."""
+    """The schedule's length, stretched by how far the service fell behind it.
+
+    Takes the replies without error, timed from the schedule's start: a quick failure joins no
+    queue, and would hide one.
+    """
     if len(due) < 3 or not (spread := float(np.var(due))):
         return schedule
     slope = float(np.mean((due - due.mean()) * (end - end.mean()))) / spread
     # Scatter among a few replies is no queue: only a slope clear of its own error counts.
     scatter = max(float(np.var(end)) - slope**2 * spread, 0.0)
     error = (scatter / spread / (len(due) - 2)) ** 0.5
-    return schedule * slope if slope - 2 * error > 1 + 1e-9 else schedule
+    if slope - 2 * error <= 1 + 1e-9:
+        return schedule
+    # A stall that the service made up for also tilts the line.
+    return max(schedule, min(schedule * slope, float(end.max())))
 
 
 def closed_window(user: Array, sent: Array, end: Array) -> float:

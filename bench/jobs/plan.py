@@ -100,11 +100,18 @@ def _check(
     return Planned(configuration, items, abilities, trial, setup)
 
 
+def _certain(trial: TrialPlan) -> int:
+    """The requests that a trial sends however fast the service is."""
+    errands = sum(errand.requests for errand in (*trial.before, *trial.after))
+    return trial.requests or errands + (trial.shape.count or 0)
+
+
 def describe_load(plan: Plan, steps: Sequence[tuple[int, int]], spent: int = 0) -> str:
     """How many requests these steps will send. Refuses a plan that cannot fit its budget."""
     trials = [(plan.configurations[number].trial, repeat) for number, repeat in steps]
-    known = sum(t.requests - t.once * bool(repeat) for t, repeat in trials if t.requests)
-    timed = [trial.seconds or 0 for trial, _ in trials if trial.requests is None]
+    known = sum(_certain(trial) - trial.once * bool(repeat) for trial, repeat in trials)
+    # Where a count ends a closed loop, time bounds only its warm-up.
+    timed = [t.seconds or t.shape.bounds[0] for t, _ in trials if t.requests is None]
     budget = plan.configurations[0].configuration.scenario.budget
     if budget.requests is not None and spent + known > budget.requests:
         raise BadInput(

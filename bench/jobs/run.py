@@ -48,7 +48,7 @@ def announce(
             raise BadInput("a resumed run stays in its own folder. Leave out --out.")
         directory = RunDirectory(resume)
         _check_unchanged(plan, directory)
-        trials = directory.trials()
+        trials = directory.trials_so_far()
         done = {(trial.configuration, trial.repeat) for trial in trials if trial.ending == "done"}
         steps, spent = [step for step in steps if step not in done], sum(t.sent for t in trials)
     elif out:

@@ -1,6 +1,6 @@
 """Scores answers that were made elsewhere."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ from bench.analysis.survey import by_id
 from bench.analysis.verdict import golden_notices
 from bench.errors import BadInput
 from bench.golden.item import Item
-from bench.golden.rows import jsonl_rows
+from bench.golden.rows import Row, json_tree, jsonl_text_rows, unfenced
+from bench.golden.text import read_text
 from bench.records.record import Record
 from bench.records.reply import Reply
 from bench.scenario.scoring import Scoring
@@ -68,7 +69,7 @@ def score_answers(
 ) -> Scores:
     scorer = make_scorer(settings, folder)
     if isinstance(answers, str | Path):
-        records = _read_answers(jsonl_rows(answers), items, str(answers))
+        records = _read_answers(_file_rows(answers), items, str(answers))
     else:
         records = _read_answers(enumerate(answers, 1), items, "answers")
     return score_replies(items, records, scorer, settings.max_hallucination_rate)
@@ -85,8 +86,17 @@ def score_replies(
     if absent := len(items) - len({record.item for record in records}):
         message = f"{absent:,} of {len(items):,} questions have no answer, and are left out."
         warnings.append(Notice("part_of_set", message))
+    if failed := sum(record.reply.error is not None for record in records):
+        message = (
+            f"{failed:,} of {len(records):,} answers are empty or errors. They count as "
+            "refusals, but never as right."
+        )
+        warnings.append(Notice("failed_answers", message))
+    if unscored := (figures := measure_quality(table)).unscored.get("accuracy"):
+        message = f"The scorer reached no verdict on {unscored:,} of {len(records):,} answers."
+        warnings.append(Notice("unscored", message))
     curve = confidence_curve(table, max_hallucination_rate)
-    return Scores(measure_quality(table), item_results(rows), warnings, curve)
+    return Scores(figures, item_results(rows), warnings, curve)
 
 
 def item_results(rows: Sequence[Scored]) -> list[ItemResult]:
@@ -104,6 +114,18 @@ def item_results(rows: Sequence[Scored]) -> list[ItemResult]:
         for row in rows
         if (item := row.item) and (score := row.score)
     ]
+
+
+def _file_rows(path: str | Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    """JSONL, or one JSON array."""
+    text = unfenced(read_text(path))
+    if not text.lstrip().startswith("["):
+        yield from jsonl_text_rows(text, path)
+        return
+    for number, row in enumerate(json_tree(text, path), 1):
+        if not isinstance(row, Row):
+            raise BadInput(f'entry {number} is not like {{"id": "w1", "answer": "..."}}.', path)
+        yield row.line, row
 
 
 def _read_answers(
@@ -130,7 +152,13 @@ def _read_answers(
 
 
 def _find(answer: _Answer, ids: set[str], asking: dict[str, list[str]]) -> str:
+    found = asking.get(" ".join((answer.query or "").split()), [])
     if answer.id is not None and (id := str(answer.id).strip()) in ids:
+        if found and id not in found:  # as when two files number their rows differently
+            raise ValueError(
+                f"the id is '{id}', but the query is that of item '{found[0]}'. "
+                "Correct the ids, or leave them out."
+            )
         return id
     if answer.query is None:
         raise ValueError(
@@ -138,7 +166,6 @@ def _find(answer: _Answer, ids: set[str], asking: dict[str, list[str]]) -> str:
             if answer.id is None
             else f"the golden set has no item with the id '{answer.id}'."
         )
-    found = asking.get(" ".join(answer.query.split()), [])
     if len(found) != 1:
         problem = (
             "several items have this query: give an `id`" if found else "no item has this query"

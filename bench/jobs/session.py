@@ -61,7 +61,7 @@ def _fresh_path(plan: Plan) -> Path:
 class Session:
     def __init__(self, plan: Plan, directory: RunDirectory) -> None:
         self.plan, self.directory = plan, directory
-        self.trials = directory.trials()
+        self.trials = directory.trials_so_far()
         self.interrupt = asyncio.Event()
         # Anchored to the run's start, so that a resumed run's times follow the earlier ones.
         self._origin = now() - (time.time() - directory.manifest.started)

@@ -18,7 +18,10 @@ from bench.scenario.schema import Configuration
 
 FORMAT = 1
 _MANIFEST = "scenario.json"
-_OURS = ("scenario.json", "golden*.jsonl", "records", "trials", "summary.*", "report.html", "*.csv")
+_OURS = (
+    *("scenario.json", "golden*.jsonl", "records", "trials", "histograms", "neighbours"),
+    *("reviews.json", "summary.*", "report.html", "junit.xml", "*.csv"),
+)
 _BATCH_BYTES = 1 << 20
 
 T = TypeVar("T")
@@ -102,6 +105,15 @@ class RunDirectory:
     def trials(self) -> list[Trial]:
         found = [_read_json(file, Trial) for file in self.path.glob("trials/*.json")]
         return sorted(found, key=lambda trial: trial.number)
+
+    def trials_so_far(self) -> list[Trial]:
+        """For the budget: a killed trial's own count of requests may be some seconds old."""
+        trials = self.trials()
+        for trial in trials:
+            if trial.ending is None and (path := self.records_file(trial)).exists():
+                with path.open("rb") as file:
+                    trial.sent = max(trial.sent, sum(1 for _ in file))
+        return trials
 
     def records_file(self, trial: Trial) -> Path:
         return self.path / f"records/{trial.number:03}.jsonl"

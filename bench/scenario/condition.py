@@ -18,6 +18,8 @@ _FORM = re.compile(
     r"(?P<metric>[^<>=]*[^<>=\s])\s*(?P<sign><=|>=|==|<|>)\s*"
     r"(?P<number>-?(?:\d+\.?\d*|\.\d+))\s*(?P<unit>%|ms|s)?"
 )
+_TIME = re.compile(r"_ms(?:\.\w+)?$|stage_ms\.")
+_LABEL = re.compile(r"type\.[^<>=≤≥＜＞＝]*\.")
 
 
 class Condition(Struct, frozen=True):
@@ -39,8 +41,12 @@ def parse_condition(text: str) -> Condition:
             "such as 'latency_ms.p95 <= 800' or 'coverage >= 60%'."
         )
     metric, unit = found["metric"], found["unit"]
-    if unit and (unit == "%") == ("_ms" in metric):
+    if label := _LABEL.match(text.strip()):
+        # A label stays as the golden set spells it, full-width brackets and all.
+        metric = label[0] + metric.removeprefix(unicodedata.normalize("NFKC", label[0]))
+    own = "s" if metric.endswith("to_fresh_s") else "ms" if _TIME.search(metric) else "%"
+    if unit and (unit == "%") != (own == "%"):
         raise ValueError(f"'{metric}' is not measured in {unit}. Remove the unit.")
     # Scaling the text, not the float, keeps 7% equal to 7/100.
-    scale = {"%": "e-2", "s": "e3"}.get(unit, "")
+    scale = {("%", "%"): "e-2", ("s", "ms"): "e3", ("ms", "s"): "e-3"}.get((unit, own), "")
     return Condition(text.strip(), metric, found["sign"], float(found["number"] + scale))

@@ -12,7 +12,7 @@ from msgspec import inspect
 
 from bench.errors import BadInput, suggest
 from bench.scenario.document import Node, parse_yaml
-from bench.scenario.secrets import ENV_REFERENCE, Keys
+from bench.scenario.secrets import ENV_REFERENCE, Keys, expand
 
 _SECONDS_IN = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 _DURATION_PART = re.compile(
@@ -160,7 +160,7 @@ def _expand(node: Node, text: str, keys: Keys) -> str:
             raise _fail(node, keys, f"set the environment variable {reference['name']}.")
         return value
 
-    return ENV_REFERENCE.sub(lookup, text)
+    return expand(text, lookup)
 
 
 def _number(word: str, kind: inspect.IntType | inspect.FloatType, typed_as: str) -> float:

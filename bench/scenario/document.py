@@ -123,7 +123,7 @@ class _Builder:
             child = self.build(value, key.start_mark.line, depth + 1)
             if not isinstance(key, nodes.ScalarNode):
                 raise BadInput('put a template in quotes: "{{query}}".', *child.place)
-            if key.value == "<<":
+            if key.value == "<<" and not key.style:
                 for source in child.value if isinstance(child.value, list) else [child]:
                     if not isinstance(source.value, dict):
                         raise BadInput("'<<' merges only sections.", *child.place)

@@ -35,7 +35,7 @@ def override(root: Node, overrides: Sequence[str]) -> tuple[Node, list[Row]]:
     """The scenario without its matrix, and the matrix's rows, after each KEY=VALUE."""
     matrix = root.child("matrix") or Node(None, root.place)
     axes = _flatten(matrix)
-    pinned = set()
+    pinned: Row = {}
     for text in overrides:
         key, equals, typed = (part.strip() for part in text.partition("="))
         if not (equals and key):
@@ -47,7 +47,8 @@ def override(root: Node, overrides: Sequence[str]) -> tuple[Node, list[Row]]:
             axes[key.removeprefix("matrix.")] = value
         else:
             root = put(root, key, value)
-            pinned.add(_full(key))
+            pinned.pop(key, None)  # the order is kept, so that the last word stands
+            pinned[key] = value
     assert isinstance(root.value, dict)
     rest = {key: node for key, node in root.value.items() if key.lower() != "matrix"}
     return replace(root, value=rest), _rows(axes, pinned, matrix.place)
@@ -77,14 +78,22 @@ def _flatten(section: Node, prefix: str = "") -> Row:
     return flat
 
 
-def _rows(axes: Row, pinned: set[str], place: Place) -> list[Row]:
+def _rows(axes: Row, pinned: Row, place: Place) -> list[Row]:
     def free(row: Row) -> Row:
         for key, node in row.items():
             if key.split(".")[0].lower() in _WHOLE_RUN:
                 raise BadInput(f"matrix: '{key}' holds for the whole run.", *node.place)
             if node.value == []:
                 raise BadInput(f"matrix: '{key}' lists no values.", *node.place)
-        return {key: node for key, node in row.items() if _full(key) not in pinned}
+        return {key: node for key, node in row.items() if _full(key) not in map(_full, pinned)}
+
+    def with_pins(row: Row) -> Row:
+        """A section that the matrix replaces whole still takes what --set put inside it."""
+        row = dict(row)
+        for key, (pin, value) in product(list(row), pinned.items()):
+            if isinstance(row[key].value, dict) and pin.lower().startswith(f"{key.lower()}."):
+                row[key] = row[key].put(pin[len(key) + 1 :].split("."), value)
+        return row
 
     def listed(node: Node) -> list[Node]:
         return node.value if isinstance(node.value, list) else [node]
@@ -100,7 +109,7 @@ def _rows(axes: Row, pinned: set[str], place: Place) -> list[Row]:
             *place,
         )
     combined = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-    rows = (combined if axes or not included else []) + included
+    rows = map(with_pins, (combined if axes or not included else []) + included)
     # Pinning a key with --set can make two rows the same.
     distinct = {repr(sorted((k, repr(n.plain())) for k, n in row.items())): row for row in rows}
     return list(distinct.values())

@@ -2,13 +2,17 @@
 
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, unquote
 
 Keys = tuple[str, ...]
 
 MASK = "***"
-ENV_REFERENCE = re.compile(r"\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?\}")
+_REFERENCE = r"\$\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}]*))?\}"
+ENV_REFERENCE = re.compile(rf"(?<!\$){_REFERENCE}")
+_MAYBE_ESCAPED = re.compile(rf"(?P<escape>\$)?{_REFERENCE}")
+_TEMPLATE = re.compile(r"\{\{[^{}]*\}\}")
 
 _SENT_TO_A_SERVICE = {
     "url",
@@ -21,6 +25,7 @@ _SENT_TO_A_SERVICE = {
     "scheduler",
     "ready",
 }
+_ROUTES = {("target", "path"), ("target", "stream_path")}
 _HARMLESS_HEADER = re.compile(r"accept.*|content-type|user-agent|cache-control|.*-version", re.I)
 _SECRET_WORD = re.compile(
     r"auth|authorization|authentication|\w*(?:key|token|secret|password)|passwd|pwd|pass|pin"
@@ -29,12 +34,29 @@ _SECRET_WORD = re.compile(
 _SCHEME = re.compile(r"^(?:bearer|basic|token|apikey)\s+", re.I)
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]+(?=@)")
 _ASSIGNMENT = re.compile(r"(?<![\w-])(?P<name>[\w-]+)(?:=|: )(?P<value>[^&;#=][^&;#]*)")
+_NAME_PART = re.compile(r"[A-Z]?[a-z]{1,12}\d{0,3}|[A-Z]{1,5}\d{0,3}|\d{1,8}[a-zA-Z]?")
 _RANDOM_LOOKING = re.compile(r"(?<![\w-])(?:sk-[\w-]{6,}|(?=[\w-]*\d)[\w-]{24,})", re.ASCII)
+
+
+def expand(text: str, lookup: Callable[[re.Match[str]], str]) -> str:
+    """`${NAME}` becomes what `lookup` gives, and `$${NAME}` the text `${NAME}`."""
+    return _MAYBE_ESCAPED.sub(lambda m: m[0][1:] if m["escape"] else lookup(m), text)
+
+
+def _is_address(keys: Keys) -> bool:
+    return keys[-1] in ("url", "ready") or tuple(key.lower() for key in keys) in _ROUTES
 
 
 def is_secret_name(name: str) -> bool:
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
     return any(_SECRET_WORD.fullmatch(word.lower()) for word in words)
+
+
+def _is_made_of_words(text: str) -> bool:
+    """A model's or an index's long name, such as Meta-Llama-3-70B-Instruct-AWQ."""
+    parts = re.split("[-_]", text)
+    worded = len(parts) > 2 and all(map(_NAME_PART.fullmatch, parts))
+    return worded and parts[0] != "sk" and not is_secret_name(text)
 
 
 class Secrets:
@@ -47,15 +69,11 @@ class Secrets:
     def conceal(self, keys: Keys, typed: str, expanded: Any, *, wary: bool = True) -> Any:
         """The value as it may be stored. `wary` also hides unfamiliar headers and URL queries."""
         names = [reference["name"] for reference in ENV_REFERENCE.finditer(typed)]
-        outgoing = not _SENT_TO_A_SERVICE.isdisjoint(keys)
+        outgoing = _is_address(keys) or not _SENT_TO_A_SERVICE.isdisjoint(map(str.lower, keys))
         named = any(map(is_secret_name, keys)) and (outgoing or keys[-1] == "api_key")
         if not (outgoing or named or any(map(is_secret_name, names))):
             return expanded
-        if (
-            expanded is None
-            or isinstance(expanded, bool)
-            or (named and "{{" in typed and not names)
-        ):
+        if expanded is None or isinstance(expanded, bool):
             return expanded
         if names:
             self._note_environment(keys, typed, str(expanded), named)
@@ -66,21 +84,24 @@ class Secrets:
             return expanded
         if wary and keys[-2:-1] == ("headers",) and not _HARMLESS_HEADER.fullmatch(keys[-1]):
             return self._hide(shown, self.possible)
-        return self._hide_parts(shown, every_value=wary and keys[-1] == "url")
+        return self._hide_parts(shown, every_value=wary and _is_address(keys))
 
     def _note_environment(self, keys: Keys, typed: str, expanded: str, named: bool) -> None:
-        self._hide_parts(expanded, every_value=keys[-1] == "url")
+        self._hide_parts(expanded, every_value=_is_address(keys))
         for reference in ENV_REFERENCE.finditer(typed):
             value = os.environ.get(reference["name"]) or reference["default"] or ""
             if named or is_secret_name(reference["name"]):
                 self._hide(value, self.certain)
-            elif not (keys[-1] == "url" and reference.start() == 0):  # an address is no secret
+            elif not (_is_address(keys) and reference.start() == 0):  # an address is no secret
                 self._hide(value, self.possible)
 
     def _hide(self, text: str, found: set[str]) -> str:
         value = _SCHEME.sub("", text)
-        if ENV_REFERENCE.fullmatch(value) or re.fullmatch(r"\{\{[^{}]*\}\}", value):
+        if ENV_REFERENCE.fullmatch(value) or _TEMPLATE.fullmatch(value):
             return text
+        value = expand(value, lambda reference: reference[0])
+        if len(pieces := _TEMPLATE.split(value)) > 1:
+            self.possible.update(piece.strip(" ;:,-") for piece in pieces)
         for part in {value, *(match["value"] for match in _ASSIGNMENT.finditer(value))}:
             found.update({part.strip(), quote(part, safe=""), unquote(part)})
         return MASK
@@ -96,8 +117,11 @@ class Secrets:
             hidden = self._hide(match["value"], self.certain if certain else self.possible)
             return match[0].removesuffix(match["value"]) + hidden
 
+        def token(match: re.Match[str]) -> str:
+            return match[0] if _is_made_of_words(match[0]) else self._hide(match[0], self.possible)
+
         text = _ASSIGNMENT.sub(assignment, _USERINFO.sub(userinfo, text))
-        return _RANDOM_LOOKING.sub(lambda match: self._hide(match[0], self.possible), text)
+        return _RANDOM_LOOKING.sub(token, text)
 
     def for_messages(self) -> list[str]:
         """Longest first, so that no secret leaves a tail of another behind."""

@@ -195,3 +195,12 @@ def test_ann_recall_is_not_given_deeper_than_the_service_retrieves(one, record):
         [exact, record(0, 1, context_ids=tuple("abxde"))], ann={"truth": "target"}
     ).metrics
     assert [metrics[f"ann_recall@{k}"] for k in (1, 3, 5, 10)] == [1, approx(2 / 3), 0.8, None]
+
+
+def test_recall_cannot_pass_because_requests_failed(one, record):
+    items = [{"id": f"q{n}", "query": f"Code {n}?", "source": ["d"]} for n in range(10)]
+    records = [record(n, n, context_ids=("d",)) for n in range(5)]
+    records += [record(n, n, error="timeout") for n in range(5, 10)]
+    summary = one(records, items=items, slo=["recall@1 >= 90%", "error_rate <= 60%"])
+    assert (summary.samples["recall@1"], summary.unscored["recall@1"]) == (5, 5)
+    assert [slo.held for slo in summary.slos] == [False, True]

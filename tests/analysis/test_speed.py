@@ -27,6 +27,17 @@ def test_merged_percentiles_agree_with_numpy(seed):
     assert merged.statistics()["max"] == ms.max()
 
 
+def test_adding_an_array_fills_the_histogram_as_the_library_would():
+    edges = [0, 1e-6, 0.002047, 0.002048, 1e12]
+    ms = np.append(np.random.default_rng(1).lognormal(0, 6, 5000), edges)
+    ours, theirs = Distribution(ms[:2000]), HdrHistogram(1, 2**50, 3)
+    ours.add(ms[2000:])
+    for ns in np.clip(ms * 1e6, 0, 2**50).astype(np.int64).tolist():
+        assert theirs.record_value(ns)
+    for read in ("encode", "get_total_count", "get_min_value", "get_max_value"):
+        assert getattr(ours.histogram, read)() == getattr(theirs, read)()
+
+
 def test_a_percentile_is_at_the_ceiling_rank():
     assert Distribution(np.arange(1.0, 13)).percentiles([95, 70]) == approx([12, 9], rel=1e-3)
 
@@ -75,7 +86,7 @@ def test_tokens_and_gaps_are_named_apart(one, record):
     prices = {"input_per_million": 1000, "output_per_million": 2000}
     metrics = one([record(0, took=1.0, **stream)], prices=prices).metrics
     assert (metrics["itl_ms.p50"], metrics["tpot_ms.p50"]) == approx((40, 10))
-    assert metrics["first.itl_ms.p50"] == approx(40) and metrics["repeat.itl_ms.p50"] is None
+    assert metrics["first.itl_ms.p50"] == approx(40)
     assert (metrics["tokens_per_s"], metrics["cost_per_1k_requests"]) == approx((41, 91))
 
 
@@ -163,3 +174,41 @@ def test_the_histogram_log_opens_in_hdrhistogram(summarise, record):
         assert interval.get_max_value() == approx(250e6, rel=1e-3)
     reader.close()
     assert counts == [10, 10, 10]
+
+
+def test_quick_failures_do_not_hide_a_queue(one, record):
+    records = [record(n % 40, n / 10, (n + 1) / 4 - n / 10, due=n / 10) for n in range(100)]
+    records += [record(0, n / 10, 0.001, due=n / 10, error="rate_limited") for n in range(100)]
+    assert one(records).metrics["qps"] == approx(4)
+
+
+def test_a_stall_that_was_made_up_for_does_not_lower_qps(one, record):
+    records = [record(0, n / 10, 10 - n / 10 if n >= 80 else 0.01, due=n / 10) for n in range(100)]
+    assert one(records).metrics["qps"] == approx(10)
+
+
+def test_a_spike_that_drains_in_the_next_stage_is_timed_once(one, record):
+    dues = [n / 20 for n in range(100)] + [5 + n / 2 for n in range(20)]
+    records, free = [], 0
+    for due in dues:
+        free = max(free, due) + 0.1
+        records.append(record(0, due, free - due, due=due))
+        records[-1].span = int(due >= 5)
+    spans = [Span(start=0, end=5, stage="spike"), Span(start=5, end=15, stage="calm")]
+    summary = one(records, trial={"spans": spans})
+    assert [stage.metrics["qps"] for stage in summary.stages] == approx([10, 2])
+    assert summary.metrics["qps"] == approx(120 / 15)
+    assert any("grew in stage 'spike'" in warning.message for warning in summary.warnings)
+
+
+def test_qps_never_exceeds_the_rate_cap(one, record):
+    records = [record(n, n / 5, 0.01, user=n % 10) for n in range(12)]
+    assert one(records, load={"max_rate": 5}).metrics["qps"] == approx(5)
+
+
+def test_a_slice_keeps_only_the_nulls_that_a_reader_looks_for(one, record):
+    metrics = one([record(0)], slo=["repeat.ttfo_ms.p50 < 5"]).metrics
+    assert metrics["repeat.requests"] == 0
+    for name in ("repeat.ttft_ms.p95", "repeat.accuracy", "repeat.ttfo_ms.p50", "tpot_ms.p50"):
+        assert metrics[name] is None
+    assert not {"repeat.ttfo_ms.p95", "first.tpot_ms.p50"} & metrics.keys()

@@ -244,3 +244,17 @@ def test_a_format_1_run_opens_whole(goldbench, tmp_path):
     for old, new in zip(before.configurations, after.configurations, strict=True):
         assert (new.name, new.settings, new.confusion) == (old.name, old.settings, old.confusion)
         assert {name: new.metrics[name] for name in old.metrics} == approx(old.metrics)
+
+
+def test_a_resumed_budget_counts_every_record_of_a_killed_trial(project, goldbench):
+    project.scenario(budget={"requests": 12})
+    goldbench("run", "--out", "out")
+    killed = {"number": 1, "configuration": 0, "spans": [{"start": 0}]}
+    (project.out / "trials/001.json").write_text(json.dumps(killed))
+    refused = goldbench("run", "--resume", "out")
+    assert refused.returncode == 2 and "needs 18 requests" in refused.stderr
+
+    copy = project.out / "golden.jsonl"
+    copy.write_text("".join(copy.read_text().splitlines(keepends=True)[1:]))
+    refused = goldbench("report", "out")
+    assert refused.returncode == 2 and "Put that item back" in refused.stderr

@@ -39,6 +39,7 @@ def test_score_takes_answers_by_id_or_query(project, goldbench):
         ({"id": "q99", "answer": "x"}, "no item with the id 'q99'"),
         ({"query": "Eh?", "answer": "x"}, "no item has this query"),
         ({"id": "q1", "anwser": "x"}, "`answer` is missing"),
+        ({"id": "q1", "query": "Code 2?", "answer": "x"}, "the query is that of item .q2."),
         ({"id": "q1", "answer": "x", "confidence": "high"}, "confidence"),
     ],
 )
@@ -67,3 +68,14 @@ async def test_in_a_notebook_run_points_to_its_twin(project, capsys):
         bench.run(project.scenario())
     assert (await bench.run_async(project.scenario(), out=project.out, progress=False)).passed
     assert capsys.readouterr().err == ""
+
+
+def test_answers_may_be_one_json_array(project):
+    golden, answers = project.folder / "golden.jsonl", project.folder / "answers.json"
+    answers.write_text('[\n{"id": "q4", "answer": "400"},\n{"id": "q5", "answer": ""}\n]')
+    scores = bench.score(golden, answers)
+    assert [item.correct for item in scores.items] == [True, False]
+    assert "failed_answers" in [warning.code for warning in scores.warnings]
+    answers.write_text('[\n{"id": "q4", "answer": "400"},\n{"id": "q5"}\n]')
+    with pytest.raises(bench.BadInput, match=r"answers.json:3: `answer` is missing"):
+        bench.score(golden, answers)

@@ -3,9 +3,10 @@ import random
 import pytest
 
 from bench.errors import BadInput
-from bench.jobs.plan import make_plan
+from bench.jobs.plan import describe_load, make_plan
 from bench.scenario.condition import parse_condition
 from bench.scenario.read import read_scenario
+from bench.scenario.secrets import scrub
 
 
 def only(file):
@@ -171,3 +172,63 @@ def test_a_damaged_scenario_is_read_or_refused_but_never_crashes(write):
 )
 def test_conditions(text, limit):
     assert parse_condition(text).limit == limit
+
+
+def test_a_time_in_seconds_takes_either_unit():
+    texts = "time_to_fresh_s <= 5s", "time_to_fresh_s <= 500ms", "type.a_ms_b.accuracy > 5%"
+    assert [parse_condition(text).limit for text in texts] == [5, 0.5, 0.05]
+
+
+def test_a_label_keeps_its_full_width_marks():
+    condition = parse_condition("type.多跳（难）.accuracy ＞ ５０％")
+    assert (condition.metric, condition.limit) == ("type.多跳（难）.accuracy", 0.5)
+
+
+def test_only_a_bare_merge_key_merges(read):
+    params = only(read("", "target.params={'<<': {a: 1}, <<: {b: 2}}")).target.params
+    assert params == {"<<": {"a": 1}, "b": 2}
+
+
+def test_a_doubled_dollar_keeps_a_reference_as_text(read, monkeypatch):
+    monkeypatch.setenv("N", "4")
+    file = read("", "target.params.p=$${ABSENT} $${N} ${N} $$5")
+    assert only(file).target.params == {"p": "${ABSENT} ${N} 4 $$5"}
+    assert only(read("", "target.params.p=$${N}")).target.params == {"p": "${N}"}
+
+
+def test_set_reaches_inside_a_section_that_the_matrix_replaces(read):
+    file = read("matrix: {load: [{rate: 1}, {rate: 2, requests: 9}]}", "load.requests=3")
+    loads = [each.scenario.load for each in file.configurations]
+    assert [(load.rate, load.requests) for load in loads] == [(1, 3), (2, 3)]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "target.path=/ask?key=hunter22",
+        "target.stream_path=/ask?code=hunter22",
+        "target.ready=/health?code=hunter22",
+        "target.headers.Cookie=sid=hunter22; trace={{uuid}}",
+        "target.params.token=hunter22-{{uuid}}",
+        "matrix.Target.Headers.Authorization=[hunter22]",
+    ],
+)
+def test_a_literal_secret_is_never_stored(read, setting):
+    file = read("", setting)
+    assert "hunter22" not in repr(file.concealed)
+    assert scrub("bad hunter22!", file.secrets.for_messages()) == "bad ***!"
+
+
+def test_a_long_model_name_is_no_secret(read):
+    names = ["Meta-Llama-3-70B-Instruct-AWQ", "claude-sonnet-4-5-20250929"]
+    keys = ["123e4567-e89b-12d3-a456-426614174000", "Zk3pQ9xL-w2Rt8Vb_Nm4cYh7Js1D"]
+    file = read(f"matrix: {{target.params.m: {names + keys}}}")
+    assert [each.settings["target.params.m"] for each in file.concealed] == [*names, "***", "***"]
+
+
+def test_the_plan_counts_what_is_certain_beside_what_time_bounds(write):
+    plan = make_plan(write("load: {requests: 10, warmup: 2s}"))
+    assert "10 requests and 2 s of load" in describe_load(plan, plan.order())
+    plan = make_plan(write("load: {requests: 10, warmup: 2s}\nbudget: {requests: 9}"))
+    with pytest.raises(BadInput, match="needs 10 requests"):
+        describe_load(plan, plan.order())
