@@ -24,7 +24,8 @@ def queue_growth(due: Column, end: Column) -> float | None:
     waits = np.array_split((end - due)[order], 4)
     wait = [float(np.median(quarter)) for quarter in waits]
     when = [float(np.median(quarter)) for quarter in np.array_split(due[order], 4)]
-    if wait[3] - wait[0] < max(_LEAST_RISE_S, _LEAST_RISE_SHARE * wait[0]):
+    least = max(_LEAST_RISE_S, _LEAST_RISE_SHARE * wait[0])
+    if wait[3] - wait[0] < least or wait[2] - wait[0] < least / 2:
         return None
     # A service that fills up and then levels off has risen too, but not in the second half.
     rising = all(wait[3] - wait[i] > _LEAST_SLOPE * (when[3] - when[i]) > 0 for i in (0, 1))

@@ -94,7 +94,7 @@ def _between(low: Attempt, high: Attempt, precision: float) -> float:
     if (served := high.served) and served < high.rate:
         if low.rate * (1 + precision) <= served:
             return _round(served / (1 + precision / 2))
-        if low.rate <= served:
+        if low.rate <= served * (1 + precision):
             return _round(low.rate * (1 + precision))
     return _round(math.sqrt(low.rate * high.rate))
 

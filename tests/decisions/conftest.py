@@ -46,7 +46,9 @@ def simulated_run():
         builder = TableBuilder(items, count, first_asked={})
         builder.add(rows)
         spans = [Span(start=0, end=clock)]
-        builder.end_trial(Trial(number=1, configuration=0, spans=spans, ending="done"), Counter())
+        builder.end_trial(
+            Trial(number=1, configuration=0, spans=spans, ending="done"), Counter(), SCENARIO.load
+        )
         table = builder.finish()
         summary = ConfigurationSummary(
             name="simulated", settings={}, verdict="pass", complete=True, streamed=True

@@ -114,6 +114,7 @@ def test_the_queue_test_gives_the_overload():
 def test_a_stall_that_clears_and_a_level_that_is_reached_are_not_growth():
     due = np.arange(0, 10, 0.02)
     assert queue_growth(due, np.where((due > 4) & (due < 6), 6, due) + 0.1) is None
+    assert queue_growth(due, np.where(due > 8, 10, due) + 0.1) is None
     assert queue_growth(due, due + 0.1 + 0.2 * np.minimum(due, 3)) is None
 
 

@@ -1,0 +1,95 @@
+"""Who is blamed for a trial that went badly."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+
+from bench.analysis.capacity import GENERATOR, QUEUE, conclude, judge_trial, search_step, verdict_on
+from bench.analysis.capacity_search import Step
+from bench.analysis.health import SATURATED
+from bench.analysis.summary import Notice, SloResult
+from bench.jobs.capacity_trials import at_step
+from bench.records.trial import Trial
+from bench.scenario.decisions import Capacity
+from bench.scenario.load import Load
+from bench.scenario.schema import Configuration
+
+STEADY, GROWING = 100.0, np.linspace(100, 900, 40)
+
+
+@pytest.fixture
+def scenario(simulated_run):
+    plain = simulated_run(np.ones(5)).scenario
+    load = Load(rate=20, duration=5)
+    return msgspec.structs.replace(plain, load=load, capacity=Capacity(max_rate=100))
+
+
+@pytest.fixture
+def finding(simulated_run):
+    def judge(step, ms=STEADY, *, saturated=False, unsent=0, failed=False, **ending):
+        run = simulated_run(np.ones(40), ms, failed=failed)
+        table = replace(run.table, stretches=[replace(run.table.stretches[0], unsent=unsent)])
+        run.summary.warnings = [Notice(SATURATED, "", True)] * saturated
+        run.summary.slos = [
+            SloResult(slo="slow", metric="latency_ms.p95", limit=1000, value=860, held=True),
+            SloResult(slo="errors", metric="error_rate", limit=0.01, value=0, held=not failed),
+        ]
+        trial = Trial(number=1, configuration=0, rate=step.rate, confirming=step.confirming)
+        trial = msgspec.structs.replace(trial, **{"ending": "done"} | ending)
+        return judge_trial(trial, table, run.summary)
+
+    return judge
+
+
+def search(scenario, finding_at):
+    findings = []
+    while isinstance(step := search_step(scenario, findings), Step):
+        findings.append(finding_at(step))
+    return conclude("a", scenario, findings)[0]
+
+
+@pytest.mark.parametrize(
+    ("how", "blamed"),
+    [
+        ({"ms": GROWING}, QUEUE),
+        ({"ms": GROWING, "unsent": 9}, QUEUE),
+        ({"ms": GROWING, "saturated": True}, GENERATOR),
+        ({"unsent": 9}, GENERATOR),
+        ({"ending": "aborted", "message": "The generator fell behind."}, GENERATOR),
+        ({"ending": "aborted", "message": "abort_if 'x'"}, "abort_if 'x'"),
+    ],
+)
+def test_the_service_is_not_blamed_for_the_generator(finding, how, blamed):
+    assert finding(Step(20), **how).limited_by == [blamed]
+
+
+def test_a_generator_that_gave_out_leaves_only_a_lower_bound(scenario, finding):
+    result = search(scenario, lambda step: finding(step, saturated=step.rate > 40))
+    assert (result.outcome, result.qps, result.limited_by) == ("generator_gave_out", 40, [])
+    assert "at least 40" in result.reason
+    assert verdict_on([result], "all")[0] == "invalid"
+
+
+def test_a_growing_queue_names_the_limit_that_it_will_break(scenario, finding):
+    result = search(scenario, lambda step: finding(step, GROWING if step.rate > 40 else STEADY))
+    assert (result.outcome, result.limited_by) == ("found", ["slow"])
+    assert QUEUE in result.reason
+
+
+def test_a_service_that_never_answers_was_not_measured(scenario, finding):
+    result = search(scenario, lambda step: finding(step, failed=True))
+    assert verdict_on([result], "all") == ("invalid", "No request succeeded at any rate.")
+
+
+def test_a_quality_slo_gets_a_whole_pass(scenario):
+    def requests(step, *slo):
+        configuration = Configuration("a", {}, msgspec.structs.replace(scenario, slo=slo), ".")
+        return at_step(configuration, step, 120).scenario.load.requests
+
+    assert (requests(Step(4)), requests(Step(4, confirming=True))) == (20, 60)
+    assert (requests(Step(4), "accuracy >= 50%"), requests(Step(40), "accuracy >= 50%")) == (
+        120,
+        200,
+    )
