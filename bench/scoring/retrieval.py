@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import log2
 
+from bench.scoring.memo import Memo
 from bench.scoring.passage import passage
 
 # What follows a document's id in the id of one of its chunks. A bare "-2" or "_2" is left out,
@@ -52,7 +53,7 @@ def redundancy(
     """The share of the top k that add nothing: by their text if it is shown, or else by id."""
     depth = max(cutoffs, default=0)
     if contexts and any(contexts):
-        repeats = _repeats(passage(text).shingles for text in contexts[:depth])
+        repeats = _REPEATED_TEXTS[tuple(contexts[:depth])]
     else:
         repeats = _repeats([hash(found)] for found in (ids or ())[:depth])
     return {f"redundancy@{k}": sum(top) / len(top) for k in cutoffs if (top := repeats[:k])}
@@ -66,3 +67,11 @@ def _repeats(pieces: Iterable[Sequence[int]]) -> list[bool]:
         seen.update(piece)
         repeats.append(len(piece) - (len(seen) - before) >= REPEATED * len(piece))
     return repeats
+
+
+# A question brings back the same passages, however the answer is worded.
+_REPEATED_TEXTS = Memo[tuple[str, ...], list[bool]](
+    lambda texts: _repeats(passage(text).shingles for text in texts),
+    size=lambda texts: 100 * len(texts) + sum(map(len, texts)),
+    limit=4_000_000,
+)

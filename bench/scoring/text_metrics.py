@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
 from bench.golden.item import Item
 from bench.scoring.matching import match
 from bench.scoring.normalise import clean, tokens
-from bench.scoring.passage import sentences
+from bench.scoring.passage import sentence_tokens, sentences
 
 _CHINESE = re.compile("[\u3400-\u9fff]")
 _ENGLISH_WORD = re.compile(r"[a-z]+(?:['’][a-z]+)?")
@@ -22,7 +23,7 @@ def text_measures(
 ) -> dict[str, float]:
     """A refusal scores 0 against what was expected, or refusing would raise the means."""
     text = "" if refused else clean(answer)
-    words = tokens(text)
+    words = list(chain.from_iterable(map(sentence_tokens, sentences(text))))
     measures: dict[str, float] = {}
     if item.key_points:
         held = sum(match((point,), text).found for point in item.key_points) if text else 0
@@ -48,7 +49,8 @@ def _tokens(phrase: str) -> tuple[str, ...]:
 
 
 def token_f1(reference: Sequence[str], words: Sequence[str]) -> float:
-    shared = (Counter(reference) & Counter(words)).total()
+    given = Counter(filter(set(reference).__contains__, words))
+    shared = (given & Counter(reference)).total() if given else 0
     return 2 * shared / (len(reference) + len(words)) if shared else 0.0
 
 

@@ -6,6 +6,7 @@ from statistics import mean
 import pytest
 
 from bench.scoring.grounding import ground
+from bench.scoring.memo import Memo
 from bench.scoring.passage import sentences
 
 ENGLISH = (
@@ -134,3 +135,26 @@ def test_any_text_gives_a_share():
         answer, context, query = ("".join(chance.choices(pieces, k=12)) for _ in range(3))
         share = ground(answer, [context], query).share
         assert share is None or 0 <= share <= 1
+
+
+def test_what_the_speaker_adds_about_itself_counts_against_it():
+    claim = "the warranty lasts 2 years from the date of purchase."
+    assert ground(f"I can say that {claim}", ENGLISH).share == 1
+    assert ground(f"I love that {claim}", ENGLISH).share < 0.8
+
+
+@pytest.mark.parametrize(
+    "answer", ["The warranty lasts 24 months, said Bob.", "退款期限是三十天。会员免费。"]
+)
+def test_unrelated_passages_change_nothing_however_many(answer):
+    filler = tuple(f"Bananas {'x' * count}" for count in range(30))
+    assert ground(answer, ENGLISH + CHINESE + filler) == ground(answer, ENGLISH + CHINESE)
+
+
+def test_a_cache_is_bounded_by_its_text():
+    computed = []
+    memo = Memo(lambda text: computed.append(text) or text.upper(), len, 10)
+    for text in ("abcd", "efgh", "abcd", "ijkl", "mnop", "qrst"):
+        assert memo[text] == text.upper()
+        assert sum(map(len, memo)) <= 10
+    assert computed.count("abcd") == 1
