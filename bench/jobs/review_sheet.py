@@ -69,7 +69,7 @@ def _fit(text: str) -> str:
 def _csv(rows: list[list[str]]) -> bytes:
     text = io.StringIO()
     # Without the apostrophe, a cell could run as a formula, and 1/2 or 007 would change.
-    risky = re.compile(r"\s*[=+\-@＝＋－＠]|[\d\W]+$")
+    risky = re.compile(r"\s*[=+\-@＝＋－＠]|[\d\W]+(?:[eE][\d\W]+)?$")
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
         [f"'{cell}" if risky.match(cell) else cell for cell in row] for row in rows
     )

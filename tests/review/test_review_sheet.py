@@ -10,7 +10,7 @@ from bench.golden.item import Item
 from bench.jobs.review_sheet import MAX_CELL, filled_rows, sheet_bytes
 from bench.records.reply import Reply
 
-RISKY = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1+1", "007", "1/2"]
+RISKY = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1+1", "007", "1/2", "1e5"]
 
 
 def sheet(answers, suffix):
