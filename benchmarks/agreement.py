@@ -150,13 +150,16 @@ def print_agreement(part: Part, data: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Compare the rules with labelled answers.")
-    parser.add_argument("--part", choices=["tuning", "held-out", "all"], default="held-out")
+    parser.add_argument(
+        "--part", choices=["tuning", "held-out", "all"], help="default: the last two"
+    )
     parser.add_argument("--data", type=Path, default=DATA, help="holds labelled/ and qa/")
     parser.add_argument("--no-speed", action="store_true", help="leave out the speed figures")
     options = parser.parse_args()
     if not (options.data / "labelled").is_dir():
         sys.exit(f"No labelled data in {options.data}. Give its folder with --data.")
-    print_agreement(options.part, options.data)
+    for part in [options.part] if options.part else ["held-out", "all"]:
+        print_agreement(part, options.data)
     if not options.no_speed:
         print_speed(options.data)
 

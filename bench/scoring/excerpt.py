@@ -17,8 +17,13 @@ _DATE = re.compile(r"[0-9](?:\d\d+| ?[月世年]|[-/.]\d)")
 def around_quote(text: str, phrase: Phrase) -> str:
     """The phrase where it first stands word for word, with room for a denial on each side."""
     at = text.find(phrase.plain)
-    room = 15 if phrase.is_chinese else 70
-    return text[max(0, at - room) : at + len(phrase.plain) + room // 2] if at >= 0 else ""
+    if at < 0:
+        return ""
+    end = at + len(phrase.plain)
+    if phrase.is_chinese:
+        return text[max(0, at - 15) : end + 8]
+    start, end = text.rfind(" ", 0, max(0, at - 50)) + 1, text.find(" ", end + 25)
+    return text[start:end] if end > 0 else text[start:]
 
 
 def excerpt(text: str, phrases: Sequence[Phrase]) -> str:
@@ -40,10 +45,11 @@ def excerpt(text: str, phrases: Sequence[Phrase]) -> str:
             if not (phrase.words and isinstance(fact, Quantity) and _is_plain(fact)):
                 signs.add(_sign_of(fact))
     places = [at for sign in signs for at in map(re.Match.start, sign.finditer(text))]
-    for anchor in filter(text.__contains__, anchors):
-        at = -1
-        while (at := text.find(anchor, at + 1)) >= 0:
+    for anchor in anchors:
+        at = text.find(anchor)
+        while at >= 0:
             places.append(at)
+            at = text.find(anchor, at + 1)
     kept, end = [], 0
     for at in sorted(places):
         if at >= end and (rest := _CLAUSE.match(text, at)):

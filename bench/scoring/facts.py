@@ -119,8 +119,10 @@ _START = re.compile(
 _START_OR_MONTH = re.compile(
     rf"{_START.pattern}|\b(?:{'|'.join(MONTHS)}|(?:{'|'.join(_MONTHS)})(?=\.? \d))\b"
 )
-# The commonest number in Chinese prose, which would otherwise be tried as everything else first.
-_PLAIN_YEAR = re.compile(r"(?<![-负第])(1\d{3}|20\d\d)年(?![\d 代到至或以之内及~-])")
+# The commonest number in prose, which would otherwise be tried as everything else first.
+_PLAIN_YEAR = re.compile(
+    r"(?<![-负第])(1\d{3}|20\d\d)(?:年(?![\d 代到至或以之内及~-])|(?<=\bin \d{4})(?=[,.;] ))"
+)
 _HAS_MONTH = re.compile(
     r"jan|feb|mar(?:ch|\b)|apr|may|ju[nl]|aug|sep(?:t|\b)|oct|nov(?:em|\b)|dec(?:em|\b)"
 )

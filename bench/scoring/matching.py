@@ -76,13 +76,14 @@ def _match_quote(
 ) -> Match | None:
     """A sure match that needs only the words near it, as most right answers do."""
     for phrase in phrases:
-        if len(phrase.plain) > 3 - 2 * phrase.is_chinese and not phrase.is_address:
-            near = around_quote(folded, phrase)
-            if near and phrase.terms and not question.asked.issuperset(phrase.terms):
-                answer = Reading(text, near, (phrase,), whole=True)
-                result = _match_spans(answer.spans(phrase, {}), phrase, answer, question)
-                if result.found and result.sure:
-                    return result
+        is_long = len(phrase.plain) > (1 if phrase.is_chinese else 3)  # not "IT" or "WHO"
+        if not is_long or phrase.is_address or phrase.words <= question.asked:
+            continue
+        if near := around_quote(folded, phrase):
+            answer = Reading(text, near, (phrase,), whole=True)
+            result = _match_spans(answer.spans(phrase, {}), phrase, answer, question)
+            if result.found and result.sure:
+                return result
     return None
 
 

@@ -113,8 +113,8 @@ _FOLDED = _Folded()
 
 @cache
 def _beyond_common_chinese() -> re.Pattern[str]:
-    """Skips the commonest characters, which is three times faster than looking each one up."""
-    codes = (bytes((row, cell)) for row in range(0xB0, 0xD8) for cell in range(0xA1, 0xFF))
+    """Skips the characters of GB 2312, which is three times faster than looking each one up."""
+    codes = (bytes((row, cell)) for row in range(0xB0, 0xF8) for cell in range(0xA1, 0xFF))
     common = (code.decode("gb2312", "ignore") for code in codes)
     unchanged = "".join(char for char in common if char and _FOLDED[char] == char)
     return re.compile(f"[^{_FOLDED_ASCII}。、·《》「」{unchanged}]")

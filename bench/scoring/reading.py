@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -30,6 +31,10 @@ class Reading:
         self.terms, self.facts = with_facts(plain) if has_facts else (read_words(plain), [])
         self.words = set(self.terms)
         self._places: dict[Term, list[int]] = {}
+
+    @cached_property
+    def _unspaced(self) -> str:
+        return self.folded.replace(" ", "").replace("-", "").replace("'", "")
 
     def may_be_name(self, word: str) -> bool:
         return word[:4].capitalize() in self.text or self.text[1:].islower() or self.text.isupper()
@@ -83,9 +88,7 @@ class Reading:
         return 0
 
     def _spans_respaced(self, letters: str) -> list[tuple[int, int]]:
-        if len(letters) < 4 or letters not in self.folded.replace(" ", "").replace("-", "").replace(
-            "'", ""
-        ):
+        if len(letters) < 4 or letters not in self._unspaced:
             return []
         words = [term if isinstance(term, str) else term.text for term in self.terms]
         if (start := "".join(words).find(letters)) < 0:

@@ -125,6 +125,7 @@ _ENGLISH_CUES = (
     "insuff", "imposs", "scope", "beyond", "outside", "out of my", "can only", "fail",
     "need more", "need additional",
 )  # fmt: skip
+_ENGLISH_CUE = _any(*_ENGLISH_CUES)
 _CHINESE_CUE = re.compile(
     "无[法从可相关有足该此这]|不[能便知清确了太详足到在方会上包涉具够明完]|没[法有办能找查]"
     "|未[^来]|缺|难以|暂无|超出|只能"
@@ -167,7 +168,7 @@ def declines(clause: str) -> re.Match[str] | None:
 def _declining_words(clause: str) -> re.Match[str] | None:
     if not clause.isascii() and _CHINESE_CUE.search(clause) and (found := _CHINESE.search(clause)):
         return found
-    return _ENGLISH.search(clause) if any(map(clause.__contains__, _ENGLISH_CUES)) else None
+    return _ENGLISH.search(clause) if _ENGLISH_CUE.search(clause) else None
 
 
 HAN_CHAR = re.compile(f"[{HAN}]")

@@ -27,7 +27,7 @@ def test_held_out_refusals(shared, name, floor):
     assert _kappa(rows, "refused", bench.rules_say_refused) >= floor
 
 
-@pytest.mark.parametrize(("source", "floor"), [("", 0.75), ("nq301", 0.60)])
+@pytest.mark.parametrize(("source", "floor"), [("", 0.76), ("nq301", 0.60)])
 def test_held_out_correctness_keeps_its_published_level(shared, source, floor):
     rows = labelled("correctness", "held-out", shared / "data")
     rows = [row for row in rows if row["source"].startswith(source)]
@@ -37,4 +37,4 @@ def test_held_out_correctness_keeps_its_published_level(shared, source, floor):
 
 
 def test_held_out_chinese_answers(shared):
-    assert _kappa(chinese("held-out", shared / "data"), "correct", bench.rules_say_correct) >= 0.75
+    assert _kappa(chinese("held-out", shared / "data"), "correct", bench.rules_say_correct) >= 0.80

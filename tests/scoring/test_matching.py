@@ -198,6 +198,11 @@ def test_a_long_answer_gets_the_verdict_of_its_one_sentence_that_matters():
             assert result.found is found, (expected, answer)
 
 
+@pytest.mark.parametrize("gap", range(20, 45))
+def test_a_word_is_never_cut_to_fit(gap):
+    assert not match(["port"], f"Ask support {'x' * gap} portfolio.").found
+
+
 def test_any_alias_will_do_and_the_reason_names_it():
     assert match(["New York City", "NYC"], "It is in NYC.").reason == 'says "NYC"'
 
