@@ -158,7 +158,8 @@ def main() -> None:
     options = parser.parse_args()
     if not (options.data / "labelled").is_dir():
         sys.exit(f"No labelled data in {options.data}. Give its folder with --data.")
-    for part in [options.part] if options.part else ["held-out", "all"]:
+    parts: list[Part] = [options.part] if options.part else ["held-out", "all"]
+    for part in parts:
         print_agreement(part, options.data)
     if not options.no_speed:
         print_speed(options.data)
