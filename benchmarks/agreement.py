@@ -116,8 +116,12 @@ def _print_groundedness(rows: list[Row]) -> None:
         overlaps = [_overlap(row["answer"], " ".join(row["contexts"])) for row in own]
         # An answer that states nothing states nothing unsupported.
         rules = auroc(labels, [1.0 if share is None else share for share in shares])
-        table.append([source, len(own), shares.count(None), auroc(labels, overlaps), rules])
+        rated = [row for row in zip(labels, overlaps, shares, strict=True) if row[2] is not None]
+        truth, *scores = zip(*rated, strict=True)
+        every = [source, len(own), shares.count(None), auroc(labels, overlaps), rules]
+        table.append([*every, *(auroc(truth, score) for score in scores)])
     headers = ["supported?", "rows", "no statement", "token overlap AUROC", "rules AUROC"]
+    headers += ["overlap, measured rows", "rules, measured rows"]
     print(tabulate(table, headers, floatfmt=".3f"), end="\n\n")
 
 

@@ -93,7 +93,10 @@ def fold(text: str) -> str:
 
 def tokens(text: str) -> list[str]:
     """Folded words, Chinese characters, and numbers by value ("1200", "2.5", "-3")."""
-    found = _TOKEN.findall(in_digits(fold(text)))
+    text = in_digits(fold(text))
+    found: list[str] = _TOKEN.findall(text)
+    if "." not in text:
+        return found
     return [plain(token) if token.count(".") == 1 else token for token in found]
 
 
