@@ -11,6 +11,11 @@ from bench.scenario.decisions import parse_tolerance
 from bench.scenario.schema import Scenario
 from bench.scoring.scorers import measure_names
 
+_NEVER_SLICED = {
+    *("unsent", "generator_cpu", "loop_lag_ms.p99", "intended_hit_rate"),
+    *("false_hit_rate", "paraphrase_hit_rate", "time_to_fresh_s", "noise_rate"),
+}
+
 
 def check_slos(scenario: Scenario, items: Sequence[Item]) -> None:
     for index, text in enumerate(scenario.slo):
@@ -44,6 +49,8 @@ def _check(condition: Condition, scenario: Scenario, items: Sequence[Item]) -> N
         raise ValueError(f"{whole} is a share from 0 to 1. Did you mean {condition.limit:g}%?")
     if definition.unit != "share" and condition.text.endswith(("%", "％")):
         raise ValueError(f"{whole} is not a share. Remove the %.")
+    if prefix and whole in _NEVER_SLICED:
+        raise ValueError(f"{whole} is not measured for a slice. Remove '{prefix}'.")
     labels = sorted({item.query_type for item in items if item.query_type})
     if prefix.startswith("type.") and (label := prefix[len("type.") : -1]) not in labels:
         hint = suggest(label, labels) if labels else "The golden set has none."

@@ -72,6 +72,7 @@ def test_text_that_looks_like_a_number_stays_as_typed(read):
         ("slo: [qps >= 60%]", r"not a share"),
         ("slo: [coverage is high]", r"s.yaml:3: .*a comparison"),
         ("slo: [type.eazy.accuracy > 0.5]", r"Did you mean 'easy'"),
+        ("slo: [first.generator_cpu < 50%]", r"Remove 'first.'"),
         ("slo: [recall@7 > 0.5]", r"scoring.k"),
         ("slo: [degraded_rate < 5%]", r"reference: true"),
         ("cache:\n  mode: cold", r"s.yaml:4: cache.mode: "),
