@@ -28,6 +28,12 @@ def _floats(values: Sequence[float | None]) -> Array:
     return np.array(values, float)
 
 
+def _fits_two_bytes(values: Array) -> bool:
+    """Exactly, as hits, counts and halves do. They are most of a long run's memory."""
+    with np.errstate(over="ignore"):
+        return np.array_equal(values.astype(np.float16), values, equal_nan=True)
+
+
 class TableBuilder:
     def __init__(
         self,
@@ -41,7 +47,8 @@ class TableBuilder:
         self._items, self._size, self._answers = items, size, answers
         self._first_asked, self._right_unloaded = first_asked, right_unloaded
         self._position = {item.id: position for position, item in enumerate(items)}
-        labels = {label: n for n, label in enumerate({item.query_type for item in items}, 1)}
+        types = dict.fromkeys(item.query_type for item in items)
+        labels = {label: n for n, label in enumerate(types, 1)}
         self._labels = np.array([*(labels[item.query_type] for item in items), 0])
         self._columns: dict[Column, Array] = {}
         self._families: dict[Family, dict[str, Array]] = {"measure": {}, "stage": {}, "layer": {}}
@@ -85,8 +92,10 @@ class TableBuilder:
             if name not in columns:
                 if family != "measure" and len(columns) == _MOST_NAMES:
                     continue
-                columns[name] = np.full(self._size, np.nan)
+                columns[name] = np.full(self._size, np.nan, np.float16)
             column = _floats([value.get(name) for value in distinct.values()])
+            if columns[name].dtype == np.float16 and not _fits_two_bytes(column):
+                columns[name] = columns[name].astype(float)
             columns[name][self._filled : self._filled + len(values)] = column[spread]
 
     def _timings(self, rows: Sequence[Scored]) -> dict[Column, Array]:

@@ -102,7 +102,7 @@ class Measurer:
             self._times(f"stage_ms.{stage}", start, replies.named("stage", stage), _NO_REPLY)
         self._times("send_lag_ms", table["start"], table["send_lag_ms"], "only an open loop has it")
         gaps = Distribution()
-        for group in table.gaps.keys() & np.unique(replies["group"]).tolist():
+        for group in sorted(table.gaps.keys() & np.unique(replies["group"]).tolist()):
             gaps.merge(table.gaps[group])
         for statistic, value in gaps.statistics().items():
             self.put(f"itl_ms.{statistic}", value, "no reply came in several pieces", gaps.count)

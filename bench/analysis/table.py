@@ -72,7 +72,7 @@ class Table:
         return len(self.columns["ok"] if isinstance(self.rows, slice) else self.rows)
 
     def named(self, family: Family, name: str) -> Array:
-        return self.families[family][name][self.rows]
+        return self.families[family][name][self.rows].astype(float, copy=False)
 
     def where(self, chosen: Array) -> "Table":
         """A slice that shares this table's memory and its window."""

@@ -7,7 +7,11 @@ from hdrh.histogram import HdrHistogram
 from hdrh.log import HistogramLogReader
 from pytest import approx
 
+from bench.analysis.builder import TableBuilder
 from bench.analysis.distribution import Distribution
+from bench.analysis.scored import Scored
+from bench.records.record import Record
+from bench.records.reply import Reply
 from bench.records.trial import Health, Span
 
 
@@ -212,3 +216,12 @@ def test_a_slice_keeps_only_the_nulls_that_a_reader_looks_for(one, record):
     for name in ("repeat.ttft_ms.p95", "repeat.accuracy", "repeat.ttfo_ms.p50", "tpot_ms.p50"):
         assert metrics[name] is None
     assert not {"repeat.ttfo_ms.p95", "first.tpot_ms.p50"} & metrics.keys()
+
+
+@pytest.mark.parametrize("last", [2.0, 0.1, 1e6])
+def test_a_narrow_column_widens_rather_than_round(last):
+    builder = TableBuilder([], 2, first_asked={})
+    for value in (0.5, last):
+        reply = Reply(stage_ms={"search": value})
+        builder.add([Scored(Record(phase="load", reply=reply), None)])
+    assert builder.finish().named("stage", "search").tolist() == [0.5, last]
