@@ -36,14 +36,13 @@ class Finding:
 
 
 def judge_trial(trial: Trial, table: Table, summary: ConfigurationSummary) -> Finding:
-    if trial.rate is None or trial.ending not in ("done", "hopeless", "aborted"):
+    if trial.rate is None or trial.ending not in ("done", "hopeless", "aborted", "fell_behind"):
         return Finding(trial, summary, None, [])
     start = table["start"]
     growth = queue_growth(start, start + table["latency_ms"] / 1000)
-    by_abort_if = trial.ending == "aborted" and (trial.message or "").startswith("abort_if")
     if (
         any(notice.code == SATURATED for notice in summary.warnings)
-        or (trial.ending == "aborted" and not by_abort_if)
+        or trial.ending == "fell_behind"
         or (table.unsent and not growth)  # with a growing queue, the service filled our slots
     ):
         attempt = Attempt(rate=trial.rate, confirming=trial.confirming, result="generator_gave_out")

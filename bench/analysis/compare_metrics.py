@@ -121,11 +121,8 @@ def _bounds(name: str, side: Side, value: float, tail: float, *, gated: bool) ->
         known = ok & (table["hit"] >= 0)
         return intervals.block_share_interval(start[known], table["hit"][known] == 1, tail)
     if whole in ("qps", "good_qps"):
-        # An overloaded service's pace shows in its replies, not in the schedule.
-        behind = table.seconds > sum(s.offered_seconds for s in table.stretches) * 1.01
-        times = start + table["latency_ms"] / 1000 if behind else start
         counted = ok if whole == "qps" else good(table, side.scenario)
-        return intervals.rate_interval(times, counted, value, tail)
+        return intervals.rate_interval(table.pace, counted, value, tail)
 
     stem, _, statistic = whole.rpartition(".")
     measured = ok & ~np.isnan(table[_TIMES[stem]])

@@ -141,11 +141,11 @@ class Measurer:
 
             def interval() -> Interval | None:
                 wanted = self._wanted(name)
-                return intervals.rate_interval(table["start"], counted, value) if wanted else None
+                return intervals.rate_interval(table.pace, counted, value) if wanted else None
 
             return self.put(name, value, "", len(table), interval)
 
-        offered = sum(stretch.offered_seconds for stretch in table.stretches)
+        offered = table.offered_seconds
         due = len(table) + (0 if self.prefix else table.unsent)
         self.put("offered_qps", due / offered if offered else None, "no counted load ran")
         rate("qps", table["ok"])

@@ -59,7 +59,8 @@ def ratios(table: Table) -> Iterator[tuple[str, Ratio]]:
     yield "accuracy", Ratio(everything & right, everything, ungraded, lost)
 
     unjudged = int(table["groundedness_unscored"].sum())
-    yield "groundedness", _mean(table["groundedness"], "no answer came with contexts", unjudged)
+    why = "the scorer reached no verdict" if unjudged else "no answer came with contexts to check"
+    yield "groundedness", _mean(table["groundedness"], why, unjudged)
     failed = _failed_retrievals(table)
     for name in table.families["measure"]:
         yield name, _mean(table.named("measure", name), unscored=failed.get(name.split("@")[0], 0))

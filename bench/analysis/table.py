@@ -94,5 +94,15 @@ class Table:
         return sum(stretch.seconds - stretch.overlap for stretch in self.stretches)
 
     @property
+    def offered_seconds(self) -> float:
+        return sum(stretch.offered_seconds for stretch in self.stretches)
+
+    @property
+    def pace(self) -> Array:
+        """The times that show how QPS varies. An overloaded service's are its replies' ends."""
+        behind = self.seconds > self.offered_seconds * 1.01
+        return self["start"] + self["latency_ms"] / 1000 if behind else self["start"]
+
+    @property
     def unsent(self) -> int:
         return sum(stretch.unsent for stretch in self.stretches)

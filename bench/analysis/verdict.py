@@ -21,7 +21,7 @@ def decide(
     if flaws:
         summary, notice = min(flaws, key=lambda flaw: flaw[1].code == "not_run")
         code = max((_EXIT_CODES.get(trial.ending, 3) for trial in trials), default=3)
-        return "invalid", f"No valid measurement{where(summary)}. {notice.message}", code
+        return "invalid", f"No valid measurement{where(summary)}: {notice.message}", code
     failed = [each for each in summaries if each.verdict == "fail"]
     passed, total = len(summaries) - len(failed), len(summaries)
     if failed and (require == "all" or not passed):
@@ -36,7 +36,7 @@ def decide(
         reason += " The scenario asks for any one (`require: any`)."
     held = [slo for each in summaries if each.verdict == "pass" for slo in each.slos]
     if close := dict.fromkeys(slo.slo for slo in held if slo.too_close and not slo.implied):
-        reason += f" Too close to call: {'; '.join(close)}."
+        reason += f" The sample is too small to be sure of: {'; '.join(close)}."
     return "pass", reason, 0
 
 

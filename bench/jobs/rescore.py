@@ -30,7 +30,7 @@ from bench.report.files import render_files
 from bench.report.sheets import RequestSheet
 from bench.scenario.schema import Configuration
 from bench.scenario.scoring import Scoring
-from bench.scenario.secrets import ENV_REFERENCE
+from bench.scenario.secrets import expand
 from bench.scoring.scorers import make_scorer
 
 
@@ -133,7 +133,7 @@ def _expanded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _expanded(child) for key, child in value.items()}
     if isinstance(value, str):
-        return ENV_REFERENCE.sub(lambda found: os.environ.get(found["name"], found[0]), value)
+        return expand(value, lambda found: os.environ.get(found["name"], found[0]))
     return value
 
 

@@ -35,7 +35,7 @@ class _Answer(Struct):
     context_ids: tuple[str | int, ...] | None = None
     confidence: float | None = None
     refused: bool | None = None
-    error: str | None = None
+    error: str | bool | None = None
 
 
 class ItemResult(Struct):
@@ -176,7 +176,7 @@ def _find(answer: _Answer, ids: set[str], asking: dict[str, list[str]]) -> str:
 
 def _reply(answer: _Answer) -> Reply:
     if answer.error:
-        return Reply(error="service_error", detail=answer.error)
+        return Reply(error="service_error", detail=str(answer.error))
     if answer.answer is UNSET:
         raise ValueError("`answer` is missing.")
     if answer.answer is None or not (text := str(answer.answer)).strip():

@@ -22,6 +22,8 @@ from bench.scenario.schema import Configuration
 from bench.scenario.secrets import scrub
 from bench.targets.lifecycle import provide
 
+_SAME_SIGNAL_S = 0.5  # `timeout` and `make` pass on a signal that the process group also gets
+
 
 def create_directory(plan: Plan, out: str | Path | None, *, capacity: bool = False) -> RunDirectory:
     manifest = Manifest(
@@ -142,13 +144,17 @@ class Session:
             yield
             return
         loop = asyncio.get_running_loop()
+        heard: list[float] = []
 
         def restore() -> None:
             for number, handler in earlier.items():
                 signal.signal(number, handler)
 
-        def stop(*_: object) -> None:
-            restore()
+        def stop(number: int, _: object) -> None:
+            heard.append(now())
+            if heard[-1] - heard[0] > _SAME_SIGNAL_S:
+                restore()
+                signal.raise_signal(number)
             loop.call_soon_threadsafe(self.interrupt.set)
 
         earlier = {

@@ -7,7 +7,6 @@ from bench.analysis.catalogue import DISTRIBUTIONS, SCALARS, STATISTICS, define,
 from bench.errors import BadSetting, suggest
 from bench.golden.item import Item
 from bench.scenario.condition import Condition, parse_condition
-from bench.scenario.decisions import parse_tolerance
 from bench.scenario.schema import Scenario
 from bench.scoring.scorers import measure_names
 
@@ -23,10 +22,10 @@ def check_slos(scenario: Scenario, items: Sequence[Item]) -> None:
             _check(parse_condition(text), scenario, items)
         except ValueError as problem:
             raise BadSetting(f"slo.{index}", str(problem)) from None
-    for metric, typed in scenario.tolerances.items():
-        if not (definition := define(metric)):
-            raise BadSetting("tolerances", _unknown(metric, scenario))
-        parse_tolerance(metric, typed, share=definition.unit == "share")
+    if scenario.tolerances:
+        from bench.analysis.compare_metrics import read_tolerances  # it loads numpy
+
+        read_tolerances(scenario.tolerances)
 
 
 def _unknown(metric: str, scenario: Scenario) -> str:

@@ -71,7 +71,7 @@ class OpenLoop:
                     f"the load generator fell {MAX_BEHIND:g} s behind its schedule. "
                     "Raise load.workers, add machines with load.scheduler, or lower the rate."
                 )
-                sender.close(Stop("aborted", message))
+                sender.close(Stop("fell_behind", message))
                 return
             elif (burst := burst + 1) % BURST == 0:
                 await asyncio.sleep(0)

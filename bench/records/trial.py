@@ -10,6 +10,7 @@ Ending = Literal[
     "unreachable",  # no connection, a 401, 403 or 404 at the first request, or a failed hook
     "budget",
     "aborted",  # by `abort_if`
+    "fell_behind",  # the generator could not keep an open loop's schedule
     "hopeless",  # a capacity trial that could no longer hold
     "worker_died",
     "fault",  # our own, or a full disk

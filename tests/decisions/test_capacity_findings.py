@@ -57,7 +57,7 @@ def search(scenario, finding_at):
         ({"ms": GROWING, "unsent": 9}, QUEUE),
         ({"ms": GROWING, "saturated": True}, GENERATOR),
         ({"unsent": 9}, GENERATOR),
-        ({"ending": "aborted", "message": "The generator fell behind."}, GENERATOR),
+        ({"ending": "fell_behind", "message": "The generator fell behind."}, GENERATOR),
         ({"ending": "aborted", "message": "abort_if 'x'"}, "abort_if 'x'"),
     ],
 )

@@ -95,7 +95,7 @@ async def test_a_dead_service_holds_only_max_in_flight(run, service):
 async def test_a_generator_that_cannot_keep_up_says_so(run, service, monkeypatch):
     monkeypatch.setattr(open_loop, "MAX_BEHIND", 0.3)
     outcome = await run(service(lambda n: time.sleep(0.02)), load={"rate": 1000, "duration": 999})
-    assert outcome.trial.ending == "aborted" and "load.workers" in outcome.trial.message
+    assert outcome.trial.ending == "fell_behind" and "load.workers" in outcome.trial.message
     assert outcome.trial.health[0].loop_lag_max_ms > 9
 
 
