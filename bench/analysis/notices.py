@@ -59,8 +59,7 @@ def load_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
             f"With {replies} repl{'y' if replies == 1 else 'ies'}, P99 is just the slowest one. "
             f"It takes {_ENOUGH_FOR_P99} for a P99, and about 400 for its interval.",
         )
-    offered = sum(stretch.offered_seconds for stretch in table.stretches)
-    if offered and table.seconds > 1.1 * offered:
+    if table.offered_seconds and table.seconds > 1.1 * table.offered_seconds:
         yield Notice(
             "falling_behind",
             f"The service kept up with {metrics['qps']:.1f} of {metrics['offered_qps']:.1f} "

@@ -84,7 +84,7 @@ def _check(
     abilities = check_target(configuration, items)
     trial = plan_trial(configuration, items, abilities)
     check_scorer(scenario.scoring, configuration.folder, retrieval_only=abilities.retrieval_only)
-    check_slos(scenario, items)
+    check_slos(scenario, items, abilities)
     if scenario.ann:
         from bench.jobs.neighbours import check_ann
 

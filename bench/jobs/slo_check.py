@@ -9,6 +9,7 @@ from bench.golden.item import Item
 from bench.scenario.condition import Condition, parse_condition
 from bench.scenario.schema import Scenario
 from bench.scoring.scorers import measure_names
+from bench.targets.target import Abilities
 
 _NEVER_SLICED = {
     *("unsent", "generator_cpu", "loop_lag_ms.p99", "intended_hit_rate"),
@@ -16,10 +17,12 @@ _NEVER_SLICED = {
 }
 
 
-def check_slos(scenario: Scenario, items: Sequence[Item]) -> None:
+def check_slos(scenario: Scenario, items: Sequence[Item], abilities: Abilities) -> None:
     for index, text in enumerate(scenario.slo):
         try:
-            _check(parse_condition(text), scenario, items)
+            condition = parse_condition(text)
+            _check(condition, scenario, items)
+            _check_needs(condition, scenario, abilities)
         except ValueError as problem:
             raise BadSetting(f"slo.{index}", str(problem)) from None
     if scenario.tolerances:
@@ -54,6 +57,12 @@ def _check(condition: Condition, scenario: Scenario, items: Sequence[Item]) -> N
     if prefix.startswith("type.") and (label := prefix[len("type.") : -1]) not in labels:
         hint = suggest(label, labels) if labels else "The golden set has none."
         raise ValueError(f"no item has the query_type '{label}'. {hint}")
+
+
+def _check_needs(condition: Condition, scenario: Scenario, abilities: Abilities) -> None:
+    prefix, whole = split_name(condition.metric)
+    if (whole == "cache_hit_rate" or prefix in ("hit.", "miss.")) and not abilities.hit_signal:
+        raise ValueError(f"{condition.metric} is measured only with `target.cache.hit`.")
     name, _, k = whole.partition("@")
     if k and int(k) not in scenario.scoring.k:
         raise ValueError(f"{whole} needs {k} among `scoring.k`.")

@@ -49,16 +49,14 @@ def check_target(configuration: Configuration, items: Sequence[Item]) -> Abiliti
         unstreamed=unstreamed,
         bypass=cache.bypass is not None,
         reset=cache.reset is not None,
-        hit_signal=_has_hit_signal(scenario, cache),
+        hit_signal=_may_signal_hits(scenario, cache),
         exact=target.exact is not None,
         retrieval_only=dialect.retrieval_only,
         restarts=target.kind == "demo" and not target.url,
     )
 
 
-def _has_hit_signal(scenario: Scenario, cache: CacheControl) -> bool:
-    if scenario.target.kind == "python":  # it may give `cache_hit`, but has not promised to
-        return bool(scenario.target.cache and scenario.target.cache.hit)
+def _may_signal_hits(scenario: Scenario, cache: CacheControl) -> bool:
     return bool(cache.hit and (cache.hit.header or cache.hit.field or scenario.stream))
 
 

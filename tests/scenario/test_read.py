@@ -74,6 +74,7 @@ def test_text_that_looks_like_a_number_stays_as_typed(read):
         ("slo: [type.eazy.accuracy > 0.5]", r"Did you mean 'easy'"),
         ("slo: [first.generator_cpu < 50%]", r"Remove 'first.'"),
         ("tolerances: {latency_ms.max: 5%}", r"s.yaml:3: .*no interval"),
+        ("slo: [miss.latency_ms.p95 < 9]", r"only with `target.cache.hit`"),
         ("slo: [recall@7 > 0.5]", r"scoring.k"),
         ("slo: [degraded_rate < 5%]", r"reference: true"),
         ("cache:\n  mode: cold", r"s.yaml:4: cache.mode: "),
