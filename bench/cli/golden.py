@@ -119,8 +119,8 @@ def draft(
     """
     from bench.golden.corpus import read_corpus
     from bench.golden.write import require_new
-    from bench.jobs.draft import ROUNDS, Drafter, save
-    from bench.jobs.draft_writer import Writer
+    from bench.jobs.draft.job import ROUNDS, Drafter, save
+    from bench.jobs.draft.writer import Writer
     from bench.scenario.scoring import Endpoint
 
     if corpus is None and extend is None:
@@ -178,7 +178,7 @@ def accept(
     Example: goldbench golden accept drafts.jsonl golden.jsonl
     """
     from bench.golden.write import require_new, write_new
-    from bench.jobs.draft_review import accepted
+    from bench.jobs.draft.review import accepted
 
     require_new(out)
     items = _read(file).items
@@ -203,7 +203,7 @@ def accept(
 def _verdict(item: "Item", place: str) -> "Item | None":
     from msgspec.structs import replace
 
-    from bench.jobs.draft_review import accepted, card, rejected
+    from bench.jobs.draft.review import accepted, card, rejected
     from bench.report.plain import one_line
 
     while True:

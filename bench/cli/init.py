@@ -50,7 +50,7 @@ def init(
 
     Example: goldbench init --url http://127.0.0.1:8000/ask --golden questions.xlsx
     """
-    from bench.jobs.init import Wishes, start_project
+    from bench.jobs.init.job import Wishes, start_project
     from bench.load.loop import run_async
     from bench.report.plain import harmless
 
@@ -58,7 +58,7 @@ def init(
         print(harmless(text), file=sys.stderr, flush=True)
 
     if curl == "-":
-        from bench.jobs.init_curl import MAX_COMMAND
+        from bench.jobs.init.curl import MAX_COMMAND
 
         if sys.stdin.isatty():
             say("Paste the command, then press Enter and Ctrl-D (on Windows, Ctrl-Z and Enter).")

@@ -20,7 +20,7 @@ def probe(
 
     Example: goldbench probe --query "How long is the warranty?"
     """
-    from bench.jobs.probe import probe_scenario
+    from bench.jobs.probe.job import probe_scenario
     from bench.load.loop import run_async
     from bench.report.exchange import render_probe
 

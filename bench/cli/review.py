@@ -24,7 +24,7 @@ def export(
 
     Example: goldbench review export runs/prelaunch --size 100
     """
-    from bench.jobs.review import export_review
+    from bench.jobs.review.job import export_review
 
     sheet = out or directory / "review.xlsx"
     count = export_review(directory, sheet, size)
@@ -45,7 +45,7 @@ def import_(
 
     Example: goldbench review import runs/prelaunch runs/prelaunch/review.xlsx
     """
-    from bench.jobs.review import import_review
+    from bench.jobs.review.job import import_review
     from bench.report.plain import one_line
 
     entries = import_review(directory, sheet)

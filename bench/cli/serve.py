@@ -21,7 +21,7 @@ def serve(
 
     Example: goldbench serve goldbench.yaml --port 8080
     """
-    from bench.jobs.serve import serve_scenario
+    from bench.jobs.serve.job import serve_scenario
     from bench.load.loop import run_async
 
     def ready(url: str) -> None:

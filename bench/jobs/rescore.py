@@ -21,8 +21,8 @@ from bench.analysis.survey import Glimpse, Survey, by_id
 from bench.analysis.timeline import histogram_log
 from bench.analysis.verdict import decide, golden_notices
 from bench.golden.write import digest
-from bench.jobs.capacity_results import add_capacity, replay_search
-from bench.jobs.review import review_figures, with_reviews
+from bench.jobs.capacity.results import add_capacity, replay_search
+from bench.jobs.review.job import review_figures, with_reviews
 from bench.records.directory import RunDirectory, Setup, writing
 from bench.records.record import Record
 from bench.records.trial import Trial

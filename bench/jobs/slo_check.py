@@ -26,7 +26,7 @@ def check_slos(scenario: Scenario, items: Sequence[Item], abilities: Abilities) 
         except ValueError as problem:
             raise BadSetting(f"slo.{index}", str(problem)) from None
     if scenario.tolerances:
-        from bench.analysis.compare_metrics import read_tolerances  # it loads numpy
+        from bench.analysis.compare.metrics import read_tolerances  # it loads numpy
 
         read_tolerances(scenario.tolerances)
 

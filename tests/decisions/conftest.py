@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bench.analysis.builder import TableBuilder
-from bench.analysis.compare_metrics import Side
+from bench.analysis.compare.metrics import Side
 from bench.analysis.figures import Measurer
 from bench.analysis.scored import Scored
 from bench.analysis.summary import ConfigurationSummary

@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 import pytest
 
-from bench.analysis.capacity import GENERATOR, QUEUE, conclude, judge_trial, search_step, verdict_on
-from bench.analysis.capacity_search import Step
+from bench.analysis.capacity.outcome import GENERATOR, QUEUE, conclude, judge_trial, search_step, verdict_on
+from bench.analysis.capacity.search import Step
 from bench.analysis.health import SATURATED
 from bench.analysis.summary import Notice, SloResult
-from bench.jobs.capacity_trials import at_step
+from bench.jobs.capacity.trials import at_step
 from bench.records.trial import Trial
 from bench.scenario.decisions import Capacity
 from bench.scenario.load import Load

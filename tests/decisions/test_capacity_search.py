@@ -5,9 +5,9 @@ import heapq
 import numpy as np
 import pytest
 
-from bench.analysis.capacity_plan import plan_replicas
-from bench.analysis.capacity_queue import queue_growth
-from bench.analysis.capacity_search import MOST_TRIALS, Attempt, Step, next_step
+from bench.analysis.capacity.plan import plan_replicas
+from bench.analysis.capacity.queue import queue_growth
+from bench.analysis.capacity.search import MOST_TRIALS, Attempt, Step, next_step
 from bench.analysis.summary import CapacityResult
 from bench.scenario.decisions import Capacity
 

@@ -13,7 +13,7 @@ from aiohttp import web
 from bench.errors import BadInput, TargetUnavailable
 from bench.golden.corpus import Document
 from bench.golden.read import read_golden
-from bench.jobs.draft_passages import MAX_PASSAGE_CHARS, Passages, cut
+from bench.jobs.draft.passages import MAX_PASSAGE_CHARS, Passages, cut
 
 DOCUMENTS = [
     {"id": f"d{n}", "title": "Rooms", "text": f"Welcome. Room {n} seats {n + 100} people."}

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from bench.jobs.init import Wishes, start_project
-from bench.jobs.probe import probe_scenario
+from bench.jobs.init.job import Wishes, start_project
+from bench.jobs.probe.job import probe_scenario
 from bench.report.exchange import render_probe
 
 PASSAGES = [

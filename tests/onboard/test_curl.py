@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from bench.errors import BadInput
-from bench.jobs.init_curl import from_curl
-from bench.jobs.init_shell import split_words
+from bench.jobs.init.curl import from_curl
+from bench.jobs.init.shell import split_words
 
 BODY = {"q": 'It\'s 100% 中文 & é!\n"ok"?', "k": 3}
 COPIED = {

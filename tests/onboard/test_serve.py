@@ -11,7 +11,7 @@ import pytest
 from aiohttp import web
 
 from bench.errors import BadInput
-from bench.jobs.serve import MAX_BODY, serve_scenario
+from bench.jobs.serve.job import MAX_BODY, serve_scenario
 
 GOLDEN, CURVE = "/api/eval/golden-set", "/api/eval/risk-coverage"
 ITEM = {"query": "How long?", "expected_answer": "2 years"}

@@ -5,7 +5,7 @@ import pytest
 
 from bench.errors import BadInput
 from bench.golden.item import Item
-from bench.jobs.review import export_review, import_review, review_figures, with_reviews
+from bench.jobs.review.job import export_review, import_review, review_figures, with_reviews
 from bench.records.directory import Manifest, RunDirectory, Setup
 from bench.records.record import Record
 from bench.records.reply import Reply

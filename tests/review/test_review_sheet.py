@@ -7,7 +7,7 @@ from python_calamine import CalamineWorkbook
 
 from bench.errors import BadInput
 from bench.golden.item import Item
-from bench.jobs.review_sheet import MAX_CELL, filled_rows, sheet_bytes
+from bench.jobs.review.sheet import MAX_CELL, filled_rows, sheet_bytes
 from bench.records.reply import Reply
 
 RISKY = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1+1", "007", "1/2", "1e5"]

@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from bench.analysis.capacity_search import MOST_TRIALS, Step, lowest_rate, start_rate
+from bench.analysis.capacity.search import MOST_TRIALS, Step, lowest_rate, start_rate
 from bench.analysis.catalogue import define, split_name
 from bench.analysis.slo import conditions
 from bench.errors import BadInput, BadSetting

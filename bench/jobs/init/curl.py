@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import parse_qsl, quote
 
 from bench.errors import BadInput
-from bench.jobs.init_shell import VARIABLE, split_words, template, variable
-from bench.jobs.probe_body import MAX_DEPTH, leaves
+from bench.jobs.init.shell import VARIABLE, split_words, template, variable
+from bench.jobs.probe.body import MAX_DEPTH, leaves
 from bench.scenario.secrets import ENV_REFERENCE
 from bench.targets.templates import PLACEHOLDER
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.analysis import intervals
 from bench.analysis.catalogue import DISTRIBUTIONS, SCALARS, define, split_name
-from bench.analysis.compare_differences import Fraction, independent_difference, paired_difference
+from bench.analysis.compare.differences import Fraction, independent_difference, paired_difference
 from bench.analysis.comparison import Change, MetricChange
 from bench.analysis.figures import good
 from bench.analysis.quality import ratios

@@ -4,9 +4,9 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from bench.jobs.init_curl import Sample
-from bench.jobs.init_shell import VARIABLE, template
-from bench.jobs.probe_body import Route, leaves, selector
+from bench.jobs.init.curl import Sample
+from bench.jobs.init.shell import VARIABLE, template
+from bench.jobs.probe.body import Route, leaves, selector
 from bench.scenario.secrets import is_secret_name
 
 QUERY = template("query")

@@ -15,11 +15,11 @@ from bench.golden.corpus import Document
 from bench.golden.item import Item
 from bench.golden.read import parse_items
 from bench.golden.write import to_row, write_new
-from bench.jobs import draft_prompts as prompts
+from bench.jobs.draft import prompts
 from bench.jobs.check import Sources, contains, same_answer, too_long, wording
-from bench.jobs.draft_passages import Passages, cut, sentences, terms
-from bench.jobs.draft_review import DRAFTED_PARAPHRASES
-from bench.jobs.draft_writer import Writer
+from bench.jobs.draft.passages import Passages, cut, sentences, terms
+from bench.jobs.draft.review import DRAFTED_PARAPHRASES
+from bench.jobs.draft.writer import Writer
 
 ROUNDS = 3  # each asks again for as many as are still missing
 NEAREST = 4  # passages that a question to refuse is checked against

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from bench.analysis.catalogue import define, split_name
-from bench.analysis.compare_differences import Fraction
-from bench.analysis.compare_metrics import (
+from bench.analysis.compare.differences import Fraction
+from bench.analysis.compare.metrics import (
     SPEED,
     Shared,
     Side,
@@ -15,7 +15,7 @@ from bench.analysis.compare_metrics import (
     read_tolerances,
     speed_change,
 )
-from bench.analysis.compare_setups import changed_settings
+from bench.analysis.compare.setups import changed_settings
 from bench.analysis.comparison import Comparison, FlippedQuestion, MetricChange, Pair
 from bench.analysis.intervals import TAIL
 from bench.analysis.summary import Notice, Verdict

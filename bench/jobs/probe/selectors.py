@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from bench.jobs.probe_body import Body, Event, Route, leaves, selector
+from bench.jobs.probe.body import Body, Event, Route, leaves, selector
 
 Selectors = dict[str, Any]
 

@@ -15,13 +15,13 @@ import msgspec
 from bench.errors import BadInput, suggest
 from bench.golden.item import Item
 from bench.golden.read import read_golden
-from bench.jobs.init_curl import Sample, add_headers, from_curl, from_url
-from bench.jobs.init_question import QUERY, drop_history, place_question
-from bench.jobs.init_secrets import Vault
-from bench.jobs.init_target import as_scenario, asks_for_stream, describe, recognise
-from bench.jobs.init_trial import Fitting
-from bench.jobs.init_yaml import yaml_lines
-from bench.jobs.probe_body import leaves
+from bench.jobs.init.curl import Sample, add_headers, from_curl, from_url
+from bench.jobs.init.question import QUERY, drop_history, place_question
+from bench.jobs.init.secrets import Vault
+from bench.jobs.init.target import as_scenario, asks_for_stream, describe, recognise
+from bench.jobs.init.trial import Fitting
+from bench.jobs.init.yaml import yaml_lines
+from bench.jobs.probe.body import leaves
 from bench.scenario.json_schema import schema_text
 from bench.scenario.secrets import ENV_REFERENCE
 from bench.scenario.target import CacheControl, Call, Kind, Overlay, Signal
@@ -73,7 +73,7 @@ async def start_project(scenario: Path, wishes: Wishes, say: Say) -> list[str]:
     works = fitting is None or await _try(fitting, wishes.send, say)
     if not os.path.lexists(folder / SCHEMA):
         contents[folder / SCHEMA] = schema_text()
-    layout = files("bench.jobs").joinpath("init_scenario.yaml").read_text("utf-8")
+    layout = files("bench.jobs.init").joinpath("scenario.yaml").read_text("utf-8")
     stream = f"stream: {str(not fitting or fitting.stream).lower()}"
     contents[scenario] = Template(layout).substitute(
         schema=SCHEMA,

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from bench.analysis.capacity import Finding, conclude, judge_trial, verdict_on
-from bench.analysis.capacity_search import Step
+from bench.analysis.capacity.outcome import Finding, conclude, judge_trial, verdict_on
+from bench.analysis.capacity.search import Step
 from bench.analysis.configuration import summarise
 from bench.analysis.summary import CapacityResult, Summary
-from bench.jobs.capacity_trials import at_step
+from bench.jobs.capacity.trials import at_step
 from bench.records.directory import Setup
 from bench.records.trial import Trial
 

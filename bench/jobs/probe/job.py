@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from bench.errors import BadInput, BadSetting, TargetUnavailable
 from bench.golden.item import Item
 from bench.golden.read import read_golden
-from bench.jobs.init_yaml import yaml_lines
-from bench.jobs.probe_body import Body, look_at, reread, spelt, values_by_selector
-from bench.jobs.probe_mask import Mask
-from bench.jobs.probe_selectors import Selectors, suggest_selectors
+from bench.jobs.init.yaml import yaml_lines
+from bench.jobs.probe.body import Body, look_at, reread, spelt, values_by_selector
+from bench.jobs.probe.mask import Mask
+from bench.jobs.probe.selectors import Selectors, suggest_selectors
 from bench.records.reply import Reply
 from bench.report.exchange import Exchange, Probe
 from bench.scenario.read import read_scenario

@@ -9,15 +9,15 @@ import msgspec
 
 from bench.errors import BadInput, BadSetting
 from bench.golden.item import Item
-from bench.jobs.init_curl import Sample
-from bench.jobs.init_question import QUERY, question_rank
-from bench.jobs.init_secrets import Vault
-from bench.jobs.init_shell import VARIABLE
-from bench.jobs.init_target import Section, as_scenario, asks_for_stream, describe
-from bench.jobs.probe import with_selectors
-from bench.jobs.probe_body import leaves, look_at, reread
-from bench.jobs.probe_mask import Mask
-from bench.jobs.probe_selectors import suggest_selectors
+from bench.jobs.init.curl import Sample
+from bench.jobs.init.question import QUERY, question_rank
+from bench.jobs.init.secrets import Vault
+from bench.jobs.init.shell import VARIABLE
+from bench.jobs.init.target import Section, as_scenario, asks_for_stream, describe
+from bench.jobs.probe.job import with_selectors
+from bench.jobs.probe.body import leaves, look_at, reread
+from bench.jobs.probe.mask import Mask
+from bench.jobs.probe.selectors import suggest_selectors
 from bench.records.reply import Reply
 from bench.report.plain import one_line
 from bench.scenario.schema import Configuration, Golden, Scenario

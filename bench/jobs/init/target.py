@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from bench.errors import BadInput
-from bench.jobs.init_curl import Sample, encoded
-from bench.jobs.init_shell import TEMPLATE, VARIABLE, template
-from bench.jobs.init_yaml import Bare
+from bench.jobs.init.curl import Sample, encoded
+from bench.jobs.init.shell import TEMPLATE, VARIABLE, template
+from bench.jobs.init.yaml import Bare
 from bench.scenario.target import Kind
 from bench.targets.kinds import SERVICES
 from bench.targets.request import endpoint

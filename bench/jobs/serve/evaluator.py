@@ -12,7 +12,7 @@ from bench.errors import BadInput, GoldbenchError, TargetUnavailable
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet, parse_golden
 from bench.jobs.plan import Plan
-from bench.jobs.probe_mask import Mask
+from bench.jobs.probe.mask import Mask
 from bench.jobs.score import Scores, score_replies
 from bench.load.control import Control
 from bench.load.trial import run_trial

@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from bench.analysis.capacity import Finding, search_step
-from bench.analysis.capacity_search import MOST_TRIALS, Step
+from bench.analysis.capacity.outcome import Finding, search_step
+from bench.analysis.capacity.search import MOST_TRIALS, Step
 from bench.analysis.slo import conditions
-from bench.jobs.capacity_results import judge
-from bench.jobs.capacity_trials import at_step, describe_search
+from bench.jobs.capacity.results import judge
+from bench.jobs.capacity.trials import at_step, describe_search
 from bench.jobs.plan import Plan
 from bench.jobs.rescore import Rescoring
 from bench.jobs.run import Run, finish

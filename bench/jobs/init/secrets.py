@@ -5,9 +5,9 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from bench.jobs.init_curl import Sample, encoded
-from bench.jobs.init_shell import TEMPLATE, VARIABLE, variable
-from bench.jobs.init_yaml import Bare
+from bench.jobs.init.curl import Sample, encoded
+from bench.jobs.init.shell import TEMPLATE, VARIABLE, variable
+from bench.jobs.init.yaml import Bare
 from bench.scenario.secrets import is_secret_name
 
 _SCHEME = re.compile(r"(?:(?:bearer|basic|token|apikey) +)?", re.IGNORECASE)

@@ -12,7 +12,7 @@ from bench.analysis.review import Entry, ReviewedScorer, allocate, key_of, summa
 from bench.analysis.summary import Review
 from bench.errors import BadInput
 from bench.golden.item import Item
-from bench.jobs.review_sheet import SUFFIXES, Filled, filled_rows, sheet_bytes
+from bench.jobs.review.sheet import SUFFIXES, Filled, filled_rows, sheet_bytes
 from bench.records.directory import RunDirectory
 from bench.records.record import Record
 from bench.records.reply import Reply

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bench.golden.corpus import Document
 from bench.golden.item import Item
-from bench.jobs.draft_passages import is_chinese
+from bench.jobs.draft.passages import is_chinese
 
 _STANDALONE = (
     "The person asking has not seen the text, so name the subject in the question and never "

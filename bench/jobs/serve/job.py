@@ -16,9 +16,9 @@ from aiohttp import web
 
 from bench.errors import BadInput, GoldbenchError, TargetUnavailable
 from bench.jobs.plan import make_plan
-from bench.jobs.probe_mask import Mask
+from bench.jobs.probe.mask import Mask
 from bench.jobs.score import Scores
-from bench.jobs.serve_evaluator import BudgetSpent, Evaluator
+from bench.jobs.serve.evaluator import BudgetSpent, Evaluator
 from bench.targets.lifecycle import provide
 
 LOOPBACK = "127.0.0.1"

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.analysis.capacity_plan import plan_replicas
-from bench.analysis.capacity_queue import queue_growth
-from bench.analysis.capacity_search import Attempt, Bracket, Step, next_step, start_rate
+from bench.analysis.capacity.plan import plan_replicas
+from bench.analysis.capacity.queue import queue_growth
+from bench.analysis.capacity.search import Attempt, Bracket, Step, next_step, start_rate
 from bench.analysis.catalogue import define, split_name
 from bench.analysis.health import SATURATED
 from bench.analysis.summary import (

@@ -1,0 +1,1 @@
+"""From trials at several rates to a capacity and a plan."""

@@ -1,0 +1,1 @@
+"""Drafts golden items from a corpus with a model."""

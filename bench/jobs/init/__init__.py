@@ -1,0 +1,1 @@
+"""Starts a project from nothing, a URL or a copied request."""

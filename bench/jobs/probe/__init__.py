@@ -1,0 +1,1 @@
+"""Shows one exchange with a service, and suggests how to read it."""

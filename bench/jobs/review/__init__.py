@@ -1,0 +1,1 @@
+"""Takes a sample of replies to people, and their verdicts back."""

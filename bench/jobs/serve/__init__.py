@@ -1,0 +1,1 @@
+"""Evaluates a service on request, over HTTP."""
