@@ -134,6 +134,6 @@ def cache_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
         yield Notice(
             "repeats",
             f"{repeats:,} of {len(table):,} requests repeat a question{earlier}, so a cache may "
-            "flatter these figures. Metrics prefixed `first.` leave them out; `cache.mode` controls the "
-            "cache, and `none` states that there is none.",
+            "flatter these figures. Metrics prefixed `first.` leave them out; `cache.mode` "
+            "controls the cache, and `none` states that there is none.",
         )

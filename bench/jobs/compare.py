@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.analysis.compare.runs import compare_sides
 from bench.analysis.compare.metrics import Side, read_tolerances
+from bench.analysis.compare.runs import compare_sides
 from bench.analysis.compare.setups import pair_up
 from bench.analysis.comparison import Comparison
 from bench.analysis.configuration import summarise

@@ -53,7 +53,9 @@ def headline(rows: Numbered, gated: int = 0) -> Table:
     if not all(c.streamed for c in rows.values()):
         note += " Without streaming, the first text comes with the last, so TTFT equals latency."
     found = retrieval(rows).columns
-    judged = (c.metrics.get("coverage") is not None or "coverage" in c.unscored for c in rows.values())
+    judged = (
+        c.metrics.get("coverage") is not None or "coverage" in c.unscored for c in rows.values()
+    )
     if found and not any(judged):
         columns = SEARCH_HEADLINE | {column.metric: column.label for column in found[:3]}
         note = "Times are in ms. No answer was scored, so quality is that of the retrieval."

@@ -6,7 +6,14 @@ import msgspec
 import numpy as np
 import pytest
 
-from bench.analysis.capacity.outcome import GENERATOR, QUEUE, conclude, judge_trial, search_step, verdict_on
+from bench.analysis.capacity.outcome import (
+    GENERATOR,
+    QUEUE,
+    conclude,
+    judge_trial,
+    search_step,
+    verdict_on,
+)
 from bench.analysis.capacity.search import Step
 from bench.analysis.health import SATURATED
 from bench.analysis.summary import Notice, SloResult

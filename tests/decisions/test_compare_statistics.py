@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from bench.analysis.compare.runs import compare_sides
 from bench.analysis.compare.differences import paired_difference
 from bench.analysis.compare.metrics import DEFAULT_TOLERANCES, read_tolerances
+from bench.analysis.compare.runs import compare_sides
 from bench.errors import BadSetting
 from bench.scenario.decisions import Tolerance
 from bench.scenario.load import Load

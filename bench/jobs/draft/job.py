@@ -15,8 +15,8 @@ from bench.golden.corpus import Document
 from bench.golden.item import Item
 from bench.golden.read import parse_items
 from bench.golden.write import to_row, write_new
-from bench.jobs.draft import prompts
 from bench.jobs.check import Sources, contains, same_answer, too_long, wording
+from bench.jobs.draft import prompts
 from bench.jobs.draft.passages import Passages, cut, sentences, terms
 from bench.jobs.draft.review import DRAFTED_PARAPHRASES
 from bench.jobs.draft.writer import Writer

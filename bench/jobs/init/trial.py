@@ -14,8 +14,8 @@ from bench.jobs.init.question import QUERY, question_rank
 from bench.jobs.init.secrets import Vault
 from bench.jobs.init.shell import VARIABLE
 from bench.jobs.init.target import Section, as_scenario, asks_for_stream, describe
-from bench.jobs.probe.job import with_selectors
 from bench.jobs.probe.body import leaves, look_at, reread
+from bench.jobs.probe.job import with_selectors
 from bench.jobs.probe.mask import Mask
 from bench.jobs.probe.selectors import suggest_selectors
 from bench.records.reply import Reply
