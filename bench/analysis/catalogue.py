@@ -113,6 +113,11 @@ def define(name: str) -> Definition | None:
     return _define_whole(split_name(name)[1])
 
 
+def is_quality(name: str) -> bool:
+    definition = define(name)
+    return definition is not None and definition.quality
+
+
 def split_name(name: str) -> tuple[str, str]:
     """A metric's slice prefix (empty, or ending in a dot) and the rest."""
     if found := _SLICE.match(name):

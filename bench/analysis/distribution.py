@@ -7,6 +7,7 @@ from hdrh.histogram import HdrHistogram
 from numpy.typing import NDArray
 
 from bench.analysis.catalogue import STATISTICS
+from bench.records.rank import rank
 
 _NS_PER_MS = 1e6
 _LONGEST_NS = 2**50  # 13 days; the histogram would drop a longer value silently
@@ -61,7 +62,3 @@ class Distribution:
             return dict.fromkeys(STATISTICS)
         values = [self.total / self.count, *self.percentiles([0, 50, 90, 95, 99, 100])]
         return dict(zip(STATISTICS, values, strict=True))
-
-
-def rank(percent: float, count: int) -> int:
-    return max(1, math.ceil(round(percent * count / 100, 6)))

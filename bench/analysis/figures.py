@@ -1,6 +1,6 @@
 """A table's metrics, in all and for each slice, with their intervals."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from bench.analysis import intervals
 from bench.analysis.catalogue import STATISTICS, define
 from bench.analysis.distribution import Distribution
 from bench.analysis.quality import confusion, ratios
+from bench.analysis.slices import slices, type_slices
 from bench.analysis.summary import Figures, Interval
 from bench.analysis.table import Array, Column, Table
 from bench.scenario.schema import Scenario
@@ -187,7 +188,7 @@ def good(table: Table, scenario: Scenario) -> Array:
 def measure(table: Table, scenario: Scenario, gated: Collection[str] = ()) -> Figures:
     """`gated` names the metrics that SLOs rest on."""
     figures = Figures(confusion=confusion(table))
-    for prefix, rows in (("", table), *_cache_slices(table), *_type_slices(table)):
+    for prefix, rows in slices(table):
         measurer = Measurer(figures, prefix, gated)
         measurer.speed(rows, scenario)
         measurer.quality(rows)
@@ -198,22 +199,6 @@ def measure(table: Table, scenario: Scenario, gated: Collection[str] = ()) -> Fi
 
 def measure_quality(table: Table) -> Figures:
     figures = Figures(confusion=confusion(table))
-    for prefix, rows in (("", table), *_type_slices(table)):
+    for prefix, rows in (("", table), *type_slices(table)):
         Measurer(figures, prefix).quality(rows)
     return figures
-
-
-def _cache_slices(table: Table) -> Iterator[tuple[str, Table]]:
-    yield "first.", table.where(~table["repeat"])
-    yield "repeat.", table.where(table["repeat"])
-    if (table["hit"] >= 0).any():
-        yield "hit.", table.where(table["hit"] == 1)
-        yield "miss.", table.where(table["hit"] == 0)
-
-
-def _type_slices(table: Table) -> Iterator[tuple[str, Table]]:
-    labels = {label: n for n, label in enumerate(dict.fromkeys(i.query_type for i in table.items))}
-    of_row = np.array([*(labels[item.query_type] for item in table.items), -1])[table["question"]]
-    for label, number in labels.items():
-        if label is not None:
-            yield f"type.{label}.", table.where(of_row == number)

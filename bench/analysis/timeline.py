@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from hdrh.log import HistogramLogWriter
 
-from bench.analysis.distribution import Distribution, rank
+from bench.analysis.distribution import Distribution
 from bench.analysis.summary import Second
 from bench.analysis.table import Array, Column, Table
+from bench.records.rank import rank
 
 
 def _seconds(table: Table, count: int) -> Iterator[Array]:
