@@ -12,9 +12,9 @@ from bench.golden.read import GoldenSet, read_golden
 from bench.jobs.slo_check import check_slos
 from bench.load.plan import TrialPlan, plan_trial
 from bench.records.directory import Setup
+from bench.scenario.mask import Mask
 from bench.scenario.read import read_scenario
 from bench.scenario.schema import Configuration
-from bench.scenario.secrets import Secrets, scrub
 from bench.scoring.scorers import check_scorer
 from bench.targets.connect import check_target
 from bench.targets.target import Abilities
@@ -37,7 +37,7 @@ class Planned:
 class Plan:
     configurations: list[Planned]
     golden_sets: dict[str, GoldenSet]  # by the name of the run's copy
-    secrets: Secrets
+    mask: Mask
 
     def order(self) -> list[tuple[int, int]]:
         """(configuration, repeat). Repeats take turns, so that drift hits all alike."""
@@ -56,7 +56,7 @@ class Plan:
 
 def make_plan(path: str | Path, overrides: Sequence[str] = ()) -> Plan:
     file = read_scenario(path, overrides)
-    plan = Plan([], {}, file.secrets)
+    plan = Plan([], {}, file.mask)
     copies: dict[bytes, str] = {}
     for number, configuration in enumerate(file.configurations):
         source = configuration.scenario.golden
@@ -72,8 +72,7 @@ def make_plan(path: str | Path, overrides: Sequence[str] = ()) -> Plan:
             items = plan.golden_sets[copy].items
             plan.configurations.append(_check(configuration, file.concealed[number], items, copy))
         except BadSetting as error:
-            message = str(file.locate(error, number))
-            raise BadInput(scrub(message, file.secrets.for_messages())) from None
+            raise BadInput(file.mask(str(file.locate(error, number)))) from None
     return plan
 
 

@@ -19,7 +19,6 @@ from bench.records.trial import Progress, Trial
 from bench.records.writer import RecordWriter
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration
-from bench.scenario.secrets import scrub
 from bench.targets.lifecycle import provide
 
 _SAME_SIGNAL_S = 0.5  # `timeout` and `make` pass on a signal that the process group also gets
@@ -88,7 +87,7 @@ class Session:
         self.trials.append(trial)
         try:
             self._save(trial)
-            writer = RecordWriter(self.directory.records_file(trial), self.plan.secrets)
+            writer = RecordWriter(self.directory.records_file(trial), self.plan.mask)
             with contextlib.closing(writer):
                 control = Control(
                     origin=self._origin,
@@ -134,7 +133,7 @@ class Session:
         return None if starting.cancelled() else starting.result()
 
     def _save(self, trial: Trial) -> None:
-        trial.message = trial.message and scrub(trial.message, self.plan.secrets.for_messages())
+        trial.message = trial.message and self.plan.mask(trial.message)
         self.directory.save(trial)
 
     @contextlib.contextmanager

@@ -6,20 +6,18 @@ import msgspec
 
 from bench.records.directory import writing
 from bench.records.record import Record
-from bench.scenario.secrets import Secrets, scrub
+from bench.scenario.mask import Mask
 
 
 class RecordWriter:
-    def __init__(self, path: Path, secrets: Secrets) -> None:
-        self._path = path
-        self._in_messages, self._in_answers = secrets.for_messages(), secrets.for_answers()
-        self._encoded = [msgspec.json.encode(secret)[1:-1] for secret in self._in_messages]
+    def __init__(self, path: Path, mask: Mask) -> None:
+        self._path, self._mask = path, mask
         with writing(path):
             self._file = path.open("xb", buffering=0)
 
     def write(self, lines: bytes) -> None:
-        if any(secret in lines for secret in self._encoded):
-            lines = self._scrubbed(lines)
+        if self._mask.may_change(lines):
+            lines = msgspec.json.Encoder().encode_lines(masked_records(lines, self._mask))
         with writing(self._path):
             while lines:  # a nearly full disk takes only part, and then says why
                 lines = lines[self._file.write(lines) :]
@@ -27,12 +25,11 @@ class RecordWriter:
     def close(self) -> None:
         self._file.close()
 
-    def _scrubbed(self, lines: bytes) -> bytes:
-        records = msgspec.json.Decoder(Record).decode_lines(lines)
-        for reply in (record.reply for record in records):
-            reply.detail = reply.detail and scrub(reply.detail, self._in_messages)
-            reply.answer = scrub(reply.answer, self._in_answers)
-            reply.contexts = reply.contexts and tuple(
-                scrub(context, self._in_answers) for context in reply.contexts
-            )
-        return msgspec.json.Encoder().encode_lines(records)
+
+def masked_records(lines: bytes | bytearray, mask: Mask) -> list[Record]:
+    records = msgspec.json.Decoder(Record).decode_lines(lines)
+    for reply in (record.reply for record in records):
+        reply.detail = reply.detail and mask(reply.detail)
+        reply.answer = mask.answer(reply.answer)
+        reply.contexts = reply.contexts and tuple(map(mask.answer, reply.contexts))
+    return records

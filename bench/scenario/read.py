@@ -14,6 +14,7 @@ from bench.golden.text import read_text
 from bench.scenario.convert import Converter
 from bench.scenario.demo import DemoSettings
 from bench.scenario.document import Node, Place, parse_yaml
+from bench.scenario.mask import Mask
 from bench.scenario.matrix import Row, override, put, spell_out
 from bench.scenario.schema import Configuration, Scenario
 from bench.scenario.scoring import Scoring
@@ -24,7 +25,7 @@ from bench.scenario.secrets import Keys, Secrets
 class ScenarioFile:
     configurations: list[Configuration]
     concealed: list[Configuration]  # the same without secrets, fit to be stored
-    secrets: Secrets
+    mask: Mask
     trees: list[Node]
 
     def locate(self, error: BadSetting, configuration: int) -> BadInput:
@@ -42,9 +43,12 @@ def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFi
         )
     root, rows = override(spell_out(root), overrides)
     folder = path.absolute().parent
-    result = ScenarioFile([], [], Secrets(), [])
+    secrets = Secrets()
+    live: list[Configuration] = []
+    stored: list[Configuration] = []
+    trees: list[Node] = []
     revealing = Converter(folder, _reveal)
-    concealing = Converter(folder, result.secrets.conceal)
+    concealing = Converter(folder, secrets.conceal)
     schema = inspect.type_info(Scenario)
     for row in rows:
         tree = root
@@ -54,12 +58,12 @@ def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFi
         name = scenario.name or path.stem
         if scenario.target.kind == "demo" and scenario.target.params:
             scenario = _with_demo_settings(scenario, tree, revealing)
-        settings = _settings(row, result.secrets)
-        label = _name(settings, [c.name for c in result.configurations]) or name
-        for into, which in ((result.configurations, scenario), (result.concealed, concealed)):
+        settings = _settings(row, secrets)
+        label = _name(settings, [c.name for c in live]) or name
+        for into, which in ((live, scenario), (stored, concealed)):
             into.append(Configuration(label, settings, replace(which, name=name), str(folder)))
-        result.trees.append(tree)
-    return result
+        trees.append(tree)
+    return ScenarioFile(live, stored, Mask(secrets), trees)
 
 
 def read_scoring(overrides: Sequence[str]) -> Scoring:

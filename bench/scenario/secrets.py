@@ -1,7 +1,8 @@
-"""Which parts of a scenario are secret, and how they stay out of files and messages."""
+"""Which parts of a scenario are secret, and what is stored in their place."""
 
 import os
 import re
+from base64 import b64encode
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, unquote
@@ -33,9 +34,16 @@ _SECRET_WORD = re.compile(
 )
 _SCHEME = re.compile(r"^(?:bearer|basic|token|apikey)\s+", re.I)
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]+(?=@)")
+_PROXY_USERINFO = re.compile(r"[^/?#\s]+(?=@)")  # it may be given without a scheme
 _ASSIGNMENT = re.compile(r"(?<![\w-])(?P<name>[\w-]+)(?:=|: )(?P<value>[^&;#=][^&;#]*)")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]{1,12}\d{0,3}|[A-Z]{1,5}\d{0,3}|\d{1,8}[a-zA-Z]?")
 _RANDOM_LOOKING = re.compile(r"(?<![\w-])(?:sk-[\w-]{6,}|(?=[\w-]*\d)[\w-]{24,})", re.ASCII)
+
+# Too wide for what is stored (`author`, `keywords`), but a message loses little by it.
+_SUSPECT_NAME = re.compile(r"auth|key|token|secret|passw|cookie|credential|session|sig", re.I)
+_INNER_VALUE = re.compile(r"(?:^\w+ |=)([^\s;]+)")  # after "Bearer", or in a cookie
+_PASSWORD = re.compile(r"://[^/:\s]*:([^/\s]*)@")
+_PARAMETER = re.compile(r"[?&]([^=&\s]+)=([^&\s]+)")
 
 
 def expand(text: str, lookup: Callable[[re.Match[str]], str]) -> str:
@@ -45,6 +53,10 @@ def expand(text: str, lookup: Callable[[re.Match[str]], str]) -> str:
 
 def _is_address(keys: Keys) -> bool:
     return keys[-1] in ("url", "ready") or tuple(key.lower() for key in keys) in _ROUTES
+
+
+def _logins(key: str) -> re.Pattern[str]:
+    return _PROXY_USERINFO if key.lower() == "proxy" else _USERINFO
 
 
 def is_secret_name(name: str) -> bool:
@@ -60,7 +72,7 @@ def _is_made_of_words(text: str) -> bool:
 
 
 class Secrets:
-    """Collects secrets while it conceals them, and then removes them from other text."""
+    """Collects secrets while it conceals them, so that a `Mask` can look for them."""
 
     def __init__(self) -> None:
         self.certain: set[str] = set()
@@ -84,10 +96,34 @@ class Secrets:
             return expanded
         if wary and keys[-2:-1] == ("headers",) and not _HARMLESS_HEADER.fullmatch(keys[-1]):
             return self._hide(shown, self.possible)
-        return self._hide_parts(shown, every_value=wary and _is_address(keys))
+        return self._hide_parts(keys, shown, wary=wary)
+
+    def note_sent(self, keys: Keys, value: Any) -> None:
+        """Collects from settings as they go to a service, with their variables filled in."""
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                self.note_sent((*keys, str(key)), inner)
+        elif isinstance(value, list | tuple):
+            for inner in value:
+                self.note_sent(keys, inner)
+        elif isinstance(value, str):
+            self.conceal(keys, value, value)
+            found = _PASSWORD.findall(value)
+            found += [
+                each for name, each in _PARAMETER.findall(value) if _SUSPECT_NAME.search(name)
+            ]
+            if any(map(_SUSPECT_NAME.search, keys)):
+                found += [value, *_INNER_VALUE.findall(value)]
+            self.possible.update(found, map(unquote, found))
+
+    def note_logins(self, key: str, text: str) -> None:
+        """Each URL's user and password, as the header that carries them spells them."""
+        for login in _logins(key).findall(text):
+            user, _, password = login.partition(":")
+            self.possible.add(b64encode(unquote(f"{user}:{password}").encode()).decode())
 
     def _note_environment(self, keys: Keys, typed: str, expanded: str, named: bool) -> None:
-        self._hide_parts(expanded, every_value=_is_address(keys))
+        self._hide_parts(keys, expanded, wary=True)
         for reference in ENV_REFERENCE.finditer(typed):
             value = os.environ.get(reference["name"]) or reference["default"] or ""
             if named or is_secret_name(reference["name"]):
@@ -106,7 +142,9 @@ class Secrets:
             found.update({part.strip(), quote(part, safe=""), unquote(part)})
         return MASK
 
-    def _hide_parts(self, text: str, *, every_value: bool) -> str:
+    def _hide_parts(self, keys: Keys, text: str, *, wary: bool) -> str:
+        every_value = wary and _is_address(keys)
+
         def userinfo(match: re.Match[str]) -> str:
             return ":".join(self._hide(part, self.possible) for part in match[0].split(":", 1))
 
@@ -120,20 +158,6 @@ class Secrets:
         def token(match: re.Match[str]) -> str:
             return match[0] if _is_made_of_words(match[0]) else self._hide(match[0], self.possible)
 
-        text = _ASSIGNMENT.sub(assignment, _USERINFO.sub(userinfo, text))
+        self.note_logins(keys[-1], text)
+        text = _ASSIGNMENT.sub(assignment, _logins(keys[-1]).sub(userinfo, text))
         return _RANDOM_LOOKING.sub(token, text)
-
-    def for_messages(self) -> list[str]:
-        """Longest first, so that no secret leaves a tail of another behind."""
-        return sorted((s for s in self.certain | self.possible if len(s) >= 5), key=len)[::-1]
-
-    def for_answers(self) -> list[str]:
-        """Fewer, since masking an ordinary word in an answer would change its score."""
-        unusual = (s for s in self.certain if len(s) >= 11 or (len(s) >= 6 and not s.isalpha()))
-        return sorted(unusual, key=len, reverse=True)
-
-
-def scrub(text: str, secrets: list[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, MASK)
-    return text

@@ -12,8 +12,8 @@ import aiohttp
 import msgspec
 from asyncio_throttle import Throttler  # type: ignore[attr-defined]
 
+from bench.scenario.mask import Mask
 from bench.scenario.scoring import Endpoint
-from bench.scoring.chat_keys import KeyMask
 
 Messages = Sequence[dict[str, str]]
 
@@ -177,11 +177,12 @@ class Chat:
             raise ChatFailure(f"not a chat completion: {self._excerpt(data)}") from None
         if choice.finish_reason == "length":
             raise ChatFailure("its reply hit the token limit; raise max_tokens in its params")
-        return self._keys.out_of_reply(choice.message.content)
+        return self._mask.answer(choice.message.content)
 
     @cached_property
-    def _keys(self) -> KeyMask:
-        return KeyMask(self._endpoint)
+    def _mask(self) -> Mask:
+        return Mask.of(endpoint=self._endpoint)
 
     def _excerpt(self, data: bytearray) -> str:
-        return self._keys.out_of_error(" ".join(data.decode(errors="replace").split()))[:200]
+        words = " ".join(data.decode(errors="replace").split())
+        return self._mask.pieces(self._mask(words)[:2000])[:200]

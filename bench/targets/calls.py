@@ -10,7 +10,7 @@ from yarl import URL
 from bench.errors import TargetUnavailable
 from bench.scenario.schema import Configuration
 from bench.scenario.target import Call
-from bench.targets.faults import Redactor, server_words
+from bench.targets.faults import redactor, server_words
 from bench.targets.kinds import with_defaults
 from bench.targets.network import proxy_for, tls_context
 from bench.targets.request import Template, endpoint, merge_headers, parsed_body, split_url
@@ -85,7 +85,7 @@ async def fetch(configuration: Configuration, call: Call) -> Any:
         return document
     why = fault[1] if fault else f"HTTP {response.status} {server_words(bytes(response.body))}"
     place = f"{request.url.origin()}{request.url.path}"
-    raise TargetUnavailable(Redactor(target, call)(f"{request.method} {place} failed: {why}"))
+    raise TargetUnavailable(redactor(target, call)(f"{request.method} {place} failed: {why}"))
 
 
 def _template(configuration: Configuration, call: Call, values: dict[str, Any]) -> Template:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from bench.errors import BadSetting
 from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
-from bench.targets.faults import Redactor
+from bench.targets.faults import redactor
 from bench.targets.kinds import SERVICES, with_defaults
 from bench.targets.selectors import (
     Selector,
@@ -49,7 +49,7 @@ class Dialect:
             self.strip = re.compile(target.strip) if target.strip else None
         except re.error as error:
             raise BadSetting("target.strip", f"not a regular expression: {error}.") from None
-        self.redact = Redactor(given)
+        self.redact = redactor(given)
 
         cache = target.cache or CacheControl()
         self.signals: dict[Layer, Signal] = {None: cache.hit} if cache.hit else {}

@@ -14,7 +14,7 @@ from bench.scenario.schema import Configuration
 from bench.scenario.target import Call, Hook
 from bench.targets import processes
 from bench.targets.calls import fetch
-from bench.targets.faults import MAX_DETAIL, Redactor, server_words
+from bench.targets.faults import MAX_DETAIL, redactor, server_words
 from bench.targets.selectors import compile_selector
 from bench.targets.templates import fill_text, scenario_values
 
@@ -24,7 +24,7 @@ POLL_EVERY = 0.1  # seconds
 class Hooks:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
-        self._redact = Redactor(configuration.scenario.target)
+        self._redact = redactor(configuration.scenario.target)
         self._servers: dict[tuple[str, ...], tuple[processes.Process, IO[bytes]]] = {}
 
     async def run(self, key: str, hook: Hook, poll: bool = False) -> None:

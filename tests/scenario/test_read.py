@@ -6,7 +6,6 @@ from bench.errors import BadInput
 from bench.jobs.plan import describe_load, make_plan
 from bench.scenario.condition import parse_condition
 from bench.scenario.read import read_scenario
-from bench.scenario.secrets import scrub
 
 
 def only(file):
@@ -212,6 +211,7 @@ def test_set_reaches_inside_a_section_that_the_matrix_replaces(read):
         "target.stream_path=/ask?code=hunter22",
         "target.ready=/health?code=hunter22",
         "target.headers.Cookie=sid=hunter22; trace={{uuid}}",
+        "target.proxy=ann:hunter22@127.0.0.1:1",
         "target.params.token=hunter22-{{uuid}}",
         "matrix.Target.Headers.Authorization=[hunter22]",
     ],
@@ -219,7 +219,7 @@ def test_set_reaches_inside_a_section_that_the_matrix_replaces(read):
 def test_a_literal_secret_is_never_stored(read, setting):
     file = read("", setting)
     assert "hunter22" not in repr(file.concealed)
-    assert scrub("bad hunter22!", file.secrets.for_messages()) == "bad ***!"
+    assert file.mask("bad hunter22!") == "bad ***!"
 
 
 def test_a_long_model_name_is_no_secret(read):

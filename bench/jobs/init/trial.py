@@ -16,10 +16,10 @@ from bench.jobs.init.shell import VARIABLE
 from bench.jobs.init.target import Section, as_scenario, asks_for_stream, describe
 from bench.jobs.probe.body import leaves, look_at, reread
 from bench.jobs.probe.job import with_selectors
-from bench.jobs.probe.mask import Mask
 from bench.jobs.probe.selectors import suggest_selectors
 from bench.records.reply import Reply
 from bench.report.plain import one_line
+from bench.scenario.mask import Mask
 from bench.scenario.schema import Configuration, Golden, Scenario
 from bench.scenario.secrets import Secrets
 from bench.scenario.target import TargetSettings
@@ -62,7 +62,10 @@ class Fitting:
         for name in self.variables():
             key = "url" if self.target["url"].startswith(f"\ufdd0{name}\ufdd1") else "api_key"
             secrets.conceal((key,), self._value(name), self._value(name))
-        return Mask(secrets, self._settings())
+        settings = self._settings()
+        secrets.note_logins("url", settings.url or "")
+        secrets.note_logins("proxy", settings.proxy or "")
+        return Mask(secrets)
 
     def check(self) -> Configuration:
         try:

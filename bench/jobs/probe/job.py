@@ -13,10 +13,10 @@ from bench.golden.item import Item
 from bench.golden.read import read_golden
 from bench.jobs.init.yaml import yaml_lines
 from bench.jobs.probe.body import Body, look_at, reread, spelt, values_by_selector
-from bench.jobs.probe.mask import Mask
 from bench.jobs.probe.selectors import Selectors, suggest_selectors
 from bench.records.reply import Reply
 from bench.report.exchange import Exchange, Probe
+from bench.scenario.mask import Mask
 from bench.scenario.read import read_scenario
 from bench.scenario.schema import Configuration
 from bench.scenario.secrets import MASK
@@ -41,7 +41,7 @@ async def probe_scenario(
     """Runs the target's setup and teardown, as a run would, and never its cache reset."""
     file = read_scenario(path, overrides)
     configuration = file.configurations[0]
-    scenario, mask = configuration.scenario, Mask(file.secrets, configuration.scenario.target)
+    scenario, mask = configuration.scenario, file.mask
     source = scenario.golden
     golden = read_golden(
         source.path, columns=source.columns, sheet=source.sheet, vectors=source.vectors

@@ -3,7 +3,6 @@
 import asyncio
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from bench.analysis.slo import hallucination_limit
@@ -12,16 +11,15 @@ from bench.errors import BadInput, GoldbenchError, TargetUnavailable
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet, parse_golden
 from bench.jobs.plan import Plan
-from bench.jobs.probe.mask import Mask
 from bench.jobs.score import Scores, score_replies
 from bench.load.control import Control
 from bench.load.trial import run_trial
 from bench.records.record import Record
 from bench.records.reply import OUR_FAULTS, now
 from bench.records.trial import Trial
+from bench.records.writer import masked_records
 from bench.scenario.load import Cache, Load
 from bench.scenario.schema import Configuration
-from bench.scenario.secrets import scrub
 from bench.scoring.scorers import make_scorer
 from bench.targets.request import RequestBuilder, split_url
 from bench.targets.templates import names_in
@@ -38,10 +36,7 @@ class Evaluator:
     def __init__(self, plan: Plan, provided: Configuration) -> None:
         self._planned, scenario = plan.configurations[0], provided.scenario
         self._configuration = _one_pass(provided)
-        self.mask, self._in_answers = (
-            Mask(plan.secrets, scenario.target),
-            plan.secrets.for_answers(),
-        )
+        self.mask = plan.mask
         self._scorer = make_scorer(
             scenario.scoring, provided.folder, retrieval_only=self._planned.abilities.retrieval_only
         )
@@ -123,13 +118,7 @@ class Evaluator:
         if trial.ending != "done":
             fault = BudgetSpent if trial.ending == "budget" else TargetUnavailable
             raise fault(trial.message or f"the evaluation ended early: {trial.ending}.")
-        records = msgspec.json.Decoder(Record).decode_lines(lines)
-        for reply in (record.reply for record in records):  # before a judge can see them
-            reply.detail = reply.detail and self.mask(reply.detail)
-            reply.answer = scrub(reply.answer, self._in_answers)
-            reply.contexts = reply.contexts and tuple(
-                scrub(context, self._in_answers) for context in reply.contexts
-            )
+        records = masked_records(lines, self.mask)  # before a judge can see them
         order = {item.id: place for place, item in enumerate(items)}
         return sorted(records, key=lambda record: order[record.item or ""])
 

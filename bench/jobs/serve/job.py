@@ -16,7 +16,6 @@ from aiohttp import web
 
 from bench.errors import BadInput, GoldbenchError, TargetUnavailable
 from bench.jobs.plan import make_plan
-from bench.jobs.probe.mask import Mask
 from bench.jobs.score import Scores
 from bench.jobs.serve.evaluator import BudgetSpent, Evaluator
 from bench.targets.lifecycle import provide
@@ -154,8 +153,7 @@ async def serve_scenario(
             routes = _Routes(evaluator, token, {n.lower() for n in ("localhost", host, *names)})
             await _listen(routes.handle, host, port, ready, evaluator.interrupt)
     except TargetUnavailable as error:
-        mask = Mask(plan.secrets, configuration.scenario.target)
-        raise TargetUnavailable(mask(str(error))) from None
+        raise TargetUnavailable(plan.mask(str(error))) from None
 
 
 async def _listen(
