@@ -21,6 +21,7 @@ from bench.cli import (
     score,
     serve,
 )
+from bench.cli.output import note
 from bench.errors import GoldbenchError
 
 app = typer.Typer(
@@ -73,12 +74,9 @@ def main() -> None:
     try:
         app(prog_name="goldbench")
     except GoldbenchError as error:
-        from bench.report.plain import harmless
-
-        lines = [f"error: {error}", *getattr(error, "__notes__", ())]
-        print(harmless("\n".join(lines)), file=sys.stderr)
+        note("\n".join([f"error: {error}", *getattr(error, "__notes__", ())]))
         sys.exit(error.exit_code)
     except Exception:
         traceback.print_exc()
-        print("error: a fault in goldbench itself. Any records so far are kept.", file=sys.stderr)
+        note("error: a fault in goldbench itself. Any records so far are kept.")
         sys.exit(GoldbenchError.exit_code)

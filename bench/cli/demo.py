@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from bench.cli.output import note
+
 
 def demo(
     corpus: Annotated[
@@ -22,21 +24,14 @@ def demo(
 
     Example: goldbench demo --corpus golden/handbook.corpus.jsonl --set index=hnsw
     """
-    from msgspec import inspect
-
     from bench.demo.server import serve
-    from bench.scenario.convert import Converter
-    from bench.scenario.demo import DemoSettings
-    from bench.scenario.document import Node, Place
-    from bench.scenario.matrix import override
+    from bench.scenario.read import read_demo_settings
 
-    tree, _ = override(Node({}, Place("--set", None)), overrides or ())
-    converter = Converter(Path.cwd(), lambda keys, typed, expanded: expanded)
-    settings: DemoSettings = converter.convert(tree, inspect.type_info(DemoSettings))
+    settings = read_demo_settings(overrides or ())
 
     def ready(bound: int) -> None:
         print(f"listening on http://127.0.0.1:{bound}", flush=True)
         pace = "" if settings.generator else " The pace of its answers is simulated."
-        typer.echo(f'POST {{"question": "..."}} to /ask; Ctrl-C stops it.{pace}', err=True)
+        note(f'POST {{"question": "..."}} to /ask; Ctrl-C stops it.{pace}')
 
     serve(corpus, settings, port, ready)

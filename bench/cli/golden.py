@@ -1,39 +1,25 @@
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bench.cli.options import AsJson, Columns, Sheet, column_mapping
+from bench.cli.output import note, say
 from bench.errors import BadInput
 
 if TYPE_CHECKING:
     from bench.golden.item import Item
     from bench.golden.read import GoldenSet
-    from bench.jobs.check import Checkup
 
 app = typer.Typer(help="Check, convert, draft and review a golden set.", no_args_is_help=True)
 
-SHOWN_OF_A_KIND = 10
-
 GoldenFile = Annotated[Path, typer.Argument(help="JSONL, JSON, CSV, TSV, XLSX, YAML or BEIR.")]
 NewFile = Annotated[Path, typer.Argument(help="The .jsonl file to write. It must be new.")]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="FIELD=NAME", help="A field's column, as in query=Frage."),
-]
-Sheet = Annotated[str | None, typer.Option(help="The spreadsheet's sheet, or the BEIR split.")]
 Vectors = Annotated[Path | None, typer.Option(help="An .npy file of query vectors.")]
 _CORPUS = "JSONL of {id, title, text}, or a folder of text and Markdown files."
-
-
-def column_mapping(options: Sequence[str] | None) -> dict[str, str]:
-    pairs = [option.partition("=") for option in options or ()]
-    for field, equals, _ in pairs:
-        if not equals:
-            raise BadInput(f"--column takes FIELD=NAME, as in query=Frage, and not {field!r}.")
-    return {field.strip(): name.strip() for field, _, name in pairs}
 
 
 @app.command()
@@ -47,7 +33,7 @@ def check(
     vectors: Vectors = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
     show_all: Annotated[bool, typer.Option("--all", help="List every finding.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Find what would make a golden set's figures wrong or loose. Exits 1 on an error.
 
@@ -57,14 +43,15 @@ def check(
 
     from bench.golden.corpus import read_corpus
     from bench.jobs.check import check_golden
+    from bench.report.checkup import render_checkup
 
-    golden = _read(file, column, sheet, vectors, err=as_json)
-    checkup = check_golden(golden, read_corpus(corpus, _note) if corpus else None)
+    golden = _read(file, column, sheet, vectors, tell=note if as_json else say)
+    checkup = check_golden(golden, read_corpus(corpus, note) if corpus else None)
     if as_json:
         about = {"items": len(golden.items), "notes": golden.notes}
         typer.echo(msgspec.json.encode(about | msgspec.structs.asdict(checkup)))
     else:
-        _print_checkup(file, checkup, show_all)
+        say(render_checkup(file, checkup, show_all=show_all))
     if any(strict or finding.level == "error" for finding in checkup.findings):
         raise typer.Exit(1)
 
@@ -85,7 +72,7 @@ def convert(
 
     golden = _read(file, column, sheet, vectors)
     write_new(out, golden.items)
-    _say(f"Wrote {out}: {golden.describe()}")
+    say(f"Wrote {out}: {golden.describe()}")
 
 
 @app.command()
@@ -119,7 +106,7 @@ def draft(
     """
     from bench.golden.corpus import read_corpus
     from bench.golden.write import require_new
-    from bench.jobs.draft.job import ROUNDS, Drafter, save
+    from bench.jobs.draft.job import draft_items, extend_items
     from bench.jobs.draft.writer import Writer
     from bench.scenario.scoring import Endpoint
 
@@ -138,31 +125,16 @@ def draft(
     )
     require_new(out)
     writer = Writer(endpoint, out.with_suffix(".jsonl.replies"), _progress)
-    drafter = Drafter(writer, read_corpus(corpus, _note) if corpus else [])
+    documents = read_corpus(corpus, note) if corpus else []
     if extend is None:
-        usual = count + count // 3
-        _say(
-            f"Asking {model}: about {usual} requests, more if drafts fail their checks "
-            f"(up to {ROUNDS} rounds).",
-            err=True,
-        )
-        items = drafter.new_items(count, seed)
+        items = draft_items(writer, documents, out, note, count=count, seed=seed)
     else:
-        items = _read(extend, column, sheet).items
-        if near_misses and corpus is None:
-            _say("No near misses: their answers have to come from a corpus.", err=True)
-            near_misses = 0
-        most = len(items) * (bool(paraphrases) + bool(near_misses) + near_misses)
-        _say(f"Asking {model}: at most {most:,} requests.", err=True)
-        items = drafter.with_near_misses(drafter.with_paraphrases(items, paraphrases), near_misses)
-    _progress("")
-    for why, dropped in drafter.dropped.most_common():
-        _say(f"Dropped {dropped:,}: {why}.", err=True)
-    save(items, out, writer)
-    if extend is None and len(items) < count:
-        _say(f"Only {len(items):,} of {count:,} drafts passed the checks.", err=True)
-    _say(f"Wrote {out}: {_described(items)}")
-    _say(f"Review them with: goldbench golden accept {out} reviewed.jsonl", err=True)
+        given = _read(extend, column, sheet).items
+        items = extend_items(
+            writer, documents, out, note, given, paraphrases=paraphrases, near_misses=near_misses
+        )
+    say(f"Wrote {out}: {_described(items)}")
+    note(f"Review them with: goldbench golden accept {out} reviewed.jsonl")
 
 
 @app.command()
@@ -191,13 +163,13 @@ def accept(
             place = f"{number} of {len(drafts)}"
             verdicts[item.id] = accepted(item) if everything else _verdict(item, place)
     except typer.Abort:
-        _say("\nStopped. The rest stay marked as drafts.", err=True)
+        note("\nStopped. The rest stay marked as drafts.")
     kept = [one for item in items if (one := verdicts.get(item.id, item))]
     if verdicts and kept:
         write_new(out, kept)
-        _say(f"Wrote {out}: {_described(kept)}")
+        say(f"Wrote {out}: {_described(kept)}")
     else:
-        _say("Nothing was accepted, so nothing was written.")
+        say("Nothing was accepted, so nothing was written.")
 
 
 def _verdict(item: "Item", place: str) -> "Item | None":
@@ -207,9 +179,9 @@ def _verdict(item: "Item", place: str) -> "Item | None":
     from bench.report.plain import one_line
 
     while True:
-        _say(f"\nDraft {place}", err=True)
+        note(f"\nDraft {place}")
         for label, text in card(item):
-            _say(f"  {label:<11}{one_line(text, 2000)}", err=True)
+            note(f"  {label:<11}{one_line(text, 2000)}")
         key = typer.prompt("[a]ccept, [r]eject, [e]dit, [s]kip or [q]uit", err=True).strip().lower()
         if key in ("q", "quit"):
             raise typer.Abort
@@ -237,14 +209,14 @@ def _read(
     sheet: str | None = None,
     vectors: Path | None = None,
     *,
-    err: bool = True,
+    tell: Callable[[str], None] = note,
 ) -> "GoldenSet":
     from bench.golden.read import read_golden
 
     golden = read_golden(file, columns=column_mapping(columns), sheet=sheet, vectors=vectors)
-    _say(f"{file}: {golden.describe()}", err=err)
-    for note in golden.notes:
-        _say(f"  {note}", err=err)
+    tell(f"{file}: {golden.describe()}")
+    for line in golden.notes:
+        tell(f"  {line}")
     return golden
 
 
@@ -252,43 +224,6 @@ def _described(items: "list[Item]") -> str:
     from bench.golden.read import GoldenSet
 
     return GoldenSet(items, {}, []).describe()
-
-
-def _print_checkup(file: Path, checkup: "Checkup", show_all: bool) -> None:
-    from collections import Counter
-
-    from bench.report.plain import one_line
-
-    seen: Counter[str] = Counter()
-    _say("")
-    for finding in checkup.findings:
-        seen[finding.code] += 1
-        if show_all or seen[finding.code] <= SHOWN_OF_A_KIND:
-            place = f"{file}:{finding.line}" if finding.line else str(file)
-            _say(f"{place}: {finding.level}: {one_line(finding.message)} [{finding.code}]")
-    for code, count in seen.items():
-        if count > SHOWN_OF_A_KIND and not show_all:
-            _say(f"... and {count - SHOWN_OF_A_KIND:,} more of [{code}]; --all lists them.")
-    errors = sum(finding.level == "error" for finding in checkup.findings)
-    _say(f"Errors: {errors:,}. Warnings: {len(checkup.findings) - errors:,}.")
-    if checkup.widths:
-        _say("\nAt this size, the 95% intervals will be about this wide:")
-    for width in checkup.widths:
-        low, high = width.interval
-        _say(
-            f"  {width.metric:<19}a measured {width.measured:>3.0%} could be "
-            f"{low:.1%} to {high:.1%} (n = {width.questions:,})"
-        )
-
-
-def _say(text: str, *, err: bool = False) -> None:
-    from bench.report.plain import harmless
-
-    typer.echo(harmless(text), err=err)
-
-
-def _note(text: str) -> None:
-    _say(text, err=True)
 
 
 def _progress(text: str) -> None:

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from bench.cli.golden import column_mapping
-from bench.cli.options import DEFAULT_SCENARIO
+from bench.cli.options import DEFAULT_SCENARIO, Columns, Sheet, column_mapping
+from bench.cli.output import note, say
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -35,10 +35,8 @@ def init(
     golden: Annotated[
         Path | None, _option("FILE", "Your golden set or spreadsheet. Default: a starter.")
     ] = None,
-    column: Annotated[
-        list[str] | None, _option("FIELD=COLUMN", "Which of its columns is a field. Repeatable.")
-    ] = None,
-    sheet: Annotated[str | None, _option("NAME", "Which of its sheets to read.")] = None,
+    column: Columns = None,
+    sheet: Sheet = None,
     no_send: Annotated[
         bool, typer.Option("--no-send", help="Do not ask the service a question.")
     ] = False,
@@ -52,16 +50,12 @@ def init(
     """
     from bench.jobs.init.job import Wishes, start_project
     from bench.load.loop import run_async
-    from bench.report.plain import harmless
-
-    def say(text: str) -> None:
-        print(harmless(text), file=sys.stderr, flush=True)
 
     if curl == "-":
         from bench.jobs.init.curl import MAX_COMMAND
 
         if sys.stdin.isatty():
-            say("Paste the command, then press Enter and Ctrl-D (on Windows, Ctrl-Z and Enter).")
+            note("Paste the command, then press Enter and Ctrl-D (on Windows, Ctrl-Z and Enter).")
         curl = sys.stdin.buffer.read(4 * MAX_COMMAND + 4).decode("utf-8-sig", "replace")
     wishes = Wishes(
         url=url,
@@ -76,4 +70,4 @@ def init(
         sheet=sheet,
         send=not no_send,
     )
-    print(harmless("\n".join(run_async(start_project(folder / DEFAULT_SCENARIO, wishes, say)))))
+    say("\n".join(run_async(start_project(folder / DEFAULT_SCENARIO, wishes, note))))

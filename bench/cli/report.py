@@ -1,8 +1,9 @@
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from bench.cli.output import note
 
 if TYPE_CHECKING:
     from bench.analysis.summary import Summary
@@ -26,4 +27,4 @@ def show(summary: "Summary", directory: Path) -> None:
     from bench.report.terminal import render
 
     print(render(summary), flush=True)
-    print(f"Report: {directory / 'report.html'}", file=sys.stderr)
+    note(f"Report: {directory / 'report.html'}")

@@ -1,9 +1,9 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bench.cli.output import note
 from bench.cli.report import report
 
 app = typer.Typer(help="Have people judge and rate a sample of the answers.", no_args_is_help=True)
@@ -29,10 +29,9 @@ def export(
     sheet = out or directory / "review.xlsx"
     count = export_review(directory, sheet, size)
     print(sheet, flush=True)
-    print(
+    note(
         f"Answers to review: {count}. Fill in verdict (right, wrong or refused) and rating "
-        f"(1 to 5), then run: goldbench review import {directory} {sheet}",
-        file=sys.stderr,
+        f"(1 to 5), then run: goldbench review import {directory} {sheet}"
     )
 
 
@@ -49,8 +48,8 @@ def import_(
     from bench.report.plain import one_line
 
     entries = import_review(directory, sheet)
-    print(f"Rows stored: {len(entries)}.", file=sys.stderr)
+    note(f"Rows stored: {len(entries)}.")
     if overruled := [entry.id for entry in entries if entry.overrides]:
         ids = one_line(", ".join(dict.fromkeys(overruled)))
-        print(f"People overruled the scorer on: {ids}", file=sys.stderr)
+        note(f"People overruled the scorer on: {ids}")
     report(directory)

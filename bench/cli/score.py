@@ -1,11 +1,10 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bench.cli.golden import column_mapping
-from bench.cli.options import AsJson
+from bench.cli.options import AsJson, Columns, column_mapping
+from bench.cli.output import note
 from bench.errors import BadInput
 
 
@@ -24,10 +23,7 @@ def score(
             "--set", metavar="KEY=VALUE", help="A `scoring.` key of a scenario. Repeatable."
         ),
     ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FIELD=COLUMN", help="Which column of the golden set is a field."),
-    ] = None,
+    column: Columns = None,
 ) -> None:
     """Score answers that were made elsewhere.
 
@@ -37,17 +33,16 @@ def score(
 
     from bench.golden.read import read_golden
     from bench.jobs.score import score_answers
-    from bench.report.plain import harmless
     from bench.report.terminal import render_figures
     from bench.scenario.read import read_scoring
 
     if items and items.resolve() in (golden.resolve(), answers.resolve()):
         raise BadInput("is an input, which --items would overwrite. Name another file.", items)
-    golden_set = read_golden(golden, columns=column_mapping(column or []))
+    golden_set = read_golden(golden, columns=column_mapping(column))
     scores = score_answers(golden_set.items, answers, read_scoring(overrides or ()))
     notes = [golden_set.describe(), *golden_set.notes]
     notes += [f"warning: {warning.message}" for warning in scores.warnings]
-    print(harmless("\n".join(notes)), file=sys.stderr)
+    note("\n".join(notes))
     if items:
         try:
             items.write_bytes(msgspec.json.Encoder().encode_lines(scores.items))

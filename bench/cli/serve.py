@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from bench.cli.options import DEFAULT_SCENARIO, Overrides, ScenarioPath
+from bench.cli.output import note
 
 
 def serve(
@@ -27,7 +28,7 @@ def serve(
     def ready(url: str) -> None:
         print(f"listening on {url}", flush=True)
         routes = "/api/eval/golden-set or /api/eval/risk-coverage"
-        typer.echo(f"POST to {routes}; Ctrl-C stops it.", err=True)
+        note(f"POST to {routes}; Ctrl-C stops it.")
 
     names = allow_host or ()
     run_async(

@@ -5,14 +5,15 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET
 
 from bench.analysis.intervals import wilson
 from bench.golden.corpus import Document
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet
+from bench.report.checkup import Checkup, Finding, Width
+from bench.report.plain import shorten
 from bench.scoring.matching import match
 from bench.scoring.normalise import tokens
 
@@ -23,27 +24,6 @@ FEW_OF_A_TYPE = 10
 _HAN = "\u3400-\u9fff"
 # A source gives the facts for such an answer, and not the word.
 _YES_OR_NO = frozenset({"yes", "no", "true", "false", "是", "否", "是的", "不是"})
-
-
-class Finding(Struct, frozen=True):
-    level: Literal["error", "warning"]
-    code: str
-    message: str
-    line: int | None = None  # None: it is about the whole set
-
-
-class Width(Struct, frozen=True):
-    """The 95% interval that a run would report if it measured `measured`."""
-
-    metric: str
-    questions: int
-    measured: float
-    interval: tuple[float, float]
-
-
-class Checkup(Struct, frozen=True):
-    findings: list[Finding]
-    widths: list[Width]
 
 
 def check_golden(golden: GoldenSet, corpus: Sequence[Document] | None = None) -> Checkup:
@@ -104,7 +84,7 @@ class Sources:
 
 
 def _quoted(text: str) -> str:
-    return f'"{text if len(text) <= 60 else text[:59] + "…"}"'
+    return f'"{shorten(text, 60)}"'
 
 
 def _expects(item: Item) -> str:

@@ -75,6 +75,13 @@ def read_scoring(overrides: Sequence[str]) -> Scoring:
     return settings
 
 
+def read_demo_settings(overrides: Sequence[str]) -> DemoSettings:
+    tree, _ = override(Node({}, Place("--set", None)), overrides)
+    kind = inspect.type_info(DemoSettings)
+    settings: DemoSettings = Converter(Path.cwd(), _reveal).convert(tree, kind)
+    return settings
+
+
 def _reveal(keys: Keys, typed: str, expanded: Any) -> Any:
     return expanded
 

@@ -27,7 +27,7 @@ class Writer:
         self.replies: dict[str, str] = {}
         self.fault: str | None = None  # why it will not be asked again
         self.interrupted = False
-        self._progress = progress
+        self.progress = progress
         self._works = False
         for line in journal.read_bytes().splitlines() if journal.exists() else ():
             with suppress(ValueError):  # a kill may have cut the last line short
@@ -56,7 +56,7 @@ class Writer:
             self.replies[keys[index]], self._works = reply, True
             with self.journal.open("ab") as file:
                 file.write(b"\n" + msgspec.json.encode((keys[index], reply)))
-            self._progress(f"replies: {len(self.replies):,}")
+            self.progress(f"replies: {len(self.replies):,}")
 
         results = self.chat.ask_all([[{"role": "user", "content": p}] for p in prompts], keep)
         failures = [result for result in results if isinstance(result, ChatFailure)]
