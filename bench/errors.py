@@ -51,3 +51,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(word.lower(), known, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(known)}."
+
+
+def describe_error(error: BaseException) -> str:
+    """For an exception in a user's own code."""
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -96,10 +96,10 @@ def score_replies(
         message = f"The scorer reached no verdict on {unscored:,} of {len(records):,} answers."
         warnings.append(Notice("unscored", message))
     curve = confidence_curve(table, max_hallucination_rate)
-    return Scores(figures, item_results(rows), warnings, curve)
+    return Scores(figures, _item_results(rows), warnings, curve)
 
 
-def item_results(rows: Sequence[Scored]) -> list[ItemResult]:
+def _item_results(rows: Sequence[Scored]) -> list[ItemResult]:
     return [
         ItemResult(
             id=item.id,

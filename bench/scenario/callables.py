@@ -6,7 +6,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from bench.errors import BadSetting
+from bench.errors import BadSetting, describe_error
 
 
 def load_function(key: str, spec: str, folder: str) -> Callable[..., Any]:
@@ -20,7 +20,7 @@ def load_function(key: str, spec: str, folder: str) -> Callable[..., Any]:
         imported = importlib.import_module(module.removesuffix(".py").replace("/", "."))
         found = attrgetter(name)(imported)
     except (Exception, SystemExit) as error:
-        why = f"{type(error).__name__}: {error}".removesuffix(": ")
+        why = describe_error(error)
         raise BadSetting(key, f"cannot import it from {folder}: {why}") from None
     if not callable(found):
         raise BadSetting(key, f"{name} is a {type(found).__name__}, not a function.")

@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import msgspec
 
+from bench.errors import describe_error
 from bench.records.reply import ErrorKind, Reply, now
 from bench.scenario.callables import load_function
 from bench.scenario.schema import Configuration
@@ -75,7 +76,7 @@ class PythonTarget:
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
             if not limit.expired():
-                output.fail("service_error", _describe(error))
+                output.fail("service_error", describe_error(error))
         finally:
             output.wanted = False
         end = output.end or now()
@@ -145,7 +146,7 @@ class _Output:
                 if not self.add(piece):
                     break
         except BaseException as error:
-            self.fail("service_error", _describe(error))
+            self.fail("service_error", describe_error(error))
         self.end = now()
         return None
 
@@ -206,7 +207,7 @@ def _take(draft: Draft, piece: Any, answer_is_whole: bool) -> None:
         draft.source = None
         draft.fail("too_large", "the returned value is nested too deeply")
     except Exception as error:
-        draft.fail("malformed", f"cannot read the returned value: {_describe(error)}")
+        draft.fail("malformed", f"cannot read the returned value: {describe_error(error)}")
 
 
 def _plain(value: Any) -> Any:
@@ -226,7 +227,3 @@ def _plain(value: Any) -> Any:
         return "".join(value)
     # Any other object is left out: its repr is not an answer.
     return _plain(msgspec.to_builtins(value, enc_hook=lambda _: None))
-
-
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")

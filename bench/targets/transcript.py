@@ -1,7 +1,5 @@
 """One exchange in full, for showing to a person. It may hold secrets, and is never saved."""
 
-from typing import Any
-
 from msgspec import Struct
 from multidict import CIMultiDictProxy
 
@@ -19,8 +17,6 @@ class Transcript(Struct, kw_only=True):
     status: int | None = None
     headers: list[tuple[str, str]] = []
     chunks: list[tuple[float, bytes]] = []  # the body, as it was read
-    events: list[tuple[float, dict[str, Any]]] = []  # as selectors see them: {event, data, raw}
-    document: Any = None  # the parsed body, when it was one JSON value
     reply: Reply
 
 
@@ -41,7 +37,6 @@ async def transcribe(configuration: Configuration, question: Question) -> Transc
 
 
 class _Witness(ReplyReader):
-    CASTINGS = 0  # every event is to be seen in full
     transcript: Transcript
 
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
@@ -51,11 +46,3 @@ class _Witness(ReplyReader):
     def feed(self, stamp: float, data: bytes) -> bool:
         self.transcript.chunks.append((stamp, data))
         return super().feed(stamp, data)
-
-    def _take_document(self, stamp: float, document: Any) -> None:
-        self.transcript.document = document
-        super()._take_document(stamp, document)
-
-    def _take_event(self, stamp: float, event: dict[str, Any]) -> None:
-        self.transcript.events.append((stamp, event))
-        super()._take_event(stamp, event)

@@ -14,6 +14,7 @@ import statistics
 import pytest
 import trustme
 
+from bench.jobs.probe.body import look_at
 from bench.targets.connect import connect
 from bench.targets.stamper import MAX_REPLY
 from bench.targets.target import Question
@@ -336,8 +337,9 @@ async def test_a_transcript_shows_one_exchange(raw, configure):
         configure(kind="openai", url=server.url), Question("q", stream=True)
     )
     assert (streamed.request, streamed.status) == (server.requests[0], 200)
-    assert [event["raw"][:6] for _, event in streamed.events] == ['{"choi', "[DONE]"]
-    assert streamed.reply.first_text == streamed.events[0][0]
+    body = look_at(streamed)
+    assert [event["raw"][:6] for event in body.events] == ['{"choi', "[DONE]"]
+    assert streamed.reply.first_text == body.stamps[0]
     missed = await transcribe(configure(kind="openai", url=server.url), Question("q"))
-    assert missed.document == json.loads(missed.chunks[0][1]) == {"answer": "Two"}
+    assert look_at(missed).document == json.loads(missed.chunks[0][1]) == {"answer": "Two"}
     assert missed.reply.error == "no_answer"

@@ -17,14 +17,14 @@ from bench.golden.item import Item
 from bench.golden.read import read_golden
 from bench.jobs.init.curl import Sample, add_headers, from_curl, from_url
 from bench.jobs.init.question import QUERY, drop_history, place_question
-from bench.jobs.init.secrets import Vault
 from bench.jobs.init.target import as_scenario, asks_for_stream, describe, recognise
 from bench.jobs.init.trial import Fitting
-from bench.jobs.init.yaml import yaml_lines
+from bench.jobs.init.vault import Vault
 from bench.jobs.probe.body import leaves
 from bench.scenario.json_schema import schema_text
 from bench.scenario.secrets import ENV_REFERENCE
 from bench.scenario.target import CacheControl, Call, Kind, Overlay, Signal
+from bench.scenario.write import yaml_lines
 from bench.targets.kinds import SERVICES
 
 SCHEMA = "goldbench.schema.json"

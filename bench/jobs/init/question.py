@@ -7,6 +7,7 @@ from urllib.parse import quote
 from bench.jobs.init.curl import Sample
 from bench.jobs.init.shell import VARIABLE, template
 from bench.jobs.probe.body import Route, leaves, selector
+from bench.scenario.nested import map_texts
 from bench.scenario.secrets import is_secret_name
 
 QUERY = template("query")
@@ -60,7 +61,7 @@ def place_question(sample: Sample, typed: str | None) -> tuple[str | None, list[
         if (asked := "{{query}}" if literal else typed or _likeliest(sample, texts)) is None:
             return None, []
         within = bool(literal or typed) and all(text != asked for _, text in texts)
-        sample.body = _replaced(sample.body, asked, within)
+        sample.body = map_texts(lambda text: _replaced(text, asked, within), sample.body)
         sample.query = [(name, _replaced(text, asked, within)) for name, text in sample.query]
         steps = sample.path.split("/")
         if typed and quote(typed) in steps:
@@ -97,12 +98,8 @@ def _role(value: Any, route: Route) -> Any:
     return None
 
 
-def _replaced(value: Any, asked: str, within: bool) -> Any:
-    if isinstance(value, dict):
-        return {key: _replaced(each, asked, within) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_replaced(each, asked, within) for each in value]
+def _replaced(value: str, asked: str, within: bool) -> str:
     # Never inside JSON that travels as text, where a question's quotes would break it.
-    if within and isinstance(value, str) and not re.match(r'\s*[\[{]\s*["\[]', value):
+    if within and not re.match(r'\s*[\[{]\s*["\[]', value):
         return value.replace(asked, QUERY)
     return QUERY if value == asked else value

@@ -7,8 +7,9 @@ from typing import Any
 from bench.errors import BadInput
 from bench.jobs.init.curl import Sample, encoded
 from bench.jobs.init.shell import TEMPLATE, VARIABLE, template
-from bench.jobs.init.yaml import Bare
+from bench.scenario.nested import map_texts
 from bench.scenario.target import Kind
+from bench.scenario.write import Bare
 from bench.targets.kinds import SERVICES
 from bench.targets.request import endpoint
 from bench.targets.templates import PLACEHOLDER
@@ -137,12 +138,10 @@ def _escape(name: str) -> str:
 
 
 def _spelt(value: Any, look_up: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {_spelt(key, look_up): _spelt(each, look_up) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_spelt(each, look_up) for each in value]
-    if not isinstance(value, str):
-        return value
+    return map_texts(lambda text: _spelt_text(text, look_up), value, keys=True)
+
+
+def _spelt_text(value: str, look_up: Callable[[str], str]) -> str | int:
     text = PLACEHOLDER.sub(lambda found: template("target.vars.brace") + found[0][1:], value)
     text = re.sub(r"\$(?=\{)", template("target.vars.dollar"), text)
     text = VARIABLE.sub(lambda found: look_up(found[1]), TEMPLATE.sub(r"{{\1}}", text))

@@ -11,9 +11,9 @@ from bench.errors import BadInput, BadSetting
 from bench.golden.item import Item
 from bench.jobs.init.curl import Sample
 from bench.jobs.init.question import QUERY, question_rank
-from bench.jobs.init.secrets import Vault
 from bench.jobs.init.shell import VARIABLE
 from bench.jobs.init.target import Section, as_scenario, asks_for_stream, describe
+from bench.jobs.init.vault import Vault
 from bench.jobs.probe.body import leaves, look_at, reread
 from bench.jobs.probe.job import with_selectors
 from bench.jobs.probe.selectors import suggest_selectors

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from bench.errors import BadInput, BadSetting, TargetUnavailable
 from bench.golden.item import Item
 from bench.golden.read import read_golden
-from bench.jobs.init.yaml import yaml_lines
 from bench.jobs.probe.body import Body, look_at, reread, spelt, values_by_selector
 from bench.jobs.probe.selectors import Selectors, suggest_selectors
 from bench.records.reply import Reply
@@ -21,6 +20,7 @@ from bench.scenario.read import read_scenario
 from bench.scenario.schema import Configuration
 from bench.scenario.secrets import MASK
 from bench.scenario.target import TargetSettings
+from bench.scenario.write import yaml_lines
 from bench.scoring.scorers import make_scorer
 from bench.targets.connect import check_target, connect
 from bench.targets.dialect import Dialect

@@ -8,6 +8,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
+from bench.scenario.nested import map_texts
+
 _WORD = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 
@@ -19,16 +21,10 @@ def yaml_lines(data: dict[str, Any], prefix: str = "") -> str:
     yaml, text = YAML(), io.StringIO()
     yaml.width = sys.maxsize
     yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(_quoted(data), text)
+    yaml.dump(map_texts(_quoted, data, keys=True), text)
     return "\n".join(prefix + line for line in text.getvalue().split("\n")[:-1])
 
 
-def _quoted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_quoted(key): _quoted(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_quoted(each) for each in value]
-    if not isinstance(value, str):
-        return value
+def _quoted(value: str) -> str:
     bare = isinstance(value, Bare) or _WORD.fullmatch(value)  # ruamel quotes `true` and `null`
     return str(value) if bare else DoubleQuotedScalarString(value)

@@ -7,8 +7,9 @@ from urllib.parse import unquote
 
 from bench.jobs.init.curl import Sample, encoded
 from bench.jobs.init.shell import TEMPLATE, VARIABLE, variable
-from bench.jobs.init.yaml import Bare
+from bench.scenario.nested import map_texts
 from bench.scenario.secrets import is_secret_name
+from bench.scenario.write import Bare
 
 _SCHEME = re.compile(r"(?:(?:bearer|basic|token|apikey) +)?", re.IGNORECASE)
 _ALSO_SECRET = re.compile(r"csrf|xsrf|ticket|access.?code|(^|[-_])(code|sid)$|密码|密钥|令牌", re.I)
@@ -41,8 +42,8 @@ class Vault:
             sample.path = self._inside(sample.path, "path_key", "the key in the URL's path", form)
         sample.body = self._body(sample.body, (), named=False)
         # A secret that was known by its name in one place may have no such name in another.
-        sample.path, sample.headers, sample.body = self._again(
-            [sample.path, sample.headers, sample.body]
+        sample.path, sample.headers, sample.body = map_texts(
+            self._again, [sample.path, sample.headers, sample.body]
         )
         sample.query = [(name, self._again(value)) for name, value in sample.query]
 
@@ -129,11 +130,7 @@ class Vault:
             for at, part in enumerate(_MARKED.split(text))
         )
 
-    def _again(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._again(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self._again(each) for each in value]
+    def _again(self, value: str) -> str:
         if type(value) is str:
             for name, secret in sorted(self.values.items(), key=lambda pair: -len(pair[1])):
                 if len(secret) >= 8 and not name.endswith("USER"):
