@@ -8,6 +8,7 @@ target:
     slots: 16                       # answers generated at once; the rest queue
 load:
   passes: 1                         # every question once
+  think_time: 20ms                  # each user's pause after a reply
 matrix:                             # one configuration for each combination
   load.concurrency: [8, 32]
   cache.mode: [bypass, warm]        # no caches; or every answer already cached

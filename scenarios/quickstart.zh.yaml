@@ -6,6 +6,7 @@ target:
   corpus: ../golden/handbook.zh.corpus.jsonl
 load:
   passes: 2                         # 每个问题问两遍
+  think_time: 20ms                  # 每位用户收到回复后的停顿
 stream: true
 matrix:                             # 每种组合各测一次
   load.concurrency: [8, 32]

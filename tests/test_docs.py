@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import typer
+import xlsxwriter
 
 from bench.analysis.catalogue import DISTRIBUTIONS, SCALARS
 from bench.cli.app import app
@@ -43,6 +44,8 @@ def test_whole_scenarios_pass_every_check(text, tmp_path, monkeypatch):
     (tmp_path / "golden").symlink_to(ROOT / "golden")
     item = '{"query": "Who?", "expected_answer": "x", "vector": [1, 0]}\n'
     (tmp_path / "golden.jsonl").write_text(item)
+    with xlsxwriter.Workbook(tmp_path / "questions.xlsx") as workbook:
+        workbook.add_worksheet().write_column("A1", ["Question", "Who?"])
     (tmp_path / "s.yaml").write_text(text, "utf-8")
     assert make_plan(tmp_path / "s.yaml").configurations
 
