@@ -1,6 +1,7 @@
 """What a cache costs in right answers: false hits, and stale ones."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,69 +13,109 @@ from bench.analysis.table import Table
 from bench.records.record import Phase
 
 FEWEST_PAIRS = 20
+_MOST_UNTOLD = 0.1  # of the pairs. Those that cannot be told are no fair sample of them all
+
+
+@dataclass(frozen=True)
+class _Probe:
+    asked: Scored
+    primed: Scored
+    alone: str | None  # the answer where no cache could give it
+    source: Scored | None  # the primed reply that it repeats word for word, if any
+
+    @property
+    def had_own_entry(self) -> bool:
+        """The cache was not empty, and seems to have held this very question."""
+        reply = self.asked.record.reply
+        if not (reply.cache_hit and self.primed.record.reply.cache_hit):
+            return False
+        unknown = self.alone is None and self.source is None
+        own = self.asked.right or reply.answer == self.alone or unknown
+        return own and self.source is not self.primed
+
+    @property
+    def hit(self) -> bool | None:
+        """None when it cannot be told."""
+        reply, score = self.asked.record.reply, self.asked.score
+        if reply.cache_hit is not None:
+            return reply.cache_hit
+        if self.source is not self.primed:
+            return False
+        # The same words prove a hit only if the question would not have got them anyway.
+        if self.alone is not None:
+            return None if self.alone == reply.answer else True
+        expected = self.asked.record.phase == "probe_paraphrase" or self.asked.right
+        return None if expected or (score and score.refused) else True
 
 
 def add_probe_figures(figures: Figures, asides: Sequence[Scored]) -> list[FalseHit]:
-    false_hits, near_misses = [], 0
-    for asked, primed, hit in _probes(asides, "probe_near_miss"):
-        assert asked.item and primed.item
-        if not asked.score or asked.score.correct is None:
-            continue
-        near_misses += 1
-        if hit and not asked.right:
-            expected = asked.item.expected_answer
-            false_hits.append(
-                FalseHit(
-                    asked=asked.item.query,
-                    primed=primed.item.query,
-                    answer=asked.record.reply.answer,
-                    expected=expected if isinstance(expected, tuple) else None,
-                )
-            )
-    remedy = "Give more items `near_misses`: look-alike questions with another answer"
-    _put_rate(figures, "false_hit_rate", len(false_hits), near_misses, remedy)
+    near, reworded = (list(_probes(asides, p)) for p in ("probe_near_miss", "probe_paraphrase"))
+    hits = [probe for probe in near if probe.hit and not probe.had_own_entry]
+    wrong = [probe for probe in hits if probe.asked.score and probe.asked.score.correct is False]
+    unscored = sum(not probe.asked.right for probe in hits) - len(wrong)
+    told = [probe.hit for probe in reworded if probe.hit is not None]
 
-    probed = [hit for _, _, hit in _probes(asides, "probe_paraphrase")]
-    told = [hit for hit in probed if hit is not None]
-    remedy = "Give more items `paraphrases`"
-    if len(probed) >= FEWEST_PAIRS:
-        remedy = "The rest get the same reply with or without a cache: set `target.cache.hit`"
-    _put_rate(figures, "paraphrase_hit_rate", sum(told), len(told), remedy)
-    return false_hits
-
-
-def _probes(asides: Sequence[Scored], phase: Phase) -> Iterator[tuple[Scored, Scored, bool | None]]:
-    """Each probe, the reply that was primed for it, and whether it hit, if that can be told."""
-    ordered = sorted(
-        (row for row in asides if not row.record.reply.error), key=lambda row: row.record.reply.sent
+    spoilt = blind = ""
+    if (held := sum(probe.had_own_entry for probe in near)) > _MOST_UNTOLD * len(near):
+        spoilt = (
+            f"the cache already held {held} of {len(near)} look-alike questions. "
+            "Give `target.cache.reset` a call that empties it"
+        )
+    if (untold := len(reworded) - len(told)) > _MOST_UNTOLD * len(reworded):
+        blind = (
+            f"{untold} of {len(reworded)} paraphrases may get the same reply with or without a "
+            "cache. Set `target.cache.hit` to a signal that tells misses too"
+        )
+    remedy = "`near_misses`: look-alike questions with another answer"
+    _put_rate(figures, "false_hit_rate", len(wrong), len(near) - unscored, remedy, spoilt)
+    _put_rate(
+        figures, "paraphrase_hit_rate", sum(told), len(told), "`paraphrases`", spoilt or blind
     )
+    if unscored:
+        figures.unscored["false_hit_rate"] = unscored
+    return [_false_hit(probe) for probe in wrong]
+
+
+def _probes(asides: Sequence[Scored], phase: Phase) -> Iterator[_Probe]:
+    """Leaves out a pair of which either request failed."""
+    ordered = sorted(asides, key=lambda row: row.record.reply.sent)
+    replied = [row for row in ordered if not row.record.reply.error]
     alone = {
         (row.record.item, row.record.query): row.record.reply.answer
-        for row in ordered
+        for row in replied
         if row.record.phase == "probe_alone"
     }
+    sources = {row.record.reply.answer: row for row in replied if row.record.phase == "probe_prime"}
     primes: dict[str | None, Scored] = {}
     for row in ordered:
-        record = row.record
+        record, reply = row.record, row.record.reply
         if record.phase == "probe_prime":
             primes[record.item] = row
-        elif record.phase == phase and (primed := primes.get(record.primed)):
-            hit = record.reply.cache_hit
-            if hit is None:
-                hit = record.reply.answer == primed.record.reply.answer
-                unaided = alone.get((record.item, record.query))
-                # A paraphrase ought to get the same reply, so that proves a hit only if it would
-                # not have got it alone.
-                if hit and (unaided == record.reply.answer or (unaided is None and row.right)):
-                    hit = None
-            yield row, primed, hit
+        primed = primes.get(record.primed) if record.phase == phase else None
+        if primed and not (reply.error or primed.record.reply.error):
+            same = reply.answer == primed.record.reply.answer
+            source = primed if same else sources.get(reply.answer)
+            yield _Probe(row, primed, alone.get((record.item, record.query)), source)
 
 
-def _put_rate(figures: Figures, name: str, hits: int, pairs: int, remedy: str) -> None:
+def _false_hit(probe: _Probe) -> FalseHit:
+    # A cache that was not empty may have answered from another question's entry.
+    source = (probe.primed.record.reply.cache_hit and probe.source) or probe.primed
+    asked = probe.asked.item
+    assert asked and source.item
+    return FalseHit(
+        asked=asked.query,
+        primed=source.item.query,
+        answer=probe.asked.record.reply.answer,
+        expected=asked.expected_answer if isinstance(asked.expected_answer, tuple) else None,
+    )
+
+
+def _put_rate(figures: Figures, name: str, hits: int, pairs: int, more: str, flaw: str) -> None:
     Measurer(figures).put(
         name,
-        hits / pairs if pairs >= FEWEST_PAIRS else None,
-        f"it needs {FEWEST_PAIRS} pairs, and had {pairs}. {remedy}",
+        hits / pairs if pairs >= FEWEST_PAIRS and not flaw else None,
+        flaw or f"it needs {FEWEST_PAIRS} pairs, and had {pairs}. Give more items {more}",
         pairs,
         lambda: wilson(hits, pairs),
     )
@@ -82,17 +123,22 @@ def _put_rate(figures: Figures, name: str, hits: int, pairs: int, remedy: str) -
 
 def add_staleness(figures: Figures, table: Table) -> None:
     put = Measurer(figures).put
-    after = table.where(table["changed"] & table["ok"])
+    after = table.where(table["changed"] & table["ok"] & ~table["unscored"])
     if not len(after):
-        why = "no item with an `updated_answer` was answered after the change"
+        why = "no item with an `updated_answer` got a scored reply after the change"
         put("stale_rate", None, why)
         return put("time_to_fresh_s", None, why)
     stale = ~np.isnan(after["stale_s"])
-    if not stale.any():
-        return put("time_to_fresh_s", 0.0)
+    if not (stale | after["right"]).any():
+        why = "no reply after the change was the old answer or the new one"
+        figures.intervals.pop("stale_rate", None)
+        put("stale_rate", None, why)
+        return put("time_to_fresh_s", None, why)
     last = np.full((2, len(table.items)), -np.inf)
     np.maximum.at(last, (stale.astype(int), after["question"]), after["start"])
-    longest = float(after["stale_s"][stale].max())
-    if (last[1] > last[0]).any():
-        return put("time_to_fresh_s", None, f"still stale when the run ended, {longest:.1f} s on")
+    longest = float(after["stale_s"][stale].max(initial=0))
+    if (lasting := (last[1] > last[0])[after["question"]] & stale).any():
+        seconds = after["stale_s"][lasting].max()
+        why = f"an item was still stale when it was last asked, {seconds:.1f} s on"
+        return put("time_to_fresh_s", None, why)
     return put("time_to_fresh_s", longest)

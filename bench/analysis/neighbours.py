@@ -12,11 +12,18 @@ from bench.records.reply import Reply
 
 _TIE = 1e-6  # about what float32 arithmetic can tell apart
 _CHUNK_VALUES = 1 << 22
-_SPARE = 32  # candidates kept past the k-th, so that ties with it are known
+_SPARE, _MOST_SPARE = 32, 2048  # candidates kept past the k-th, so that ties with it are known
 
 
 def _tied(a: float, b: float) -> bool:
     return math.isclose(a, b, rel_tol=_TIE, abs_tol=1e-12)
+
+
+def _ranked(reply: Reply) -> Neighbours:
+    """Each id once, at its first place: several chunks may carry one document's."""
+    ids, scores = reply.context_ids or (), reply.context_scores
+    places = sorted({id: n for n, id in reversed(list(enumerate(ids)))}.values())
+    return Neighbours(tuple(ids[n] for n in places), scores and tuple(scores[n] for n in places))
 
 
 def ann_recall(reply: Reply, truth: Neighbours, k: int, *, same_scale: bool) -> float:
@@ -26,11 +33,12 @@ def ann_recall(reply: Reply, truth: Neighbours, k: int, *, same_scale: bool) -> 
     if truth.scores:
         edge = truth.scores[k - 1]
         scores = dict(zip(truth.ids, truth.scores, strict=False))
-        if same_scale:
-            scores = (
-                dict(zip(reply.context_ids or (), reply.context_scores or (), strict=False))
-                | scores
-            )
+        own = (reply.context_scores or ()) if same_scale else ()
+        given = dict(zip((reply.context_ids or ())[::-1], own[::-1], strict=False))
+        # Scores that follow the rank, as fused ones do, are no distances: any k-th would tie.
+        shared = given.keys() & scores
+        if all(math.isclose(given[id], scores[id], rel_tol=1e-3, abs_tol=_TIE) for id in shared):
+            scores = given | scores
         tying = {id for id, score in scores.items() if _tied(score, edge)}
         surely -= tying
     # A tie can stand in only for another tie, never for a nearer neighbour.
@@ -43,9 +51,12 @@ class AnnRecall:
         self, given: Mapping[str, Neighbours], asides: Iterable[Scored], ks: Sequence[int]
     ) -> None:
         self._from_target = {
-            row.item.id: Neighbours(reply.context_ids, reply.context_scores)
+            row.item.id: _ranked(reply)
             for row in asides
-            if row.record.phase == "exact" and row.item and (reply := row.record.reply).context_ids
+            if row.record.phase == "exact"
+            and row.item
+            and (reply := row.record.reply).context_ids
+            and not reply.error
         }
         self._truth, self._ks = self._from_target or given, ks
         self.deepest = 0  # the most neighbours that any reply held
@@ -68,7 +79,19 @@ def exact_search(
 ) -> list[Neighbours]:
     """Reads the corpus a chunk at a time, so it may be a memory map larger than memory."""
     queries = _prepared(queries, space)
-    keep = min(k + _SPARE, len(corpus))
+    found = _search(queries, corpus, ids, space, k, min(k + _SPARE, len(corpus)))
+    # Copies of one text can tie in greater numbers than were kept.
+    if crowded := [n for n, each in enumerate(found) if len(each.ids) == k + _SPARE]:
+        keep = min(k + _MOST_SPARE, len(corpus))
+        again = _search(queries[crowded], corpus, ids, space, k, keep)
+        for n, neighbours in zip(crowded, again, strict=True):
+            found[n] = neighbours
+    return found
+
+
+def _search(
+    queries: Array, corpus: Array, ids: Sequence[str], space: str, k: int, keep: int
+) -> list[Neighbours]:
     scores, rows = np.empty((len(queries), 0)), np.empty((len(queries), 0), np.int64)
     step = max(keep, _CHUNK_VALUES // max(queries.shape))
     for start in range(0, len(corpus), step):

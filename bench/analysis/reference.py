@@ -85,7 +85,11 @@ class Reference:
         reference = measure_quality(unloaded).metrics
         for flip in self._flips.values():
             flip.asked = self._asked[flip.id]
-        slipped = {id: not self.again[id].right for id in self.right & self.again.keys()}
+        slipped = {
+            id: not row.right
+            for id, row in self.again.items()
+            if id in self.right and row.score and row.score.correct is not None
+        }
         Measurer(figures).put(
             "noise_rate",
             sum(slipped.values()) / len(slipped) if slipped else None,

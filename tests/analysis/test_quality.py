@@ -136,6 +136,94 @@ def test_a_reply_that_is_wrong_without_the_cache_too_is_no_false_hit(one, record
     assert summary.metrics["false_hit_rate"] == 0
 
 
+def pairs_of(record, phase, replies, primed=None):
+    """Question n is primed, and then question 20 + n, or n itself reworded, is asked."""
+    records = [record(0)]
+    for n, reply in enumerate(replies):
+        asked = n if phase == "probe_paraphrase" else 20 + n
+        records += [
+            record(n, 1 + 2 * n, phase="probe_prime", **primed or {}),
+            record(asked, 2 + 2 * n, phase=phase, primed=f"q{n}", **reply),
+        ]
+    return records
+
+
+def test_hits_that_cannot_be_told_do_not_leave_a_rate_of_the_misses_alone(one, record):
+    replies = [{}] * 20 + [{"answer": "In other words"}] * 20
+    summary = one(pairs_of(record, "probe_paraphrase", replies), cache={"probe": True})
+    assert summary.metrics["paraphrase_hit_rate"] is None
+    assert "20 of 40" in summary.not_measured["paraphrase_hit_rate"]
+
+
+def test_two_refusals_in_the_same_words_are_no_sign_of_a_cache(one, record):
+    refusal = {"answer": REFUSAL}
+    records = pairs_of(record, "probe_near_miss", [refusal] * 20, refusal)
+    assert one(records, cache={"probe": True}).metrics["false_hit_rate"] == 0
+
+
+def test_a_cache_that_already_held_the_probes_gives_no_rates(one, record):
+    hit = {"cache_hit": True}
+    records = pairs_of(record, "probe_near_miss", [hit] * 15 + [hit | {"answer": "7"}] * 5, hit)
+    records += pairs_of(record, "probe_paraphrase", [hit] * 20, hit)
+    summary = one(records, cache={"probe": True})
+    assert summary.metrics["false_hit_rate"] is summary.metrics["paraphrase_hit_rate"] is None
+    assert "already held 20 of 20" in summary.not_measured["false_hit_rate"]
+    assert summary.false_hits == []
+
+
+def test_a_false_hit_in_a_full_cache_names_the_question_whose_answer_it_was(one, record):
+    hit = {"cache_hit": True}
+    replies = [hit | {"answer": "1003"}] + [{"cache_hit": False}] * 19
+    summary = one(pairs_of(record, "probe_near_miss", replies, hit), cache={"probe": True})
+    assert [each.primed for each in summary.false_hits] == ["What is code 3?"]
+
+
+def test_a_pair_whose_priming_failed_is_left_out(one, record):
+    records = probes(record, 20, 20, signal=True)
+    records += [
+        record(0, 100, phase="probe_prime", error="timeout"),
+        record(20, 101, phase="probe_near_miss", primed="q0", cache_hit=False),
+    ]
+    assert one(records, cache={"probe": True}).metrics["false_hit_rate"] == 1
+
+
+@pytest.fixture
+def undecided(tmp_path, monkeypatch):
+    """Scoring that reaches no verdict on the answer 'unclear'."""
+    code = "def grade(item, reply):\n    return None if reply.answer == 'unclear' else {}\n"
+    (tmp_path / "undecided.py").write_text(code)
+    monkeypatch.chdir(tmp_path)
+    return {"scorer": "undecided:grade"}
+
+
+def test_hits_without_a_verdict_cannot_carry_a_gate(one, record, undecided):
+    replies = [{"cache_hit": False}] * 20
+    records = pairs_of(record, "probe_near_miss", replies)
+    unclear = [{"cache_hit": True, "answer": "unclear"}] * 10
+    records += pairs_of(record, "probe_near_miss", unclear)
+    summary = one(records, cache={"probe": True}, scoring=undecided, slo=["false_hit_rate <= 5%"])
+    assert (summary.unscored["false_hit_rate"], summary.slos[0].held) == (10, False)
+
+
+def test_a_reply_without_a_verdict_is_not_noise(one, record, undecided):
+    records = unloaded(record)
+    records[-1].reply.answer = "unclear"
+    summary = one([*records, record(0, 80)], reference=True, scoring=undecided)
+    assert (summary.metrics["noise_rate"], summary.samples["noise_rate"]) == (0, 39)
+
+
+@pytest.mark.parametrize("answer", ["7", "unclear"])
+def test_answers_that_never_became_right_are_not_fresh(one, record, undecided, answer):
+    metrics = one(
+        [record(0, t, answer=answer) for t in range(10)],
+        [ITEMS[0] | {"updated_answer": "2000"}],
+        {"updated_at": 2.5},
+        cache={"update": {"at": 2.4, "call": {"url": "/"}}},
+        scoring=undecided,
+    ).metrics
+    assert metrics["stale_rate"] is metrics["time_to_fresh_s"] is None
+
+
 def test_too_few_pairs_give_no_rate(one, record):
     summary = one(probes(record, 19, 5, signal=True), cache={"probe": True})
     assert summary.metrics["false_hit_rate"] is None
@@ -187,6 +275,27 @@ def test_exact_search_equals_a_plain_sort(space, monkeypatch):
             "dot": -corpus @ query,
         }
         assert list(map(int, neighbours.ids)) == np.argsort(distances[space])[:10].tolist()
+
+
+def test_any_of_many_copies_is_a_nearest_neighbour():
+    corpus = np.vstack([np.ones((200, 4)), np.zeros((50, 4))])
+    [truth] = exact_search(np.ones((1, 4)), corpus, [str(n) for n in range(250)], "l2", 10)
+    assert set(truth.ids) == {str(n) for n in range(200)}
+
+
+def test_scores_that_follow_the_rank_make_no_ties():
+    fused = (1 / 61, 1 / 62, 1 / 63)
+    reply = Reply(context_ids=tuple("bcx"), context_scores=fused)
+    assert ann_recall(reply, Neighbours(tuple("abc"), fused), 1, same_scale=True) == 0
+    tie = Reply(context_ids=tuple("abx"), context_scores=fused)
+    assert ann_recall(tie, Neighbours(tuple("abc"), fused), 3, same_scale=True) == 1
+
+
+def test_chunks_that_share_an_id_do_not_lower_a_perfect_recall(one, record):
+    found = {"context_ids": tuple("aabbc"), "context_scores": (5, 4, 3, 2, 1)}
+    records = [record(0, phase="exact", **found), record(0, 1, **found)]
+    metrics = one(records, ann={"truth": "target"}).metrics
+    assert [metrics[f"ann_recall@{k}"] for k in (1, 3, 5)] == [1, 1, None]
 
 
 def test_ann_recall_is_not_given_deeper_than_the_service_retrieves(one, record):
