@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from bench.analysis.catalogue import define
+from bench.analysis.catalogue import define, is_quality
 from bench.analysis.summary import ConfigurationSummary, Recommendation
 from bench.records.directory import Setup
 
@@ -23,7 +23,8 @@ def choose(
     for setup, summary in zip(setups, summaries, strict=True):
         scenario = setup.configuration.scenario
         traffic = [getattr(scenario.cache, key) for key in _TRAFFIC]
-        key = msgspec.json.encode([scenario.load, scenario.stream, traffic, setup.golden])
+        test = [setup.golden, scenario.seed, scenario.scoring.scorer]
+        key = msgspec.json.encode([scenario.load, scenario.stream, traffic, test])
         groups.setdefault(key, []).append(summary)
         load = scenario.load
         paced[key] = any((load.rate, load.max_rate, load.think_time, load.stages, load.replay))
@@ -41,14 +42,20 @@ def _merit(summary: ConfigurationSummary, metric: str) -> float | None:
     return -value if value is not None and definition and definition.better == "lower" else value
 
 
+def _gain(a: ConfigurationSummary, b: ConfigurationSummary, metric: str) -> float:
+    return (_merit(a, metric) or 0) - (_merit(b, metric) or 0)
+
+
 def _recommend(group: list[ConfigurationSummary], speed: str) -> Recommendation:
-    gated = [s.metric for each in group for s in each.slos if (d := define(s.metric)) and d.quality]
+    gated = [s.metric for each in group for s in each.slos if is_quality(s.metric)]
     candidates = [*(m for m in gated if m.startswith(_TUNING_METRICS)), *_GENERAL_METRICS, *gated]
     quality = next(
         (m for m in candidates if any(each.metrics.get(m) is not None for each in group)),
         "accuracy",
     )
-    _mark_frontier(group, speed, quality)
+    best_ones = unbeaten(group, speed, quality)
+    for each in group:
+        each.frontier = each.name in best_ones
     result = Recommendation(
         among=[each.name for each in group],
         speed_metric=speed,
@@ -65,15 +72,22 @@ def _recommend(group: list[ConfigurationSummary], speed: str) -> Recommendation:
             best.name,
             f"It has the best {speed} of those that hold every SLO.",
         )
-        result.tied_with = [e.name for e in holding if e is not best and _overlap(e, best, speed)]
-        if result.tied_with:
+        tied = [each for each in holding if each is not best and _overlap(each, best, speed)]
+        result.tied_with = [each.name for each in tied]
+        if tied:
             result.reason += " The intervals cannot separate it from the next; a longer run may."
+        rival = max(tied, key=lambda each: _gain(each, best, quality), default=best)
+        if _gain(rival, best, quality) > 0 and not _overlap(rival, best, quality):
+            result.reason += f" Consider {rival.name}: its {quality} is clearly better."
         if close := [slo.slo for slo in best.slos if slo.too_close and not slo.implied]:
             result.reason += f" Too close to call: {', '.join(close)}."
+    if gated and (void := sum(each.verdict == "invalid" for each in group)):
+        result.reason += f" This leaves out {void} of {len(group)} with no valid measurement."
     return result
 
 
-def _mark_frontier(group: list[ConfigurationSummary], speed: str, quality: str) -> None:
+def unbeaten(group: Sequence[ConfigurationSummary], speed: str, quality: str) -> set[str]:
+    """The names of those that no other beats on both."""
     points = [
         (each, (fast, right))
         for each in group
@@ -81,8 +95,11 @@ def _mark_frontier(group: list[ConfigurationSummary], speed: str, quality: str) 
         and (fast := _merit(each, speed)) is not None
         and (right := _merit(each, quality)) is not None
     ]
-    for each, own in points:
-        each.frontier = not any(p != own and p[0] >= own[0] and p[1] >= own[1] for _, p in points)
+    return {
+        each.name
+        for each, own in points
+        if not any(p != own and p[0] >= own[0] and p[1] >= own[1] for _, p in points)
+    }
 
 
 def _overlap(a: ConfigurationSummary, b: ConfigurationSummary, metric: str) -> bool:

@@ -7,6 +7,9 @@ from bench.analysis.risk import swept_risk_coverage
 from bench.analysis.summary import ConfigurationSummary, Notice, RiskCoverage, RiskPoint
 
 _LOAD_KEYS = ("load.concurrency", "load.rate")
+_SENT_KEYS = ("target.params.", "target.body.", "target.vars.", "target.headers.", "target.model")
+# A cache's setting shows in these, and not in an item's first reply.
+_CACHE_METRICS = ("cache_hit_rate", "false_hit_rate", "paraphrase_hit_rate", "stale_rate")
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,12 @@ def ignored_settings(
     """`digests` has, for each configuration, a hash of each item's reply."""
     changed: dict[str, bool] = {}
     for sweep in sweeps(summaries):
-        if sweep.key.startswith(("target.params.", "target.body.", "target.vars.")):
-            first, *rest = (summaries[n].metrics["cache_hit_rate"] for n in sweep.members)
+        if sweep.key.startswith(_SENT_KEYS):
+            rates = {tuple(map(summaries[n].metrics.get, _CACHE_METRICS)) for n in sweep.members}
             replies = [digests[n] for n in sweep.members]
             common = set.intersection(*map(set, replies))
             differs = any(len({each[id] for each in replies}) > 1 for id in common)
-            differs |= any(rate != first for rate in rest)  # a cache setting shows there instead
+            differs |= len(rates) > 1
             changed[sweep.key] = changed.get(sweep.key, False) or differs or not common
     for key in (key for key, differs in changed.items() if not differs):
         yield Notice(
@@ -82,7 +85,7 @@ def threshold_curve(
         points = []
         for summary in (summaries[n] for n in sweep.members):
             value, counts, metrics = summary.settings[sweep.key], summary.confusion, summary.metrics
-            if isinstance(value, int | float) and counts and (coverage := metrics["coverage"]):
+            if type(value) in (int, float) and counts and (coverage := metrics["coverage"]):
                 right = (metrics["faithfulness"] or 0) * counts.tp / (counts.tp + counts.fp)
                 points.append(RiskPoint(value, coverage, 1 - right, metrics["hallucination_rate"]))
         if len(points) > 1:

@@ -14,7 +14,7 @@ from bench.analysis.summary import (
 from bench.report import chart
 from bench.report.chart import Chart, Point, Series, panel, stacked
 from bench.report.names import metric_title
-from bench.report.numbers import number, percent, quantity
+from bench.report.numbers import number, percent, quantity, threshold
 from bench.report.pictures import slo_limits
 from bench.report.plain import one_line
 from bench.report.sentences import risk_sentence
@@ -92,8 +92,8 @@ def risk_coverage(curve: RiskCoverage | None) -> list[Chart]:
 
     def marked(point: RiskPoint, y: float | None, mark: chart.Mark) -> Point:
         tip = f"coverage {percent(point.coverage)}, {quantity('accuracy', y)}"
-        threshold = "" if point.threshold is None else f"threshold {point.threshold:g}: "
-        return Point(point.coverage, y, mark=mark, tip=threshold + tip)
+        at = "" if point.threshold is None else f"threshold {threshold(point.threshold)}: "
+        return Point(point.coverage, y, mark=mark, tip=at + tip)
 
     def line(value: Callable[[RiskPoint], float | None]) -> list[Point]:
         few = len(shown) <= 12

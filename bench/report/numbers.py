@@ -1,5 +1,7 @@
 """How a metric's value is written. Rounding never turns a little into none, or most into all."""
 
+from decimal import ROUND_FLOOR, Context
+
 from bench.analysis.catalogue import define
 from bench.analysis.summary import Interval
 
@@ -61,6 +63,11 @@ def number(value: float, extra_digits: int = 0) -> str:
         return "0"
     exponent = int(f"{value:.2e}".partition("e")[2])
     return f"{value:,.{min(9, max(0, 2 - exponent) + extra_digits)}f}"
+
+
+def threshold(value: float) -> str:
+    """Rounded down: a little more would refuse the answers that sit exactly on it."""
+    return f"{float(Context(6, ROUND_FLOOR).create_decimal(repr(value))):g}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 
-from bench.analysis.catalogue import define
+from bench.analysis.catalogue import is_quality
+from bench.analysis.choice import unbeaten
 from bench.analysis.summary import ConfigurationSummary, Details, Summary
 from bench.report import chart
 from bench.report.chart import Axis, Bar, Chart, Mark, Point, Series, panel, stacked, style
@@ -45,7 +46,7 @@ def _sweep(
     x_axis = chart.steps(_LOADS.get(key, heading), [x for _, line in lines for x, _ in line])
     broken = [slo.metric for c in rows.values() for slo in c.slos if not slo.held]
     speed = next((m for m in broken if unit_of(m) == "ms"), "latency_ms.p95")
-    quality = [m for m in broken if (known := define(m)) and known.quality][:1]
+    quality = [m for m in broken if is_quality(m)][:1]
     metrics = [speed, *_ann_recall(rows), "accuracy", *quality, "false_hit_rate", "stale_rate"]
     metrics += ["degraded_rate", "qps"] if key in _LOADS else ["cache_hit_rate"] * _hits_vary(rows)
     panels = [
@@ -157,16 +158,20 @@ def _trade_off(
     rows, described = by_number(summary), labels(summary.configurations)
     series = []
     for i, among in enumerate(sets):
-        points = []
+        points, group = [], [rows[n] for n in among]
+        # With no recommendation, the set mixes loads. Each chart has a frontier of its own.
+        front = unbeaten(group, speed, quality) if summary.recommendations else set()
         for n in among:
             c = rows[n]
             x, y = c.metrics.get(speed), c.metrics.get(quality)
             if x is not None and y is not None and c.verdict != "invalid":
-                mark: Mark = "ring" if c.name in chosen else "dot" if c.frontier else "hollow"
+                mark: Mark = "ring" if c.name in chosen else "dot" if c.name in front else "hollow"
                 tip = f"#{n} {described[n - 1]}: {quantity(speed, x)}, {quantity(quality, y)}"
                 points.append(Point(x, y, c.intervals.get(quality), mark, tip, f"#{n}"))
         if points:
-            series.append(Series(_load_name(rows[among[0]]), style(i % 8), points, joined=False))
+            series.append(
+                Series(_shared_settings(group, summary), style(i % 8), points, joined=False)
+            )
     speeds = [point.x for s in series for point in s.points]
     if len(speeds) < 2:
         return []
@@ -179,8 +184,13 @@ def _trade_off(
     return stacked(f"Speed against {metric_title(quality)}", caption, [drawn])
 
 
-def _load_name(c: ConfigurationSummary) -> str:
-    return f"rate {c.rate:g}/s" if c.rate else f"users {c.concurrency}" if c.concurrency else ""
+def _shared_settings(group: list[ConfigurationSummary], summary: Summary) -> str:
+    headings = setting_headings(summary.configurations)
+    return ", ".join(
+        f"{headings[key]} {setting_text(value)}"
+        for key, value in group[0].settings.items()
+        if all(c.settings.get(key) == value for c in group)
+    )
 
 
 def stage_times(summary: Summary, rows: Numbered) -> list[Chart]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bench.analysis.summary import Notice, RiskCoverage, SloResult, Summary, Verdict
 from bench.report.names import labels, numbered
-from bench.report.numbers import counted, figure, number, percent, quantity
+from bench.report.numbers import counted, figure, number, percent, quantity, threshold
 from bench.report.plain import one_line
 from bench.report.table import Tone
 from bench.report.tables import by_number, is_close
@@ -145,9 +145,11 @@ def risk_sentence(curve: RiskCoverage) -> str:
         limit = f"a hallucination rate of {percent(curve.max_hallucination_rate)}"
         if curve.best and curve.best.threshold is not None:
             text += (
-                f" A threshold of {curve.best.threshold:g} gives the most coverage"
+                f" A threshold of {threshold(curve.best.threshold)} gives the most coverage"
                 f" ({percent(curve.best.coverage)}) within {limit}."
             )
+        elif all(point.hallucination_rate is None for point in curve.points):
+            text += " No question that must be refused was asked, so no threshold can be chosen."
         else:
             text += f" No threshold answers anything within {limit}."
     return one_line(text)

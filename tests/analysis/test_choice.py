@@ -50,6 +50,39 @@ def test_different_loads_are_not_compared(summarise, sweep):
     assert summarise(light, heavy).recommendations == []
 
 
+def test_a_tie_in_speed_names_the_one_that_is_clearly_more_often_right(summarise, sweep):
+    rows = sweep([(8, 0.0499, 25), (32, 0.05, 0)], slo=["accuracy >= 10%"])
+    (choice,) = summarise(*rows).recommendations
+    assert choice.name == "c0" and "Consider c1: its accuracy" in choice.reason
+
+
+def test_a_seed_is_no_setting_to_ship(summarise, sweep):
+    first, second = sweep(ROWS[:2], "seed", slo=["accuracy >= 10%"])
+    second["scenario"] = second["scenario"] | {"seed": 2}
+    assert summarise(first, second).recommendations == []
+
+
+def test_a_choice_says_when_some_were_not_measured(summarise, sweep):
+    rows = sweep(ROWS, slo=["accuracy >= 80%"], require="any")
+    rows[1]["trial"] = {"ending": "interrupted"}
+    (choice,) = summarise(*rows).recommendations
+    assert choice.name == "c2" and "leaves out 1 of 4" in choice.reason
+
+
+def test_a_ttl_that_changes_only_later_replies_was_not_ignored(summarise, record):
+    def lasting(ttl):
+        return {
+            "records": [record(0, t, answer="1000" if t < 2 + ttl else "2000") for t in range(10)],
+            "settings": {"target.params.ttl": ttl},
+            "scenario": {"cache": {"update": {"at": 1.4, "call": {"url": "/"}}}},
+            "trial": {"updated_at": 1.5},
+        }
+
+    items = [{"id": "q0", "query": "Code?", "expected_answer": "1000", "updated_answer": "2000"}]
+    warnings = summarise(lasting(1), lasting(5), items=items).warnings
+    assert "setting_ignored" not in [warning.code for warning in warnings]
+
+
 def test_equal_settings_are_a_tie_and_a_warning(summarise, sweep):
     summary = summarise(*sweep([(8, 0.05, 2), (32, 0.05, 2)], slo=["accuracy >= 50%"]))
     assert len(summary.recommendations[0].tied_with) == 1

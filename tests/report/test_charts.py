@@ -1,6 +1,8 @@
 import random
 
+from bench.analysis.summary import Recommendation, RiskCoverage, RiskPoint
 from bench.report import chart, closeups, pictures, tables
+from bench.report.sentences import risk_sentence
 from tests.report import samples
 
 
@@ -42,3 +44,38 @@ def test_the_load_chart_has_a_line_for_each_other_setting_on_one_shared_axis():
     assert first.name == "cache bypass, stream false"
     assert [(point.x, point.y) for point in first.points] == [(1, 70), (8, 280), (32, 1000)]
     assert latency.limits == [(800, "SLO 800 ms")]
+
+
+def test_each_trade_off_has_its_own_frontier_and_names_its_groups_apart():
+    rows = [
+        samples.configuration(
+            {"cache.mode": mode, "ef": ef}, 10.0 * ef, {"ann_recall@10": 0.5 + ef / 10}
+        )
+        for mode in ("bypass", "warm")
+        for ef in (1, 2)
+    ]
+    choices = [
+        Recommendation(
+            among=[c.name for c in group],
+            speed_metric="qps",
+            quality_metric="accuracy",
+            name=None,
+            reason="",
+        )
+        for group in (rows[:2], rows[2:])
+    ]
+    run = samples.summary(rows, recommendations=choices)
+    accuracy, recall = pictures.trade_offs(run, tables.by_number(run))
+    assert list(recall.legend) == ["cache bypass", "cache warm"]
+    assert [point.mark for point in accuracy.panels[0].series[0].points] == ["dot", "hollow"]
+    assert [point.mark for point in recall.panels[0].series[0].points] == ["dot", "dot"]
+
+
+def test_a_threshold_is_never_rounded_up_past_the_answers_that_it_keeps():
+    def sentence(point, best):
+        fields = {"signal": "confidence", "area": 0.1, "max_hallucination_rate": 0.05}
+        return risk_sentence(RiskCoverage(points=[point], best=point if best else None, **fields))
+
+    for value, text in (2 / 3, "0.666666"), (0.7, "0.7"), (-1 / 3, "-0.333334"), (5, "5"):
+        assert f"threshold of {text} " in sentence(RiskPoint(value, 0.5, 0.1, 0.0), True)
+    assert "must be refused" in sentence(RiskPoint(0.5, 0.5, 0.1, None), False)
