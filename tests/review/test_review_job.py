@@ -110,3 +110,16 @@ def test_only_a_trial_that_was_started_afresh_is_left_out(run, later, rows):
     directory.records_file(trial).write_bytes(msgspec.json.encode(record) + b"\n")
     assert export_review(run, run / "a.csv", 99) == rows
     assert "navy" in [row["answer"] for row in read(run / "a.csv")]
+
+
+def test_a_reply_after_the_data_changed_is_shown_with_the_new_expected_answer(run, tmp_path):
+    item = Item(id="q", query="Colour?", expected_answer=("blue",), updated_answer=("red",))
+    manifest = RunDirectory(run).manifest
+    directory = RunDirectory.create(tmp_path / "changed", manifest, {"golden.jsonl": [item]})
+    directory.save(trial := Trial(number=1, configuration=0, ending="done", updated_at=5))
+    replies = [Reply(sent=1, answer="blue"), Reply(sent=6, answer="red")]
+    records = [Record(phase="load", item="q", reply=reply) for reply in replies]
+    directory.records_file(trial).write_bytes(msgspec.json.Encoder().encode_lines(records))
+    export_review(directory.path, tmp_path / "a.csv")
+    rows = {(row["expected"], row["answer"]) for row in read(tmp_path / "a.csv")}
+    assert rows == {("blue", "blue"), ("red", "red")}

@@ -1,12 +1,14 @@
 """People in the loop: a sample of a run's answers goes out, and their verdicts come back."""
 
 import heapq
+import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from bench.analysis.review import Entry, ReviewedScorer, allocate, key_of, summarise
 from bench.analysis.summary import Review
@@ -102,13 +104,20 @@ def _answers(run: RunDirectory, done: set[str]) -> Iterator[_Answer]:
         settings = setup.configuration.scenario.scoring
         if (name := msgspec.json.encode(settings)) not in scorers:
             scorers[name] = make_scorer(settings, setup.configuration.folder)
-        items = {item.id: item for item in run.items(setup)}
+        before = {item.id: item for item in run.items(setup)}
+        after = before | {
+            id: replace(item, expected_answer=item.updated_answer)
+            for id, item in before.items()
+            if item.updated_answer is not msgspec.UNSET
+        }
+        changed = math.inf if trial.updated_at is None else trial.updated_at
         for batch in run.records(trial, Record):
             new = {
                 key: (item, record.reply)
                 for record in batch
                 if record.phase == "load"
                 and record.reply.error is None
+                and (items := after if record.reply.sent >= changed else before)
                 and (item := items.get(record.item or ""))
                 and (key := key_of(item, record.reply.answer)) not in seen
             }
