@@ -65,13 +65,12 @@ class ClosedLoop:
     async def _seat_users(self, group: asyncio.TaskGroup) -> None:
         legs, sender = self._step.shape.with_warmup, self._sender
         opening = max(1.0, legs[0].first)
-        # Users who think would stay in step for ever, so they start across one think time.
-        gap = max(spread(opening, legs[0].seconds), min(self._think, legs[0].seconds)) / opening
+        gap = spread(opening, legs[0].seconds) / opening
         for user in self._share.own_seats:
             # Once a reply is back, waiting any longer would lower the concurrency.
             if user < opening and (self._think or not self._replied):
                 await sender.rest(sleep_until, self._start + user * gap)
-            group.create_task(self._use(user, shifts(legs, user)))
+            group.create_task(self._use(user, shifts(legs, user, self._think)))
         await sender.rest(self._until_the_end)
         sender.close()
 

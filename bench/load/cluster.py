@@ -5,6 +5,7 @@ threads never delay a stamp. The relay uses `Client.run`, which makes no task fo
 """
 
 import asyncio
+import logging
 import pickle
 import time
 import uuid
@@ -45,7 +46,9 @@ class DaskLink:
         except Exception as fault:  # Dask has many ways to say that a peer has gone
             self._gone = True
             cause = str(fault) or f"silent for {relay.LEASE:g} s"
-            raise WorkerLost(f"Dask worker {self._address} does not answer ({cause})") from None
+            raise WorkerLost(
+                f"Dask worker {self._address}, or its scheduler, does not answer ({cause})"
+            ) from None
 
     async def start(self) -> None:
         # The quickest exchange leaves the least doubt about when the other clock was read.
@@ -76,6 +79,10 @@ async def link_to_cluster(
     stack: AsyncExitStack, scheduler: str, wanted: int | None, most: int
 ) -> tuple[list[DaskLink], float]:
     """The links, and the notice that they need to start together."""
+    # Dask logs a traceback for a scheduler that has gone, which the trial's ending reports.
+    log = logging.getLogger("distributed.client")
+    stack.callback(log.setLevel, log.level)
+    log.setLevel(logging.CRITICAL)
     connect: Any = Client
     try:
         client = connect(

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from bench.errors import TargetUnavailable
 from bench.load.ledger import Ledger
 from bench.load.plan import TrialPlan
 from bench.load.process import GRACE, Order, ProcessLink, Report, WorkerLost
@@ -114,7 +115,13 @@ async def hire_crew(stack: AsyncExitStack, job: Job, plan: TrialPlan, ledger: Le
     else:
         links, notice = [], 0.05
         for _ in range(plan.workers or 1):
-            links.append(link := await ProcessLink.start())
+            try:
+                links.append(link := await ProcessLink.start())
+            except OSError as fault:
+                raise TargetUnavailable(
+                    f"cannot start worker {len(links)}: {fault.strerror}. Lower load.workers, or "
+                    "raise this machine's limits (ulimit)."
+                ) from None
             stack.push_async_callback(link.close)
     crew = Crew(links, ledger, notice)
     stack.push_async_callback(crew.dismiss)

@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Sequence
-from math import ceil
 
 from bench.errors import BadSetting, suggest
 from bench.load.sender import Beat, Stop, Tally
+from bench.records.rank import rank
 from bench.scenario.condition import Condition, parse_condition
 
 WINDOW = 10.0  # seconds, or longer until it holds the minimum sample
@@ -48,7 +48,7 @@ def _sample(condition: Condition, tally: Tally) -> tuple[int, int]:
 
 def _above_rank(condition: Condition, size: int) -> int:
     """How many of so many values lie above the percentile's rank."""
-    return size - ceil(PERCENTILES[condition.metric[-3:]] * size / 100)
+    return size - rank(PERCENTILES[condition.metric[-3:]], size)
 
 
 class AbortIf:

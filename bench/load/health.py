@@ -4,9 +4,9 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import ceil
 from time import thread_time
 
+from bench.records.rank import rank
 from bench.records.reply import now
 from bench.records.trial import Health
 
@@ -44,11 +44,11 @@ class Gauge:
         if not self._seconds:
             return None
         health = Health(worker=worker, cpu=min(1.0, self._cpu / self._seconds))
-        rank = ceil(0.99 * self._lags.total())
+        left = rank(99, self._lags.total())
         for ms, times in sorted(self._lags.items()):
-            if rank > 0:
+            if left > 0:
                 health.loop_lag_p99_ms = ms
-            rank -= times
+            left -= times
             health.loop_lag_max_ms = ms
         return health
 

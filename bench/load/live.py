@@ -1,9 +1,9 @@
 """Turns the workers' beats into a glance for the live view."""
 
 from collections import Counter, deque
-from math import ceil
 
 from bench.load.sender import Beat
+from bench.records.rank import rank
 from bench.records.reply import now
 from bench.records.trial import Progress
 
@@ -50,7 +50,7 @@ class Live:
             in_flight=sum(self._in_flight.values()),
             errors=self._errors,
             rate=sum(row[2] for row in recent) / window,
-            p95_ms=ordered[ceil(0.95 * len(ordered)) - 1] * 1000 if ordered else None,
+            p95_ms=ordered[rank(95, len(ordered)) - 1] * 1000 if ordered else None,
             lag_ms=max(row[4] for row in recent) * 1000 if recent else None,
             cpu=min(1.0, max(cpu_ms.values()) / 1000 / window) if recent else None,
         )

@@ -45,13 +45,14 @@ class OpenLoop:
         step: Step,
         share: Share,
         max_in_flight: int,
+        limit_name: str,
     ) -> None:
         self._target, self._sender = target, sender
         self._rows = share.pick(rows)
         self._start = sender.origin + step.start
         self._end = self._start + step.shape.bounds[-1]
         self._max_in_flight = share.of(max_in_flight)
-        self._full = f"load.max_in_flight ({max_in_flight:,}) was reached"
+        self._full = f"{max_in_flight:,} were in flight, the most that {limit_name} allows"
 
     async def run(self) -> None:
         with precise_alarm() as alarm:

@@ -105,6 +105,8 @@ def _seconds(value: object) -> tuple[float, str]:
         # Unix time in milliseconds or finer: as seconds it would be past the year 5000.
         while abs(number) > 1e11:
             number /= 1000
+        if not 5e8 < number < 4e9:  # 1985 to 2096; 20260301090000 would play far too fast
+            raise ValueError(f"{text[:40]} is no Unix time. Write dates as 2026-03-01T09:00:00Z.")
         return number, "Unix time"
     try:
         moment = datetime.fromisoformat(text)

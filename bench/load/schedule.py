@@ -35,10 +35,14 @@ def spread(users: float, seconds: float) -> float:
     return min(users * USER_GAP, seconds / 20, MAX_SPREAD)
 
 
-def shifts(legs: Sequence[Leg], user: int) -> list[tuple[float, float]]:
-    """The stretches in which a user of a closed loop may start requests."""
+def shifts(legs: Sequence[Leg], user: int, think: float = 0.0) -> list[tuple[float, float]]:
+    """The stretches in which a user of a closed loop may start requests.
+
+    Users who think would stay in step for ever, so those added together join across one whole
+    think time, even when it outlasts their leg.
+    """
     found: list[tuple[float, float]] = []
-    start, before = 0.0, legs[0].first
+    start, before = 0.0, 0.0 if think else legs[0].first
     for leg in legs:
         if user < max(leg.first, leg.last):
             joins, leaves = start, start + leg.seconds
@@ -46,11 +50,11 @@ def shifts(legs: Sequence[Leg], user: int) -> list[tuple[float, float]]:
                 joins += leg.seconds * (user - leg.first) / (leg.last - leg.first)
             elif user >= before:
                 added = leg.first - before
-                joins += spread(added, leg.seconds) * (user - before) / added
+                joins += max(spread(added, leg.seconds), think) * (user - before) / added
             if user >= leg.last:
                 leaves = start + leg.seconds * (leg.first - user) / (leg.first - leg.last)
             if found and found[-1][1] == joins:
                 joins = found.pop()[0]
             found.append((joins, leaves))
         start, before = start + leg.seconds, leg.last
-    return found
+    return [(joins, leaves) for joins, leaves in found if joins < leaves]

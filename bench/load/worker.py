@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from bench.golden.item import Item
 from bench.load.closed_loop import ClosedLoop
+from bench.load.limits import DEFAULT_IN_FLIGHT
 from bench.load.loop import sleep_until, ungrouped
 from bench.load.open_loop import OpenLoop, timetable
 from bench.load.questions import Deck
@@ -44,7 +45,9 @@ class Worker:
         loop: OpenLoop | ClosedLoop
         if step.shape.open:
             rows = timetable(scenario, self._deck, job.log, step)
-            loop = OpenLoop(self._target, sender, rows, step, share, job.max_in_flight)
+            asked_for = job.max_in_flight == (scenario.load.max_in_flight or DEFAULT_IN_FLIGHT)
+            limit = "load.max_in_flight" if asked_for else "the limit on open files (ulimit -n)"
+            loop = OpenLoop(self._target, sender, rows, step, share, job.max_in_flight, limit)
         else:
             loop = ClosedLoop(self._target, sender, self._deck, scenario.load, step, share)
         requests = None if step.requests_left is None else share.of(step.requests_left)

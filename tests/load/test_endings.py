@@ -95,7 +95,11 @@ async def test_abort_if_needs_a_sample(run, service):
 
 @pytest.mark.parametrize(("failures", "ending"), [(3, "done"), (4, "hopeless")])
 async def test_a_trial_is_hopeless_only_once_its_slo_cannot_hold(run, service, failures, ending):
-    target = service(0.001, reply=lambda n: {"error": "timeout"} if n < failures else {})
+    # A slow last reply leaves time for a beat, even if a stall sends them all at once.
+    target = service(
+        lambda n: 0.3 if n == 299 else 0.001,
+        reply=lambda n: {"error": "timeout"} if n < failures else {},
+    )
     slos = tuple(map(parse_condition, ["error_rate <= 1%", "coverage >= 60%"]))
     outcome = await run(target, load={"rate": 500, "requests": 300}, control={"must_hold": slos})
     assert outcome.trial.ending == ending and len(outcome.load) == outcome.trial.sent

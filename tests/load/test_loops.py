@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from bench.golden.item import Item
-from bench.load import open_loop
+from bench.load import limits, open_loop
 from bench.load.loop import run_async
 
 
@@ -62,6 +62,14 @@ async def test_users_think_between_requests_but_not_after_the_last(run, service)
     assert len((await run(service(), load={"think_time": 9999, "requests": 1})).load) == 1
 
 
+async def test_a_short_warmup_does_not_bunch_users_who_think(run, service):
+    load = {"concurrency": 4, "think_time": 0.4, "warmup": 0.01, "requests": 4}
+    outcome = await run(service(), load=load)
+    began = outcome.trial.spans[0].start - 0.01
+    assert all(r.reply.sent - began >= 0.099 * r.user for r in outcome.records)
+    assert any(record.user for record in outcome.records)
+
+
 async def test_a_target_that_never_gives_way_still_lets_records_out(run, service):
     outcome = await run(service(), load={"duration": 999}, each=lambda o: o.interrupt.set())
     assert outcome.trial.ending == "interrupted" and outcome.load
@@ -84,12 +92,19 @@ async def test_time_behind_a_stalled_server_is_charged_to_it(run, service):
     assert last.reply.end - last.due >= 0.32
 
 
-async def test_a_dead_service_holds_only_max_in_flight(run, service):
+@pytest.mark.parametrize(
+    ("most", "files", "named"), [(7, 99, "max_in_flight"), (None, 7, "ulimit")]
+)
+async def test_a_dead_service_holds_only_max_in_flight(
+    run, service, monkeypatch, most, files, named
+):
+    monkeypatch.setattr(limits, "allow_connections", lambda: files)
     target = service(lambda number: 999)
-    load = {"rate": 1000, "requests": 100, "max_in_flight": 7}
+    load = {"rate": 1000, "requests": 100, "max_in_flight": most}
     outcome = await run(target, load=load, each=lambda o: len(o.load) == 93 and o.interrupt.set())
     assert target.peak == outcome.trial.sent == 7
     assert {record.reply.error for record in outcome.load} == {"not_sent"}
+    assert named in outcome.load[0].reply.detail
 
 
 async def test_a_generator_that_cannot_keep_up_says_so(run, service, monkeypatch):

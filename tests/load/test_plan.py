@@ -107,6 +107,8 @@ async def test_a_log_is_replayed_however_it_was_saved(run, service, tmp_path, na
         ('{"query": "a"}', "no 'timestamp'"),
         ('{"time": "noon", "query": "a"}', "cannot read the time"),
         ('{"time": "2026-03-01", "query": "a"}', "one form"),
+        ('{"time": 20260301090000, "query": "a"}', "no Unix time"),
+        ('{"time": "202603010900", "query": "a"}', "no Unix time"),
         ('{"time": 2, "query": " "}', "not empty"),
     ],
 )

@@ -34,6 +34,14 @@ def test_users_follow_ramps_steps_and_spikes():
     assert turns[0] == [(0, 50)]
 
 
+def test_users_who_think_join_across_one_pause_however_short_the_leg():
+    legs = [Leg(1, 5, 5), Leg(20, 5, 5), Leg(2, 15, 15), Leg(20, 5, 5), Leg(20, 15, 15)]
+    turns = [shifts(legs, user, think=10) for user in range(15)]
+    assert turns[:5] == [[(2 * n, 63)] for n in range(5)]
+    assert turns[5:7] == [[(21, 23), (43, 63)], [(22, 23), (44, 63)]]
+    assert turns[7:] == [[(45 + n, 63)] for n in range(8)]
+
+
 def test_shares_split_any_total_exactly():
     random = Random(1)
     for _ in range(200):

@@ -1,4 +1,5 @@
 import json
+import logging
 import subprocess
 import sys
 from collections import Counter
@@ -73,6 +74,12 @@ async def test_a_dead_worker_is_reported(run, clockwork):
     assert trial.ending == "worker_died" and "not sent again" in trial.message
 
 
+async def test_a_worker_that_cannot_start_is_named(run, service, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
+    trial = (await run(service(), load={"concurrency": 2, "workers": 2})).trial
+    assert (trial.ending, trial.sent) == ("unreachable", 0) and "load.workers" in trial.message
+
+
 SCRIPT = """
 import asyncio, sys
 from bench.golden.item import Item
@@ -132,7 +139,7 @@ def cluster(tmp_path):
             start("worker", "--no-nanny", "--nthreads", "1", "--local-directory", tmp_path)
         for worker in started[1:]:
             assert any("Registered to" in line for line in worker.stderr)
-        yield json.loads(contact.read_text())["address"], started[1:]
+        yield json.loads(contact.read_text())["address"], started
     finally:
         for process in started:
             process.kill()
@@ -140,8 +147,10 @@ def cluster(tmp_path):
             process.communicate()
 
 
-def test_dask_workers_share_the_load_and_a_lost_share_is_not_replayed(run, clockwork, cluster):
-    (address, workers), server = cluster, clockwork("--ttft-ms", 5, "--tokens", 1)
+def test_dask_workers_share_the_load_and_a_lost_share_is_not_replayed(
+    run, clockwork, cluster, caplog
+):
+    (address, (scheduler, *workers)), server = cluster, clockwork("--ttft-ms", 5, "--tokens", 1)
     load = {"rate": 100, "scheduler": address}
     outcome = run_async(run(target=openai(server), items=30, load=load))
     assert outcome.trial.ending == "done", outcome.trial.message
@@ -158,3 +167,14 @@ def test_dask_workers_share_the_load_and_a_lost_share_is_not_replayed(run, clock
     asked = [row["question"] for row in server.stop()]
     assert outcome.trial.ending == "worker_died"
     assert len(outcome.load) <= len(asked) == len(set(asked)) < 10_000
+
+    server = clockwork("--ttft-ms", 5, "--tokens", 1)
+    logging.getLogger("distributed").addHandler(caplog.handler)  # it does not propagate
+    try:
+        trial = run_async(
+            run(target=openai(server), items=10_000, load=load, each=lambda _: scheduler.kill())
+        ).trial
+    finally:
+        logging.getLogger("distributed").removeHandler(caplog.handler)
+    assert trial.ending == "worker_died" and "scheduler" in trial.message
+    assert "Traceback" not in caplog.text
