@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.analysis.summary import Interval
+from bench.records.rank import rank
 
 Column = NDArray[Any]
 
@@ -105,7 +106,7 @@ def can_bound(p: float, count: int) -> bool:
 def percentile_bounds(times: Column, values: Column, p: float, tail: float) -> Interval:
     """Woodruff's method: how far the share above the percentile may be out, read off as ranks."""
     count, ranked = len(values), np.sort(values)
-    above = values > ranked[max(0, math.ceil(p * count) - 1)]
+    above = values > ranked[rank(p * 100, count) - 1]
     size = _effective_requests(_in_order(times, above), tail)
     reach = normal_quantile(tail) * math.sqrt(p * (1 - p) / size)
     low_rank = max(1, math.floor((p - reach) * count + 0.5))

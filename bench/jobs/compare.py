@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from bench.analysis.compare.metrics import Side, read_tolerances
 from bench.analysis.compare.runs import compare_sides
 from bench.analysis.compare.setups import pair_up
 from bench.analysis.comparison import Comparison
 from bench.analysis.configuration import summarise
 from bench.analysis.scored import Scored
-from bench.analysis.summary import Notice
+from bench.analysis.summary import Notice, Summary
 from bench.errors import BadInput
 from bench.golden.item import Item
 from bench.golden.write import digest
@@ -90,6 +92,8 @@ def check_baseline(baseline: str | Path, plan: Plan) -> None:
         done = sum(trial.ending == "done" for trial in base.run.trials(base.number))
         if done < base.configuration.scenario.repeats:
             raise BadInput("did not finish, so it cannot be a baseline.", baseline)
+        if flaw := _stored_flaw(base):
+            raise BadInput(f"is no valid measurement, so it cannot be a baseline. {flaw}", baseline)
         scoring, folder = planned.configuration.scenario.scoring, planned.configuration.folder
         scorer = make_scorer(scoring, folder, retrieval_only=planned.setup.retrieval_only)
         if mismatch := next(_mismatches(base, planned.items, scorer.name), None):
@@ -98,6 +102,16 @@ def check_baseline(baseline: str | Path, plan: Plan) -> None:
                 "`goldbench compare --allow-different`.",
                 baseline,
             )
+
+
+def _stored_flaw(chosen: Chosen) -> str | None:
+    """From the stored summary: scoring again might call a judge, even in a dry run."""
+    try:
+        stored = (chosen.run.directory.path / "summary.json").read_bytes()
+        summary = msgspec.json.decode(stored, type=Summary).configurations[chosen.number]
+    except (OSError, msgspec.DecodeError):
+        return None
+    return next((notice.message for notice in summary.warnings if notice.invalidates), None)
 
 
 def _choose(named: str | Path) -> list[Chosen]:

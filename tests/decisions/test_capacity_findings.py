@@ -35,7 +35,9 @@ def scenario(simulated_run):
 
 @pytest.fixture
 def finding(simulated_run):
-    def judge(step, ms=STEADY, *, saturated=False, unsent=0, failed=False, **ending):
+    def judge(
+        step, ms=STEADY, *, saturated=False, unsent=0, failed=False, good=None, earlier=(), **ending
+    ):
         run = simulated_run(np.ones(40), ms, failed=failed)
         table = replace(run.table, stretches=[replace(run.table.stretches[0], unsent=unsent)])
         run.summary.warnings = [Notice(SATURATED, "", True)] * saturated
@@ -43,9 +45,14 @@ def finding(simulated_run):
             SloResult(slo="slow", metric="latency_ms.p95", limit=1000, value=860, held=True),
             SloResult(slo="errors", metric="error_rate", limit=0.01, value=0, held=not failed),
         ]
+        if good is not None:
+            floor = SloResult(
+                slo="good_qps >= 30", metric="good_qps", limit=30, value=good, held=good >= 30
+            )
+            run.summary.slos.append(floor)
         trial = Trial(number=1, configuration=0, rate=step.rate, confirming=step.confirming)
         trial = msgspec.structs.replace(trial, **{"ending": "done"} | ending)
-        return judge_trial(trial, table, run.summary)
+        return judge_trial(trial, table, run.summary, earlier)
 
     return judge
 
@@ -64,6 +71,8 @@ def search(scenario, finding_at):
         ({"ms": GROWING, "unsent": 9}, QUEUE),
         ({"ms": GROWING, "saturated": True}, GENERATOR),
         ({"unsent": 9}, GENERATOR),
+        ({"unsent": 9, "good": 5}, GENERATOR),
+        ({"unsent": 9, "failed": True}, "errors"),
         ({"ending": "fell_behind", "message": "The generator fell behind."}, GENERATOR),
         ({"ending": "aborted", "message": "abort_if 'x'"}, "abort_if 'x'"),
     ],
@@ -83,6 +92,15 @@ def test_a_growing_queue_names_the_limit_that_it_will_break(scenario, finding):
     result = search(scenario, lambda step: finding(step, GROWING if step.rate > 40 else STEADY))
     assert (result.outcome, result.limited_by) == ("found", ["slow"])
     assert QUEUE in result.reason
+
+
+def test_a_floor_that_was_met_and_then_lost_is_the_limit(scenario, finding):
+    findings = []
+    while isinstance(step := search_step(scenario, findings), Step):
+        findings.append(finding(step, good=step.rate if step.rate <= 50 else 3, earlier=findings))
+    result = conclude("a", scenario, findings)[0]
+    assert (result.outcome, result.limited_by) == ("found", ["good_qps >= 30"])
+    assert 47 <= result.qps <= 50
 
 
 def test_a_service_that_never_answers_was_not_measured(scenario, finding):

@@ -1,5 +1,6 @@
 """`compare` and `capacity` as users run them, against services on real sockets."""
 
+import asyncio
 import json
 import shutil
 
@@ -85,6 +86,14 @@ def test_configurations_pair_by_settings_or_by_choice(scenario, goldbench):
     assert "It has 1 (" in goldbench("compare", "a", "a:3").stderr
 
 
+def test_an_invalid_baseline_is_refused_before_any_load(scenario, goldbench):
+    asked = scenario(lambda body: body["absent"])  # the service answers 500
+    assert goldbench("run", "--out", "base").returncode == 3
+    asked.clear()
+    refused = goldbench("run", "--baseline", "base")
+    assert (refused.returncode, asked) == (2, []) and "No request succeeded" in refused.stderr
+
+
 def summary_of(folder):
     return json.loads((folder / "summary.json").read_text("utf-8"))
 
@@ -123,6 +132,24 @@ def test_capacity_names_the_quality_slo_and_report_rebuilds_it(scenario, goldben
     assert len(asked) == sum(trial["metrics"]["requests"] for trial in found["trials"])
     assert goldbench("report", "out").returncode == 0
     assert summary_of(tmp_path / "out") == summary
+
+
+@pytest.mark.usefixtures("five_questions")
+def test_capacity_waits_for_the_work_that_timed_out(scenario, serve, goldbench, tmp_path):
+    async def hangs_in_the_second_trial(request):
+        if max((tmp_path / "out/trials").glob("*.json")).stem == "002":
+            await asyncio.sleep(600)
+        return web.json_response({"choices": [{"message": {"content": "ok"}}]})
+
+    target = {"kind": "openai", "url": serve(hangs_in_the_second_trial), "model": "m", "timeout": 2}
+    scenario(target=target, load=TINY, capacity={"max_rate": 40, "precision": "100%"})
+    assert "to finish what timed out" in goldbench("capacity", "--out", "out").stderr
+    hung, after = (
+        [json.loads(line)["reply"] for line in file.read_bytes().splitlines()]
+        for file in sorted((tmp_path / "out/records").iterdir())[1:3]
+    )
+    # The service has shown 20 replies a second at most.
+    assert min(r["sent"] for r in after) - max(r["end"] for r in hung) >= len(hung) / 20
 
 
 @pytest.mark.usefixtures("five_questions")

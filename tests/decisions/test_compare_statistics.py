@@ -171,6 +171,7 @@ def test_tolerances_as_people_type_them(metric, typed, expected):
         ("accuracy", float("nan"), "cannot use"),
         ("qps", "5ms", "cannot use"),
         ("acuracy", "5%", "Did you mean 'accuracy'"),
+        ("foo", "5%", "Choose from: (?!.*generator_cpu).*accuracy"),
         ("latency_ms.max", "5%", "cannot be gated"),
     ],
 )

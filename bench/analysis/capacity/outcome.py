@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bench.analysis.capacity.plan import plan_replicas
 from bench.analysis.capacity.queue import queue_growth
 from bench.analysis.capacity.search import Attempt, Bracket, Step, next_step, start_rate
-from bench.analysis.catalogue import define, split_name
+from bench.analysis.catalogue import define, is_quality, split_name
 from bench.analysis.health import SATURATED
 from bench.analysis.summary import (
     CapacityResult,
@@ -35,37 +35,40 @@ class Finding:
     limited_by: list[str]
 
 
-def judge_trial(trial: Trial, table: Table, summary: ConfigurationSummary) -> Finding:
+def judge_trial(
+    trial: Trial, table: Table, summary: ConfigurationSummary, earlier: Sequence[Finding] = ()
+) -> Finding:
     if trial.rate is None or trial.ending not in ("done", "hopeless", "aborted", "fell_behind"):
         return Finding(trial, summary, None, [])
     start = table["start"]
     growth = queue_growth(start, start + table["latency_ms"] / 1000)
+    broken = [slo for slo in summary.slos if not slo.held]
+    # Once a lower rate has met a floor such as `good_qps >= 50`, missing it is a collapse.
+    floors_met = any(
+        f.attempt and f.attempt.rate < trial.rate and not f.limited_by for f in earlier
+    )
+    overloaded = growth or any(floors_met or not _wants_more_load(slo) for slo in broken)
     if (
         any(notice.code == SATURATED for notice in summary.warnings)
         or trial.ending == "fell_behind"
-        or (table.unsent and not growth)  # with a growing queue, the service filled our slots
+        # What was sent can show that the service itself filled our slots.
+        or (table.unsent and not growth and all(map(_wants_more_load, broken)))
     ):
         attempt = Attempt(rate=trial.rate, confirming=trial.confirming, result="generator_gave_out")
         return Finding(trial, summary, attempt, [GENERATOR])
 
-    broken = [slo for slo in summary.slos if not slo.held]
     if trial.ending != "done":  # part of a pass says little about quality
-        broken = [slo for slo in broken if not _is_quality(slo)] or broken
+        broken = [slo for slo in broken if not is_quality(slo.metric)] or broken
     limited_by = [slo.slo for slo in broken] + [QUEUE] * bool(growth)
     if trial.ending != "done" and not limited_by:
         limited_by = [trial.message or "it was stopped early"]
-    broke = growth or trial.ending != "done" or not all(map(_wants_more_load, broken))
     attempt = Attempt(
         rate=trial.rate,
         confirming=trial.confirming,
-        result="broke" if broke else "kept_up",
+        result="broke" if overloaded or trial.ending != "done" else "kept_up",
         served=trial.rate / (1 + growth) if growth else None,
     )
     return Finding(trial, summary, attempt, limited_by)
-
-
-def _is_quality(slo: SloResult) -> bool:
-    return bool((definition := define(slo.metric)) and definition.quality)
 
 
 def _wants_more_load(slo: SloResult) -> bool:
@@ -180,7 +183,8 @@ def _unfinished(findings: Sequence[Finding]) -> str:
     if not findings:
         return "The search never started."
     last = findings[-1]
-    cause = "" if last.attempt else last.trial.message or f"It ended: {last.trial.ending}."
+    ending = f"Its last trial was {last.trial.ending or 'killed'}."
+    cause = "" if last.attempt else last.trial.message or ending
     held = [f.attempt.rate for f in findings if f.attempt and not f.limited_by]
     so_far = f" The highest rate to hold so far, unconfirmed, is {max(held):g}/s." if held else ""
     return f"The search did not finish.{so_far} {cause}".strip()

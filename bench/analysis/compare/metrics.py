@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.analysis import intervals
-from bench.analysis.catalogue import DISTRIBUTIONS, SCALARS, define, split_name
+from bench.analysis.catalogue import SCALARS, define, split_name
 from bench.analysis.compare.differences import Fraction, independent_difference, paired_difference
 from bench.analysis.comparison import Change, MetricChange
 from bench.analysis.figures import good
 from bench.analysis.quality import ratios
+from bench.analysis.slices import slice_of
 from bench.analysis.summary import ConfigurationSummary, Interval
 from bench.analysis.table import Array, Column, Table
 from bench.errors import BadSetting, suggest
@@ -61,12 +62,9 @@ def read_tolerances(typed: Tolerances) -> dict[str, Tolerance]:
     gates = {}
     for name, text in (DEFAULT_TOLERANCES | typed).items():
         if not (definition := define(name)):
-            known = [*SCALARS, *(f"{stem}.p95" for stem in DISTRIBUTIONS), *SPEED]
+            known = [each for each in dict.fromkeys([*SPEED, *SCALARS]) if _can_gate(each)]
             raise BadSetting(f"tolerances.{name}", f"no such metric. {suggest(name, known)}")
-        whole = split_name(name)[1]
-        stem, _, statistic = whole.rpartition(".")
-        timed = stem in _TIMES and statistic not in ("min", "max")
-        if not (timed or whole in SPEED or (definition.quality and definition.unit == "share")):
+        if not _can_gate(name):
             raise BadSetting(
                 f"tolerances.{name}",
                 "has no interval, so it cannot be gated here. Put a limit on it in `slo`.",
@@ -76,9 +74,17 @@ def read_tolerances(typed: Tolerances) -> dict[str, Tolerance]:
     return gates
 
 
+def _can_gate(name: str) -> bool:
+    whole, definition = split_name(name)[1], define(name)
+    stem, _, statistic = whole.rpartition(".")
+    timed = stem in _TIMES and statistic not in ("min", "max")
+    share = definition is not None and definition.quality and definition.unit == "share"
+    return timed or share or whole in SPEED
+
+
 def fractions(table: Table, questions: Array, prefix: str = "") -> dict[str, Fraction]:
     """Each quality share, summed by question."""
-    rows = _slice(table, prefix)
+    rows = slice_of(table, prefix)
     return {
         prefix + name: (rows.by_question(r.top)[questions], rows.by_question(r.bottom)[questions])
         for name, r in ratios(rows)
@@ -113,7 +119,7 @@ def speed_change(
 
 def _bounds(name: str, side: Side, value: float, tail: float, *, gated: bool) -> Interval | None:
     prefix, whole = split_name(name)
-    table = _slice(side.table, prefix)
+    table = slice_of(side.table, prefix)
     start, ok = table["start"], table["ok"]
     if whole == "error_rate":
         return intervals.block_share_interval(start, ~ok, tail)
@@ -176,14 +182,3 @@ def _direction(name: str, interval: Interval) -> Change:
     if interval[0] <= 0 <= interval[1] or not definition or not definition.better:
         return "unclear"
     return "better" if (interval[0] > 0) == (definition.better == "higher") else "worse"
-
-
-def _slice(table: Table, prefix: str) -> Table:
-    if not prefix:
-        return table
-    if prefix in ("first.", "repeat."):
-        return table.where(table["repeat"] == (prefix == "repeat."))
-    if prefix in ("hit.", "miss."):
-        return table.where(table["hit"] == (prefix == "hit."))
-    chosen = [f"type.{item.query_type}." == prefix for item in table.items]
-    return table.where(np.array([*chosen, False])[table["question"]])

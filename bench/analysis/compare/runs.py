@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from bench.analysis.catalogue import define, split_name
+from bench.analysis.catalogue import is_quality, split_name
 from bench.analysis.compare.differences import Fraction
 from bench.analysis.compare.metrics import (
     SPEED,
@@ -68,7 +68,7 @@ def _compare_pair(
     unsliced = [name for name in before | after if not split_name(name)[0]]
     for name in dict.fromkeys([*gates, *unsliced, *SPEED]):
         tolerance, level = gates.get(name), tail if name in gates else TAIL
-        if name in unsliced or ((definition := define(name)) and definition.quality):
+        if name in unsliced or is_quality(name):
             change = quality_change(name, before.get(name), after.get(name), tolerance, level)
         else:
             change = speed_change(name, base, new, tolerance, level)

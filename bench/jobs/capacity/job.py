@@ -52,19 +52,22 @@ async def _search(session: Session, rescoring: Rescoring, number: int, view: Liv
         view.begin(f"{name}: {doing} {step.rate:g} requests/s", trial.number, None, None)
         configuration = at_step(planned.configuration, step, len(planned.items))
         await session.run(trial, view.show, configuration, must_hold=tuple(conditions(scenario)))
-        findings.append(finding := await asyncio.to_thread(judge, rescoring, trial))
+        findings.append(finding := await asyncio.to_thread(judge, rescoring, trial, findings))
         if finding.attempt is None:
             return False
         view.say(f"  not held: {'; '.join(finding.limited_by)}" if finding.limited_by else "  held")
-        if seconds := _backlog_seconds(finding):
+        more = number + 1 < len(session.plan.configurations)
+        more = more or isinstance(search_step(scenario, findings), Step)
+        if more and (seconds := _backlog_seconds(findings)):
             view.say(f"  waiting {seconds:.1f} s for the service to finish what timed out")
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(session.interrupt.wait(), seconds)
     return True
 
 
-def _backlog_seconds(finding: Finding) -> float:
+def _backlog_seconds(findings: list[Finding]) -> float:
     """A trial waits for its replies, but a service may still be working on those we gave up on."""
-    abandoned = sum(error.count for error in finding.summary.errors if error.kind == "timeout")
-    pace = finding.summary.metrics.get("qps") or finding.trial.rate or 1
+    abandoned = sum(error.count for error in findings[-1].summary.errors if error.kind == "timeout")
+    # The best that it has done. The rate that it was offered is one that it could not keep.
+    pace = max(finding.summary.metrics.get("qps") or 0 for finding in findings) or 1
     return min(abandoned / pace, _LONGEST_DRAIN_S)

@@ -29,9 +29,9 @@ class Search:
     setup: Setup
 
 
-def judge(rescoring: "Rescoring", trial: Trial) -> Finding:
+def judge(rescoring: "Rescoring", trial: Trial, earlier: list[Finding]) -> Finding:
     evidence = rescoring.evidence(trial.configuration, [trial], _setup(rescoring, trial))
-    return judge_trial(trial, evidence.table, summarise(evidence))
+    return judge_trial(trial, evidence.table, summarise(evidence), earlier)
 
 
 def _setup(rescoring: "Rescoring", trial: Trial) -> Setup:
@@ -43,7 +43,9 @@ def _setup(rescoring: "Rescoring", trial: Trial) -> Setup:
 def replay_search(rescoring: "Rescoring", number: int) -> Search:
     setup = rescoring.setups[number]
     own = [trial for trial in rescoring.directory.trials() if trial.configuration == number]
-    findings = [judge(rescoring, trial) for trial in own]
+    findings: list[Finding] = []
+    for trial in own:
+        findings.append(judge(rescoring, trial, findings))
     result, shown = conclude(setup.configuration.name, setup.configuration.scenario, findings)
     if shown is None:
         return Search(result, [], setup)

@@ -5,12 +5,13 @@ import math
 from msgspec.structs import replace
 
 from bench.analysis.capacity.search import MOST_TRIALS, Step, lowest_rate, start_rate
-from bench.analysis.catalogue import define, split_name
+from bench.analysis.catalogue import is_quality, split_name
 from bench.analysis.slo import conditions
 from bench.errors import BadInput, BadSetting
 from bench.jobs.plan import Plan, Planned
 from bench.load.limits import MAX_RATE, check_limit
 from bench.load.plan import plan_trial
+from bench.report.numbers import counted
 from bench.scenario.schema import Configuration, Scenario
 
 _DEFAULT_SECONDS = 10.0
@@ -20,9 +21,9 @@ _LONGER = 3  # a confirming trial, against the others
 
 def at_step(configuration: Configuration, step: Step, questions: int) -> Configuration:
     scenario, load = configuration.scenario, configuration.scenario.load
-    counted = load.requests or (load.passes or 0) * questions
-    by_time = 0 if counted else round(step.rate * (load.duration or _DEFAULT_SECONDS))
-    fewest = max(counted, _FEWEST_REQUESTS, questions if _judges_quality(scenario) else 0)
+    stated = load.requests or (load.passes or 0) * questions
+    by_time = 0 if stated else round(step.rate * (load.duration or _DEFAULT_SECONDS))
+    fewest = max(stated, _FEWEST_REQUESTS, questions if _judges_quality(scenario) else 0)
     requests = max(by_time * _LONGER, fewest * 2) if step.confirming else max(by_time, fewest)
     load = replace(load, rate=step.rate, requests=requests, duration=None, passes=None)
     return replace(configuration, scenario=replace(scenario, load=load))
@@ -30,8 +31,7 @@ def at_step(configuration: Configuration, step: Step, questions: int) -> Configu
 
 def _judges_quality(scenario: Scenario) -> bool:
     return any(
-        split_name(limit.metric)[1] == "good_qps"
-        or ((found := define(limit.metric)) and found.quality)
+        split_name(limit.metric)[1] == "good_qps" or is_quality(limit.metric)
         for limit in conditions(scenario)
     )
 
@@ -44,9 +44,8 @@ def describe_search(plan: Plan) -> str:
         raise BadInput(f"cannot search for capacity. {error}") from None
     most = MOST_TRIALS * sum(largest)
     budget = plan.configurations[0].configuration.scenario.budget.requests
-    count = len(largest)
     return (
-        f"Plan: {count} configuration{'s' * (count != 1)}, at most "
+        f"Plan: {counted(len(largest), 'configuration')}, at most "
         f"{min(most, budget or math.inf):,} requests{' (the budget)' * (most > (budget or most))}. "
         f"A search takes about 10 trials and stops at {MOST_TRIALS}; the largest possible trial "
         f"has {max(largest):,} requests."
