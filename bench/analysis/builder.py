@@ -198,6 +198,9 @@ class TableBuilder:
             offered = length
         else:
             seconds = length if span.ramp else closed_window(user, start, end + load.think_time)
+            if load.think_time and len(np.unique(user)) == len(rows) > 1:
+                # Each user asked once, so no pause was seen to its end.
+                seconds = max(length, float(np.ptp(end)), float(np.mean(end - start)))
             # Under a cap, the last request too uses up a whole gap.
             seconds = offered = max(seconds, len(rows) / (load.max_rate or np.inf))
         self._columns["start"][rows] += self._counted_time - span.start
