@@ -13,6 +13,7 @@ from bench.errors import BadInput, GoldbenchError
 from bench.golden.item import Item
 from bench.golden.read import read_golden
 from bench.golden.write import to_jsonl
+from bench.records.record import Record
 from bench.records.trial import Trial
 from bench.scenario.schema import Configuration
 
@@ -107,12 +108,17 @@ class RunDirectory:
         return sorted(found, key=lambda trial: trial.number)
 
     def trials_so_far(self) -> list[Trial]:
-        """For the budget: a killed trial's own count of requests may be some seconds old."""
+        """For the budget: a killed trial's own count and cost may be some seconds old."""
         trials = self.trials()
         for trial in trials:
-            if trial.ending is None and (path := self.records_file(trial)).exists():
-                with path.open("rb") as file:
-                    trial.sent = max(trial.sent, sum(1 for _ in file))
+            if trial.ending is None and self.records_file(trial).exists():
+                prices = self.manifest.setups[trial.configuration].configuration.scenario.prices
+                sent, cost = 0, 0.0
+                for reply in (r.reply for batch in self.records(trial, Record) for r in batch):
+                    sent += 1
+                    if prices:
+                        cost += prices.cost(reply.input_tokens or 0, reply.output_tokens or 0)
+                trial.sent, trial.cost = max(trial.sent, sent), max(trial.cost, cost)
         return trials
 
     def records_file(self, trial: Trial) -> Path:

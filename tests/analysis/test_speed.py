@@ -10,6 +10,7 @@ from pytest import approx
 from bench.analysis.builder import TableBuilder
 from bench.analysis.distribution import Distribution
 from bench.analysis.scored import Scored
+from bench.records.directory import RunDirectory
 from bench.records.record import Record
 from bench.records.reply import Reply
 from bench.records.trial import Health, Span
@@ -225,3 +226,21 @@ def test_a_narrow_column_widens_rather_than_round(last):
         reply = Reply(stage_ms={"search": value})
         builder.add([Scored(Record(phase="load", reply=reply), None)])
     assert builder.finish().named("stage", "search").tolist() == [0.5, last]
+
+
+def test_a_load_shorter_than_one_think_time_gives_the_rate_that_was_sent(one, record):
+    records = [record(n % 40, n / 10, user=n) for n in range(100)]
+    assert one(records, load={"think_time": 30}).metrics["qps"] == approx(10)
+
+
+def test_one_burst_with_a_tiny_think_time_takes_as_long_as_its_replies(one, record):
+    records = [record(n % 40, n / 10_000, took=1, user=n) for n in range(100)]
+    summary = one(records, trial={"spans": [Span(start=0, end=0.01)]}, load={"think_time": 0.01})
+    assert summary.metrics["qps"] == approx(100)
+
+
+def test_a_killed_trial_is_charged_for_every_record(one, summarise, record):
+    records = [record(n, n / 10, output_tokens=1000) for n in range(5)]
+    one(records, trial={"ending": None}, prices={"output_per_million": 2})
+    [trial] = RunDirectory(summarise.path).trials_so_far()
+    assert (trial.sent, trial.cost) == (5, approx(0.01))
