@@ -49,8 +49,8 @@ def load_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
     if held := errors.get("not_sent"):
         yield Notice(
             "not_sent",
-            f"{held.count:,} requests were not sent, because `load.max_in_flight` were already "
-            "waiting for the service. Lower the rate or the timeout, or raise that limit.",
+            f"{held.count:,} requests were not sent: {held.example}. "
+            "Lower the rate or the timeout, or raise that limit.",
             True,
         )
     if 0 < (replies := int(table["ok"].sum())) < _ENOUGH_FOR_P99:

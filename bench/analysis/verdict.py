@@ -30,7 +30,9 @@ def decide(
         return "fail", f"Not held{count}: {'; '.join(broken)}.", 1
     if all(slo.implied for each in summaries for slo in each.slos):
         return "pass", "The scenario states no SLO, so only the error rate was judged.", 0
-    scope = f" in {passed} of {total}" if failed else f" in all {total}"
+    scope = (
+        f" in {passed} of {total}" if failed else " in both" if total == 2 else f" in all {total}"
+    )
     reason = f"Every SLO held{f'{scope} configurations' if total > 1 else ''}."
     if failed:
         reason += " The scenario asks for any one (`require: any`)."
