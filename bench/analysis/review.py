@@ -43,8 +43,10 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def overrides(self) -> bool:
+        """Where the scorer reached no verdict, there is none to override."""
         found = self.outcome(self.scorer_refused)
-        return found not in (None, (self.scorer_refused, self.scorer_correct))
+        own = self.scorer_refused, self.scorer_correct
+        return self.scorer_correct is not None and found not in (None, own)
 
 
 def key_of(item: Item, answer: str) -> str:

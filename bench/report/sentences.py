@@ -184,7 +184,7 @@ def _review_lines(summary: Summary) -> list[Line]:
     text = f"People judged {review.reviewed:,} of the replies, and overrode {review.overridden:,}."
     if review.agreement is not None:
         kappa = "" if review.kappa is None else f" (kappa {review.kappa:.2f})"
-        text += f" The scorer agreed with them on {percent(review.agreement)}{kappa}."
+        text += f" They agreed with {percent(review.agreement)} of the scorer's verdicts{kappa}."
     if review.mean_rating is not None and review.satisfaction is not None:
         text += (
             f" Of {counted(review.rated, 'rating')}, {percent(review.satisfaction)} were 4 or 5;"

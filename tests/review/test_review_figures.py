@@ -27,7 +27,7 @@ def test_agreement_and_kappa():
     counts = {(True, "right"): 20, (True, "wrong"): 5, (False, "right"): 10, (False, "wrong"): 15}
     entries = [entry(*pair) for pair, count in counts.items() for _ in range(count)]
     found = summarise([*entries, entry(None, "right"), entry(True, None)])
-    assert (found.reviewed, found.overridden) == (51, 16)
+    assert (found.reviewed, found.overridden) == (51, 15)
     assert (found.agreement, found.kappa) == pytest.approx((0.7, 0.4))
     assert (found.rated, found.satisfaction) == (0, None)
 

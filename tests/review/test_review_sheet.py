@@ -68,3 +68,9 @@ def test_a_bad_cell_is_named_by_line(tmp_path, text, message):
     (tmp_path / "s.csv").write_text(text)
     with pytest.raises(BadInput, match=message):
         list(filled_rows(tmp_path / "s.csv"))
+
+
+def test_a_garbled_verdict_names_the_encoding_as_a_cause(tmp_path):
+    (tmp_path / "a.csv").write_text("key,verdict\nk1,´í\n", encoding="utf-8")
+    with pytest.raises(BadInput, match="CSV UTF-8"):
+        list(filled_rows(tmp_path / "a.csv"))

@@ -122,6 +122,8 @@ def filled_rows(path: Path) -> Iterator[Filled]:
         opinion = next((o for o, also in _OPINIONS.items() if verdict in (o, *also.split())), None)
         if verdict and not opinion:
             problem = f"the verdict {cells['verdict'][:40]!r} is not right, wrong or refused."
+            if not verdict.isascii() and path.suffix.lower() == ".csv":
+                problem += " If that is not what you typed, save the sheet as CSV UTF-8 or XLSX."
             raise BadInput(problem, path, row.line)
         if rating and not re.fullmatch(r"[1-5]([.,]0+| ?/ ?5| ?分)?", rating):
             problem = f"the rating {cells['rating'][:40]!r} is not a whole number from 1 to 5."
