@@ -19,6 +19,12 @@ def query_types(figures: Figures) -> Table:
         if any(figures.metrics.get(f"type.{t}.{m}") is not None for t in types)
     ]
     label = {m: m.replace("_", " ") for m in metrics} | {"latency_ms.p95": "P95 ms"}
+    notes = ["A dash: the type has no reply that the metric is taken over."]
+    if any(figures.metrics.get(f"type.{t}.hallucination_rate") == 1 for t in types):
+        notes.append(
+            "Where a type must always be refused, one answer makes its hallucination rate 100%. "
+            "The false answer rate says how often it was answered."
+        )
     return Table(
         "By query type",
         [Column("type", words=True), *(Column(label[m], m) for m in metrics)],
@@ -26,7 +32,7 @@ def query_types(figures: Figures) -> Table:
             Row(None, (words(t, 60), *(metric_cell(figures, f"type.{t}.{m}") for m in metrics)))
             for t in types
         ],
-        ["A dash: the type has no reply that the metric is taken over."],
+        notes,
     )
 
 

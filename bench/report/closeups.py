@@ -23,7 +23,7 @@ MOST_POINTS = 240
 
 
 def timeline(seconds: Sequence[Second]) -> list[Chart]:
-    if len(seconds) < 2:
+    if len(seconds) < 3:  # the last is partial, and one point makes no line
         return []
     # Percentiles cannot be averaged, so a point that stands for many seconds shows the worst.
     size = math.ceil(len(seconds) / MOST_POINTS)
@@ -106,7 +106,7 @@ def risk_coverage(curve: RiskCoverage | None) -> list[Chart]:
     if (best := curve.best) and best.threshold is not None:
         series.append(Series("", "c1", [marked(best, best.hallucination_rate, "ring")], False))
     limit = curve.max_hallucination_rate
-    limits = [] if limit is None else [(limit, f"limit {percent(limit)}")]
+    limits = [] if limit is None else [(limit, f"hallucination limit {percent(limit)}")]
     x_axis = chart.axis("coverage", "coverage", [0, points[-1].coverage])
     drawn = panel(x_axis, "hallucination_rate", "share of answers", series, limits)
     return stacked("Risk against coverage", risk_sentence(curve), [drawn])

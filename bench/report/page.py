@@ -70,7 +70,8 @@ def _by_interest(summary: Summary) -> list[int]:
 
     def interest(n: int) -> tuple[bool, bool, float]:
         c = rows[n]
-        return c.verdict == summary.verdict, c.name in chosen, c.rate or c.concurrency or 0
+        first = c.name in chosen if summary.verdict == "pass" else c.verdict == summary.verdict
+        return first, c.verdict != "pass", c.rate or c.concurrency or 0
 
     return sorted(rows, key=interest, reverse=True)
 

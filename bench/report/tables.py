@@ -173,6 +173,8 @@ def usage(rows: Numbered) -> Table:
         "tokens_per_s": "tokens/s",
         "cost_per_1k_requests": "cost per 1k",
     }
+    if all(c.metrics.get("ttfo_ms.p50") == c.metrics.get("ttft_ms.p50") for c in rows.values()):
+        del columns["ttfo_ms.p50"]  # without reasoning, it is the TTFT again
     return metric_table("Tokens and cost", rows, columns)
 
 

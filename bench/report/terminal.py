@@ -52,7 +52,7 @@ def render_figures(figures: Figures) -> str:
             [grid([], strips(metrics)), "(n) is a share's denominator.", *map(paragraph, reasons)]
         ),
         *(
-            grid(strips(table)[:1], strips(table)[1:])
+            "\n".join([grid(strips(table)[:1], strips(table)[1:]), *map(paragraph, table.notes)])
             for table in (breakdown.confusion(figures), breakdown.query_types(figures))
             if table.rows
         ),

@@ -137,3 +137,8 @@ def test_a_long_run_of_a_big_matrix_with_long_replies_stays_small():
     assert "requests.csv has all" in files["report.html"]
     assert len(files["summary.md"]) < 65_536
     assert len(table(files["summary.csv"])) == 300
+
+
+def test_a_pass_with_nothing_recommended_opens_on_the_configuration_that_failed():
+    both = [configuration({"load.rate": 1}), configuration({"load.rate": 2}, latency=900)]
+    assert '"c2" selected' in render_files(results(both, require="any"))["report.html"]

@@ -173,3 +173,9 @@ def test_a_search_service_has_recall_in_the_main_table():
     text = flat(render(summary([configuration(metrics=unanswered | {"ann_recall@10": 0.97})])))
     assert "84.0 120 180 66.7 0/120 97.0%" in text
     assert "faithfulness" not in text
+
+
+@pytest.mark.parametrize(("rate", "explained"), [(1.0, True), (0.1, False)])
+def test_a_type_that_must_be_refused_has_its_hallucination_rate_explained(rate, explained):
+    text = render_figures(Figures(metrics={"type.off_topic.hallucination_rate": rate}))
+    assert ("must always be refused" in flat(text)) == explained
