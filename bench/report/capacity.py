@@ -42,7 +42,7 @@ def capacity_trials(summary: Summary) -> Table:
     rows = []
     for result in summary.capacity:
         for trial in result.trials:
-            outcome = "held" if trial.held else f"broke: {'; '.join(trial.limited_by)}"
+            outcome = "held" if trial.held else f"not held: {'; '.join(trial.limited_by)}"
             cells = (
                 Cell(number(trial.rate)),
                 *(Cell(figure(metric, trial.metrics.get(metric))) for metric in shown),

@@ -132,7 +132,8 @@ def capacity_search(
             for order, trial in enumerate(result.trials, 1)
             if trial.held == held
         ]
-        return Series("held" if held else "broke", "good" if held else "bad", points, joined=False)
+        name, tone = ("held", "good") if held else ("not held", "bad")
+        return Series(name, tone, points, joined=False)
 
     found = (result.qps, f"{number(result.qps)}/s") if result.qps else None
     panels = [
