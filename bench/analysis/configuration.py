@@ -49,6 +49,7 @@ def summarise(evidence: Evidence) -> ConfigurationSummary:
     ]
     stages = {s.stage: _stage(table.stage(s.stage), scenario) for s in table.stretches if s.stage}
     if any(warning.code == SATURATED for warning in warnings):
+        warnings = [w for w in warnings if w.code != "falling_behind"]  # the queue was our own
         for each in (figures, *stages.values()):
             withhold_times(each)
     slos = [judge(limit, figures) for limit in limits]

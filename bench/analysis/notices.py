@@ -101,6 +101,13 @@ def quality_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
     if ungraded := int((table["question"] < 0).sum()):
         message = f"{ungraded:,} requests are not in the golden set: timed, not scored or good."
         yield Notice("not_in_set", message)
+    recalls = {value for name, value in figures.metrics.items() if name.startswith("ann_recall@")}
+    if recalls - {None} == {0}:
+        yield Notice(
+            "ann_ids",
+            "No reply held any exact neighbour. Check that `ann.ids` or the items' `neighbours` "
+            "use the ids that the service returns.",
+        )
     uncached = setup.configuration.scenario.cache.mode == "none"
     if evidence.reference.first and not (setup.can_bypass or setup.can_reset or uncached):
         yield Notice(
@@ -122,6 +129,13 @@ def cache_notices(evidence: Evidence, figures: Figures) -> Iterator[Notice]:
                 f"Cache mode `{cache.mode}` intends {intended:.0%} hits, but the service reported "
                 f"{measured:.1%}. The hit. and miss. metrics show them apart.",
             )
+    replies = int(table["ok"].sum())
+    if measured is not None and (known := figures.samples["cache_hit_rate"]) < replies:
+        yield Notice(
+            "partial_hit_signal",
+            f"Only {known:,} of {replies:,} replies said whether they hit, and the hit rate is of "
+            "those. If the signal comes only with hits, set `target.cache.hit.present: true`.",
+        )
     texts = [item.query for item in table.items]
     if cache.mode == "cold" and (twins := len(texts) - len(set(texts))):
         message = f"{twins:,} items repeat another's query, so they may hit within a cold pass."

@@ -313,3 +313,16 @@ def test_recall_cannot_pass_because_requests_failed(one, record):
     summary = one(records, items=items, slo=["recall@1 >= 90%", "error_rate <= 60%"])
     assert (summary.samples["recall@1"], summary.unscored["recall@1"]) == (5, 5)
     assert [slo.held for slo in summary.slos] == [False, True]
+
+
+@pytest.mark.parametrize(("miss", "warned"), [(None, True), (False, False)])
+def test_a_hit_rate_over_part_of_the_replies_says_so(one, record, miss, warned):
+    summary = one([record(n, n / 4, cache_hit=n < 20 or miss) for n in range(40)])
+    assert any(each.code == "partial_hit_signal" for each in summary.warnings) is warned
+
+
+@pytest.mark.parametrize(("returned", "warned"), [("xyz", True), ("xyc", False)])
+def test_no_recall_at_all_points_at_the_ids(one, record, returned, warned):
+    exact = record(0, phase="exact", context_ids=tuple("abc"))
+    summary = one([exact, record(0, 1, context_ids=tuple(returned))], ann={"truth": "target"})
+    assert any(each.code == "ann_ids" for each in summary.warnings) is warned

@@ -225,6 +225,7 @@ def test_an_overloaded_generator_says_so_instead_of_a_latency(project, goldbench
     project.scenario(target, load={"rate": 1000, "requests": 120})
     done = goldbench("run", "--out", "out")
     assert done.returncode == 3 and "load.workers" in done.stdout
+    assert "falling_behind" not in str(project.summary())
     assert project.summary()["configurations"][0]["metrics"]["latency_ms.p99"] is None
 
 
