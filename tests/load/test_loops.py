@@ -128,7 +128,7 @@ async def test_each_stage_is_a_span(run, service):
 
 
 async def test_stages_move_users(run, service):
-    stages = [{"duration": 0.3, "concurrency": users} for users in (1, 4, 2)]
+    stages = [{"duration": 0.3 * users, "concurrency": users} for users in (1, 4, 2)]
     outcome = await run(service(0.005), load={"stages": stages})
     assert len(outcome.trial.spans) == 3
     assert all(record.user < (1, 4, 2)[record.span] for record in outcome.load)
