@@ -10,7 +10,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from bench.scoring import refusal_wording as wording
-from bench.scoring.normalise import clean, fold, without_thinking
+from bench.scoring.normalise import fold, without_thinking
 
 MARKER = "FAIL_RESPONSE"
 
@@ -32,10 +32,6 @@ class _Clause(Struct):
     folded: str
     opens_sentence: bool
     declines: re.Match[str] | None
-
-
-def detect_refusal(answer: str, markers: Sequence[str] = (), query: str = "") -> Refusal:
-    return marked_refusal(answer, markers) or worded_refusal(clean(answer), query)[0]
 
 
 def marked_refusal(answer: str, markers: Sequence[str]) -> Refusal | None:

@@ -1,7 +1,6 @@
 import pytest
 from msgspec import UNSET
 
-from bench.scoring.refusal import detect_refusal
 from bench.scoring.verdict import judge_answer
 
 REFUSALS = """
@@ -99,13 +98,13 @@ The database does not have a size limit.
 
 @pytest.mark.parametrize("answer", REFUSALS.strip().splitlines())
 def test_refusals(answer):
-    refusal = detect_refusal(answer)
+    refusal = judge_answer(None, answer)
     assert refusal.refused, refusal.reason
 
 
 @pytest.mark.parametrize("answer", ANSWERS.strip().splitlines())
 def test_answers(answer):
-    refusal = detect_refusal(answer)
+    refusal = judge_answer(None, answer)
     assert not refusal.refused, refusal.reason
 
 
@@ -121,7 +120,7 @@ def test_answers(answer):
     ],
 )
 def test_markers(marker, answer, refused):
-    assert detect_refusal(answer, [marker]).refused is refused
+    assert judge_answer(None, answer, markers=[marker]).refused is refused
 
 
 @pytest.mark.parametrize(
