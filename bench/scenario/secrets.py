@@ -43,6 +43,7 @@ _RANDOM_LOOKING = re.compile(r"(?<![\w-])(?:sk-[\w-]{6,}|(?=[\w-]*\d)[\w-]{24,})
 _SUSPECT_NAME = re.compile(r"auth|key|token|secret|passw|cookie|credential|session|sig", re.I)
 _INNER_VALUE = re.compile(r"(?:^\w+ |=)([^\s;]+)")  # after "Bearer", or in a cookie
 _PASSWORD = re.compile(r"://[^/:\s]*:([^/\s]*)@")
+_AUTHORITY = re.compile(r"(?:\w+://)?(?:[^/?#]*@)?(?P<host>[^/?#]*)")
 _PARAMETER = re.compile(r"[?&]([^=&\s]+)=([^&\s]+)")
 
 
@@ -53,6 +54,13 @@ def expand(text: str, lookup: Callable[[re.Match[str]], str]) -> str:
 
 def _is_address(keys: Keys) -> bool:
     return keys[-1] in ("url", "ready") or tuple(key.lower() for key in keys) in _ROUTES
+
+
+def _is_host_or_port(url: str, at: int) -> bool:
+    """Those are no secret, and a connection error is of little use without them."""
+    authority = _AUTHORITY.match(url)
+    assert authority is not None  # it matches the empty text
+    return authority.start("host") <= at < authority.end("host")
 
 
 def _logins(key: str) -> re.Pattern[str]:
@@ -128,7 +136,7 @@ class Secrets:
             value = os.environ.get(reference["name"]) or reference["default"] or ""
             if named or is_secret_name(reference["name"]):
                 self._hide(value, self.certain)
-            elif not (_is_address(keys) and reference.start() == 0):  # an address is no secret
+            elif not (_is_address(keys) and _is_host_or_port(typed, reference.start())):
                 self._hide(value, self.possible)
 
     def _hide(self, text: str, found: set[str]) -> str:

@@ -222,6 +222,14 @@ def test_a_literal_secret_is_never_stored(read, setting):
     assert file.mask("bad hunter22!") == "bad ***!"
 
 
+def test_a_host_and_port_are_no_secret_but_the_rest_of_a_url_may_be(read, monkeypatch):
+    values = {"WHO": "first-value", "HOST": "localhost", "PORT": "18000", "K": "last-value"}
+    for name, value in values.items():
+        monkeypatch.setenv(name, value)
+    mask = read("", "target.url=http://${WHO}@${HOST}:${PORT}/v1?k=${K}").mask
+    assert mask(" ".join(values.values())) == "*** localhost 18000 ***"
+
+
 def test_a_long_model_name_is_no_secret(read):
     names = ["Meta-Llama-3-70B-Instruct-AWQ", "claude-sonnet-4-5-20250929"]
     keys = ["123e4567-e89b-12d3-a456-426614174000", "Zk3pQ9xL-w2Rt8Vb_Nm4cYh7Js1D"]
