@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,17 +90,24 @@ async def run_plan(
 ) -> Run:
     steps = announce(plan, view, out=out, resume=resume)
     directory = RunDirectory(resume) if resume else create_directory(plan, out)
+    (directory.path / "summary.json").unlink(missing_ok=True)  # an earlier try's is out of date
+    return await conduct(plan, directory, view, lambda session: _run_steps(session, steps, view))
+
+
+async def conduct(
+    plan: Plan, directory: RunDirectory, view: LiveView, work: Callable[[Session], Awaitable[None]]
+) -> Run:
+    """Lets `work` run its trials, then reports on them, after a fault too."""
     view.say(f"Records go to {directory.path}")
     session = Session(plan, directory)
-    (directory.path / "summary.json").unlink(missing_ok=True)  # an earlier try's is out of date
     try:
         with session.catching_signals():
-            await _run_steps(session, steps, view)
+            await work(session)
     except Exception:
         with contextlib.suppress(Exception):  # the first fault is the one to report
-            await asyncio.to_thread(finish, plan, directory, view)
+            await asyncio.to_thread(_finish, plan, directory, view)
         raise
-    return await asyncio.to_thread(finish, plan, directory, view)
+    return await asyncio.to_thread(_finish, plan, directory, view)
 
 
 async def _run_steps(session: Session, steps: Sequence[tuple[int, int]], view: LiveView) -> None:
@@ -120,7 +127,7 @@ async def _run_steps(session: Session, steps: Sequence[tuple[int, int]], view: L
             return
 
 
-def finish(plan: Plan, directory: RunDirectory, view: LiveView) -> Run:
+def _finish(plan: Plan, directory: RunDirectory, view: LiveView) -> Run:
     # Imported only now, so that the first request does not wait for it.
     from bench.jobs.rescore import rescore
 

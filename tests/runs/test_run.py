@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import signal
@@ -12,6 +13,10 @@ from aiohttp import web
 from pytest import approx
 
 import bench
+from bench.jobs.capacity.job import search_plan
+from bench.jobs.plan import make_plan
+from bench.jobs.run import run_plan
+from bench.report.live import LiveView
 
 ROOT = Path(__file__).parents[2]
 
@@ -177,6 +182,18 @@ def test_a_disk_that_takes_no_more_ends_the_run_with_readable_records(project, g
     assert "Traceback" not in full.stderr
     assert goldbench("report", "out").returncode == 3
     assert project.summary()["configurations"][0]["metrics"]["requests"] > 10
+
+
+@pytest.mark.parametrize("job", [run_plan, search_plan])
+async def test_a_fault_of_ours_still_leaves_an_invalid_summary(project, monkeypatch, job):
+    def fail(writer, lines):
+        raise RuntimeError("our own")
+
+    monkeypatch.setattr("bench.records.writer.RecordWriter.write", fail)
+    plan = make_plan(project.scenario(load={"rate": 20, "duration": 1}, capacity={"max_rate": 40}))
+    with pytest.raises(RuntimeError, match="our own"), LiveView(io.StringIO()) as view:
+        await job(plan, view, out=project.out)
+    assert (project.summary()["verdict"], project.summary()["exit_code"]) == ("invalid", 4)
 
 
 def test_no_secret_reaches_the_run_directory_or_the_terminal(project, goldbench):

@@ -11,7 +11,7 @@ from bench.jobs.capacity.results import judge
 from bench.jobs.capacity.trials import at_step, describe_search
 from bench.jobs.plan import Plan
 from bench.jobs.rescore import Rescoring
-from bench.jobs.run import Run, finish
+from bench.jobs.run import Run, conduct
 from bench.jobs.session import Session, create_directory
 from bench.records.directory import RunDirectory
 from bench.report.live import LiveView
@@ -30,14 +30,14 @@ def announce_search(plan: Plan, view: LiveView, *, out: str | Path | None) -> No
 async def search_plan(plan: Plan, view: LiveView, *, out: str | Path | None = None) -> Run:
     announce_search(plan, view, out=out)
     directory = create_directory(plan, out, capacity=True)
-    view.say(f"Records go to {directory.path}")
-    session = Session(plan, directory)
     rescoring = Rescoring(directory, [each.configuration for each in plan.configurations])
-    with session.catching_signals():
+
+    async def search_each(session: Session) -> None:
         for number in range(len(plan.configurations)):
             if not await _search(session, rescoring, number, view):
                 break
-    return await asyncio.to_thread(finish, plan, directory, view)
+
+    return await conduct(plan, directory, view, search_each)
 
 
 async def _search(session: Session, rescoring: Rescoring, number: int, view: LiveView) -> bool:
