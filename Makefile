@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench agreement
+.PHONY: demo test test-fast lint docs bench agreement
 
 demo: .venv/.base
 	$(BIN)/goldbench run scenarios/quickstart.yaml
@@ -9,11 +9,17 @@ demo: .venv/.base
 test: lint
 	$(BIN)/pytest -n 2 --dist worksteal
 
+test-fast: .venv/.dev
+	$(BIN)/pytest -n 2 --dist worksteal -q -m "not slow"
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.dev
+	$(BIN)/python -m docs.generate
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.peers

@@ -20,11 +20,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from bench.analysis.comparison import Comparison
-    from bench.analysis.summary import Summary
     from bench.api import compare, load_run, run, run_async, score
-    from bench.jobs.run import Run
-    from bench.jobs.score import Scores
+    from bench.features.compare.result import Comparison
+    from bench.features.score_file import Scores
+    from bench.runner.execute import Run
+    from bench.store.summary import Summary
 else:
 
     def __getattr__(name: str) -> object:

@@ -10,19 +10,19 @@ from typing import Any
 
 import msgspec
 
-from bench.analysis.comparison import Comparison
-from bench.analysis.summary import Summary
 from bench.errors import BadInput
+from bench.features.compare import command as comparing
+from bench.features.compare.result import Comparison
+from bench.features.rebuild import rebuild
+from bench.features.score_file import Scores, score_answers
 from bench.golden.read import parse_items, read_golden
-from bench.jobs import compare as comparing
-from bench.jobs.plan import make_plan
-from bench.jobs.rescore import rescore
-from bench.jobs.run import Run, run_plan
-from bench.jobs.score import Scores, score_answers
-from bench.load import loop
-from bench.records.directory import RunDirectory
+from bench.load import eventloop
 from bench.report.live import LiveView
+from bench.runner.execute import Run, run_plan
+from bench.runner.plan import make_plan
 from bench.scenario.read import read_scoring
+from bench.store.directory import RunDirectory
+from bench.store.summary import Summary
 
 
 def _as_typed(overrides: Mapping[str, Any] | None) -> list[str]:
@@ -56,7 +56,7 @@ def run(
         pass
     else:
         raise BadInput("an event loop is running here, so use `await bench.run_async(...)`.")
-    return loop.run_async(run_async(scenario, out=out, overrides=overrides, progress=progress))
+    return eventloop.run_async(run_async(scenario, out=out, overrides=overrides, progress=progress))
 
 
 def load_run(path: str | Path) -> Run:
@@ -65,7 +65,7 @@ def load_run(path: str | Path) -> Run:
     try:
         summary = msgspec.json.decode((directory.path / "summary.json").read_bytes(), type=Summary)
     except (FileNotFoundError, msgspec.DecodeError):
-        summary = rescore(directory)
+        summary = rebuild(directory)
     return Run(directory.path, summary)
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from msgspec import UNSET
 from tabulate import tabulate
 
-from bench.scoring.grounding import ground
-from bench.scoring.verdict import judge_answer
+from bench.scoring.rules.grounding import ground
+from bench.scoring.rules.verdict import assess_answer
 from benchmarks.agreement_data import DATA, Part, Row, chinese, labelled
 from benchmarks.agreement_speed import print_speed
 
@@ -82,11 +82,11 @@ def keywords(row: Row) -> bool:
 
 
 def rules_say_correct(row: Row) -> bool:
-    return bool(judge_answer(tuple(row["expected"]), row["answer"], row["question"]).correct)
+    return bool(assess_answer(tuple(row["expected"]), row["answer"], row["question"]).correct)
 
 
 def rules_say_refused(row: Row) -> bool:
-    return judge_answer(UNSET, row["answer"], row["question"]).refused
+    return assess_answer(UNSET, row["answer"], row["question"]).refused
 
 
 def _from(rows: list[Row], source: str) -> list[Row]:

@@ -13,10 +13,10 @@ import numpy as np
 from tabulate import tabulate
 
 from bench.demo.embed import minilm_embedder
-from bench.scoring.grounding import ground
-from bench.scoring.passage import sentences
-from bench.scoring.statements import statements
-from bench.scoring.verdict import judge_answer
+from bench.scoring.rules.grounding import ground
+from bench.scoring.rules.passage import sentences
+from bench.scoring.rules.statements import statements
+from bench.scoring.rules.verdict import assess_answer
 from benchmarks.agreement import agreement, auroc
 from benchmarks.agreement_data import Row, labelled
 
@@ -36,7 +36,7 @@ def _nearest(text: str, others: list[str]) -> float:
 def correctness_features(row: Row) -> list[float]:
     """Two from the rules, and then two from the model."""
     question, answer, expected = row["question"], row["answer"], row["expected"]
-    verdict = judge_answer(tuple(expected), answer, question)
+    verdict = assess_answer(tuple(expected), answer, question)
     sign = 1.0 if verdict.correct else -1.0
     with_question = _nearest(f"{question} {answer}", [f"{question} {e}" for e in expected[:2]])
     return [sign, sign * verdict.sure, _nearest(answer, expected[:4]), with_question]

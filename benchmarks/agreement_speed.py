@@ -6,8 +6,8 @@ from time import process_time
 
 from tabulate import tabulate
 
-from bench.scoring.phrases import read_phrases, read_question
-from bench.scoring.verdict import judge_answer
+from bench.scoring.rules.phrases import read_phrases, read_question
+from bench.scoring.rules.verdict import assess_answer
 from benchmarks.agreement_data import read_rows
 
 Case = tuple[tuple[str, ...], str, str]  # expected, answer, question
@@ -40,7 +40,7 @@ def passages(folder: Path, count: int = 5000, length: int = 300) -> list[Case]:
 def cpu_seconds(cases: list[Case]) -> float:
     start = process_time()
     for expected, answer, question in cases:
-        judge_answer(expected, answer, question)
+        assess_answer(expected, answer, question)
     return process_time() - start
 
 
@@ -52,7 +52,7 @@ def _rate(cases: list[Case]) -> int:
 
 
 def print_speed(data: Path) -> None:
-    judge_answer(("两年",), "兩年。")  # loads the tables of Chinese characters
+    assess_answer(("两年",), "兩年。")  # loads the tables of Chinese characters
     rates = []
     for language, name in (("English", "squad2"), ("Chinese", "cmrc2018")):
         cases = passages(data / "qa" / name)

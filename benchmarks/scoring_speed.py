@@ -10,10 +10,10 @@ from time import process_time
 from tabulate import tabulate
 
 from bench.golden.item import Item
-from bench.records.reply import Reply
 from bench.scenario.scoring import Scoring
-from bench.scoring.grounding import ground
-from bench.scoring.scorers import make_scorer
+from bench.scoring.factory import make_scorer
+from bench.scoring.rules.grounding import ground
+from bench.store.reply import Reply
 from benchmarks.agreement_data import DATA, read_rows
 
 REPLIES = 3000

@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from bench.golden.item import Item
-from bench.jobs.plan import make_plan
-from bench.jobs.session import create_directory
-from bench.records.record import Record
-from bench.records.reply import Reply
-from bench.records.trial import Health, Span, Trial
+from bench.runner.plan import make_plan
+from bench.runner.session import create_directory
+from bench.store.record import Record
+from bench.store.reply import Reply
+from bench.store.trial import Health, Span, Trial
 from benchmarks.page import ROOT
 
 RATE = 500

@@ -11,6 +11,22 @@ from aiohttp import web
 
 ROOT = Path(__file__).parents[1]
 
+pytest_plugins = [
+    "tests.fixtures.simulated_run",
+    "tests.fixtures.stored_run",
+    "tests.fixtures.user_files",
+]
+
+# A test that uses one of these starts a whole program, so `make test-fast` leaves it out.
+SLOW_FIXTURES = {"goldbench", "clockwork", "installed", "launch", "browser", "shared"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def missing():

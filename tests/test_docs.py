@@ -10,10 +10,13 @@ import pytest
 import typer
 import xlsxwriter
 
-from bench.analysis.catalogue import DISTRIBUTIONS, SCALARS
 from bench.cli.app import app
-from bench.jobs.plan import make_plan
+from bench.metrics.registry import DISTRIBUTIONS, SCALARS
+from bench.runner.plan import make_plan
 from bench.scenario.schema import Scenario
+from docs.generate import pages
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("golden/*.md")])
@@ -93,6 +96,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_generated_pages_are_current():
+    for name, text in pages().items():
+        assert (ROOT / "docs" / name).read_text("utf-8") == text, "run: make docs"
 
 
 def test_every_metric_and_scenario_key_is_in_its_reference():

@@ -29,10 +29,10 @@ def capacity(
     Example: goldbench capacity scenarios/capacity.yaml --peak-qps 500 --replica-price 120
     """
     from bench.cli.report import show
-    from bench.jobs.capacity.job import announce_search, search_plan
-    from bench.jobs.plan import make_plan
-    from bench.load.loop import run_async
+    from bench.features.capacity.command import announce_search, search_plan
+    from bench.load.eventloop import run_async
     from bench.report.live import LiveView
+    from bench.runner.plan import make_plan
 
     # As settings they are stored with the run, so `report` gives the same plan.
     given = {

@@ -37,8 +37,8 @@ def compare(
     """
     import msgspec
 
-    from bench.jobs import compare as job
-    from bench.report.comparison import render_comparison
+    from bench.features.compare import command as job
+    from bench.features.compare.render import render_comparison
     from bench.scenario.decisions import Tolerances
 
     tolerances: Tolerances = {}

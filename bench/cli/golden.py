@@ -41,18 +41,18 @@ def check(
     """
     import msgspec
 
+    from bench.features.authoring.lint import check_golden
+    from bench.features.authoring.lint_report import render_lint
     from bench.golden.corpus import read_corpus
-    from bench.jobs.check import check_golden
-    from bench.report.checkup import render_checkup
 
     golden = _read(file, column, sheet, vectors, tell=note if as_json else say)
-    checkup = check_golden(golden, read_corpus(corpus, note) if corpus else None)
+    result = check_golden(golden, read_corpus(corpus, note) if corpus else None)
     if as_json:
         about = {"items": len(golden.items), "notes": golden.notes}
-        typer.echo(msgspec.json.encode(about | msgspec.structs.asdict(checkup)))
+        typer.echo(msgspec.json.encode(about | msgspec.structs.asdict(result)))
     else:
-        say(render_checkup(file, checkup, show_all=show_all))
-    if any(strict or finding.level == "error" for finding in checkup.findings):
+        say(render_lint(file, result, show_all=show_all))
+    if any(strict or finding.level == "error" for finding in result.findings):
         raise typer.Exit(1)
 
 
@@ -104,10 +104,10 @@ def draft(
 
     Example: goldbench golden draft docs/ --url http://127.0.0.1:8080/v1 --model qwen --count 90
     """
+    from bench.features.authoring.draft.command import draft_items, extend_items
+    from bench.features.authoring.draft.model import DraftModel
     from bench.golden.corpus import read_corpus
     from bench.golden.write import require_new
-    from bench.jobs.draft.job import draft_items, extend_items
-    from bench.jobs.draft.writer import Writer
     from bench.scenario.scoring import Endpoint
 
     if corpus is None and extend is None:
@@ -124,7 +124,7 @@ def draft(
         timeout=timeout,
     )
     require_new(out)
-    writer = Writer(endpoint, out.with_suffix(".jsonl.replies"), _progress)
+    writer = DraftModel(endpoint, out.with_suffix(".jsonl.replies"), _progress)
     documents = read_corpus(corpus, note) if corpus else []
     if extend is None:
         items = draft_items(writer, documents, out, note, count=count, seed=seed)
@@ -149,8 +149,8 @@ def accept(
 
     Example: goldbench golden accept drafts.jsonl golden.jsonl
     """
+    from bench.features.authoring.draft.accept import accepted
     from bench.golden.write import require_new, write_new
-    from bench.jobs.draft.review import accepted
 
     require_new(out)
     items = _read(file).items
@@ -175,8 +175,8 @@ def accept(
 def _verdict(item: "Item", place: str) -> "Item | None":
     from msgspec.structs import replace
 
-    from bench.jobs.draft.review import accepted, card, rejected
-    from bench.report.plain import one_line
+    from bench.features.authoring.draft.accept import accepted, card, rejected
+    from bench.text.escape import one_line
 
     while True:
         note(f"\nDraft {place}")

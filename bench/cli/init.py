@@ -48,16 +48,16 @@ def init(
 
     Example: goldbench init --url http://127.0.0.1:8000/ask --golden questions.xlsx
     """
-    from bench.jobs.init.job import Wishes, start_project
-    from bench.load.loop import run_async
+    from bench.features.onboarding.init.command import InitOptions, start_project
+    from bench.load.eventloop import run_async
 
     if curl == "-":
-        from bench.jobs.init.curl import MAX_COMMAND
+        from bench.features.onboarding.init.curl import MAX_COMMAND
 
         if sys.stdin.isatty():
             note("Paste the command, then press Enter and Ctrl-D (on Windows, Ctrl-Z and Enter).")
         curl = sys.stdin.buffer.read(4 * MAX_COMMAND + 4).decode("utf-8-sig", "replace")
-    wishes = Wishes(
+    options = InitOptions(
         url=url,
         curl=curl,
         headers=header or (),
@@ -70,4 +70,4 @@ def init(
         sheet=sheet,
         send=not no_send,
     )
-    say("\n".join(run_async(start_project(folder / DEFAULT_SCENARIO, wishes, note))))
+    say("\n".join(run_async(start_project(folder / DEFAULT_SCENARIO, options, note))))

@@ -2,13 +2,13 @@
 
 import sys
 
-from bench.report.plain import harmless
+from bench.text.escape import escape_controls
 
 
 def say(text: str) -> None:
-    print(harmless(text), flush=True)
+    print(escape_controls(text), flush=True)
 
 
 def note(text: str) -> None:
     """Progress and advice, which go to stderr so that results can be piped."""
-    print(harmless(text), file=sys.stderr, flush=True)
+    print(escape_controls(text), file=sys.stderr, flush=True)

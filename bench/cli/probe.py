@@ -20,9 +20,9 @@ def probe(
 
     Example: goldbench probe --query "How long is the warranty?"
     """
-    from bench.jobs.probe.job import probe_scenario
-    from bench.load.loop import run_async
-    from bench.report.exchange import render_probe
+    from bench.features.onboarding.probe.command import probe_scenario
+    from bench.features.onboarding.probe.render import render_probe
+    from bench.load.eventloop import run_async
 
     result = run_async(probe_scenario(scenario, overrides or (), query))
     print(render_probe(result))

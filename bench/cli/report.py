@@ -6,7 +6,7 @@ import typer
 from bench.cli.output import note
 
 if TYPE_CHECKING:
-    from bench.analysis.summary import Summary
+    from bench.store.summary import Summary
 
 
 def report(directory: Annotated[Path, typer.Argument(help="A run directory.")]) -> None:
@@ -14,10 +14,10 @@ def report(directory: Annotated[Path, typer.Argument(help="A run directory.")]) 
 
     Example: goldbench report runs/prelaunch-20260301-093000
     """
-    from bench.jobs.rescore import rescore
-    from bench.records.directory import RunDirectory
+    from bench.features.rebuild import rebuild
+    from bench.store.directory import RunDirectory
 
-    summary = rescore(RunDirectory(directory))
+    summary = rebuild(RunDirectory(directory))
     show(summary, directory)
     # 4 and 130 tell how the run ended. This command itself ended well, on an invalid run.
     raise typer.Exit(min(summary.exit_code, 3))

@@ -24,7 +24,7 @@ def export(
 
     Example: goldbench review export runs/prelaunch --size 100
     """
-    from bench.jobs.review.job import export_review
+    from bench.features.review.command import export_review
 
     sheet = out or directory / "review.xlsx"
     count = export_review(directory, sheet, size)
@@ -44,8 +44,8 @@ def import_(
 
     Example: goldbench review import runs/prelaunch runs/prelaunch/review.xlsx
     """
-    from bench.jobs.review.job import import_review
-    from bench.report.plain import one_line
+    from bench.features.review.command import import_review
+    from bench.text.escape import one_line
 
     entries = import_review(directory, sheet)
     note(f"Rows stored: {len(entries)}.")

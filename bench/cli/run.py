@@ -24,14 +24,14 @@ def run(
 
     Example: goldbench run scenarios/prelaunch.yaml --set load.concurrency=16
     """
-    from bench.jobs.plan import make_plan
-    from bench.jobs.run import announce, run_plan
-    from bench.load.loop import run_async
+    from bench.load.eventloop import run_async
     from bench.report.live import LiveView
+    from bench.runner.execute import announce, run_plan
+    from bench.runner.plan import make_plan
 
     plan = make_plan(scenario, overrides or ())
     if baseline:
-        from bench.jobs.compare import check_baseline
+        from bench.features.compare.command import check_baseline
 
         check_baseline(baseline, plan)
     with LiveView(sys.stdout if dry_run else sys.stderr) as view:
@@ -45,8 +45,8 @@ def run(
     show(result.summary, result.path)
     exit_code = result.summary.exit_code
     if baseline and result.summary.verdict != "invalid":
-        from bench.jobs.compare import compare
-        from bench.report.comparison import render_comparison
+        from bench.features.compare.command import compare
+        from bench.features.compare.render import render_comparison
 
         comparison = compare(baseline, result.path, out=result.path)
         print(f"\n{render_comparison(comparison)}")

@@ -31,8 +31,8 @@ def score(
     """
     import msgspec
 
+    from bench.features.score_file import score_answers
     from bench.golden.read import read_golden
-    from bench.jobs.score import score_answers
     from bench.report.terminal import render_figures
     from bench.scenario.read import read_scoring
 

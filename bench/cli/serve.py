@@ -22,8 +22,8 @@ def serve(
 
     Example: goldbench serve goldbench.yaml --port 8080
     """
-    from bench.jobs.serve.job import serve_scenario
-    from bench.load.loop import run_async
+    from bench.features.serve.routes import serve_scenario
+    from bench.load.eventloop import run_async
 
     def ready(url: str) -> None:
         print(f"listening on {url}", flush=True)

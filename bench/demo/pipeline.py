@@ -31,7 +31,7 @@ class Answer(Struct):
 
 
 @dataclass
-class Exchange:
+class RequestState:
     """A request, and what has been found out about it so far."""
 
     question: str
@@ -75,7 +75,7 @@ class Pipeline:
         self._fetch_slots = asyncio.Semaphore(settings.fetch_slots)
         self._slots = asyncio.Semaphore(settings.slots)
 
-    async def prepare(self, exchange: Exchange) -> None:
+    async def prepare(self, exchange: RequestState) -> None:
         """Everything before generation: finds a cached answer, or passages and their best line."""
         if exchange.cached and (cached := await self._cached_answer(exchange)):
             exchange.answer = msgpack.decode(cached, type=Answer)
@@ -90,7 +90,7 @@ class Pipeline:
             text = REFUSAL
         exchange.answer = Answer(text, round(confidence, 4), passages)
 
-    async def generate(self, exchange: Exchange) -> AsyncGenerator[str]:
+    async def generate(self, exchange: RequestState) -> AsyncGenerator[str]:
         answer, question = exchange.answer, exchange.question
         if exchange.hits.get("answer"):
             yield answer.text
@@ -143,7 +143,7 @@ class Pipeline:
             return passages
         raise BadInput("the corpus holds no text.")
 
-    async def _cached_answer(self, exchange: Exchange) -> bytes | None:
+    async def _cached_answer(self, exchange: RequestState) -> bytes | None:
         if found := await self._store.get(cache_key("answer", exchange.question)):
             return found
         if (threshold := self.settings.semantic_threshold) is not None:
@@ -152,18 +152,18 @@ class Pipeline:
                     return found
         return None
 
-    async def _read(self, layer: str, exchange: Exchange) -> bytes | None:
+    async def _read(self, layer: str, exchange: RequestState) -> bytes | None:
         if not exchange.cached:
             return None
         found = await self._store.get(cache_key(layer, exchange.question))
         exchange.hits[layer] = found is not None
         return found
 
-    async def _write(self, layer: str, exchange: Exchange, value: bytes) -> None:
+    async def _write(self, layer: str, exchange: RequestState, value: bytes) -> None:
         if exchange.cached:
             await self._store.put(cache_key(layer, exchange.question), value)
 
-    async def _embed(self, exchange: Exchange) -> Vectors:
+    async def _embed(self, exchange: RequestState) -> Vectors:
         if exchange.vector is None:
             with exchange.stage("embed"):
                 if found := await self._read("embedding", exchange):
@@ -174,7 +174,7 @@ class Pipeline:
                     await self._write("embedding", exchange, exchange.vector.tobytes())
         return exchange.vector
 
-    async def _retrieve(self, exchange: Exchange, vector: Vectors) -> list[Passage]:
+    async def _retrieve(self, exchange: RequestState, vector: Vectors) -> list[Passage]:
         if found := await self._read("retrieval", exchange):
             return msgpack.decode(found, type=list[Passage])
         limit = self.settings.retrieval_deadline

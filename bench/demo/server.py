@@ -11,7 +11,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bench.demo.pipeline import Exchange, Pipeline
+from bench.demo.pipeline import Pipeline, RequestState
 from bench.errors import BadInput
 from bench.golden.corpus import Document, read_corpus
 from bench.scenario.demo import DemoSettings
@@ -97,7 +97,7 @@ async def _ask(request: web.Request) -> web.StreamResponse:
     ask: _Ask = await _body(request, _Ask)
     bypass = "no-cache" in request.headers.get("Cache-Control", "").lower()
     cached = pipeline.settings.ttl > 0 and not bypass and not ask.exact
-    exchange = Exchange(ask.question, cached, ask.exact)
+    exchange = RequestState(ask.question, cached, ask.exact)
     await pipeline.prepare(exchange)
     if ask.stream:
         return await _stream(request, exchange)
@@ -106,7 +106,7 @@ async def _ask(request: web.Request) -> web.StreamResponse:
     return _json(body, headers=_headers(request, exchange))
 
 
-async def _stream(request: web.Request, exchange: Exchange) -> web.StreamResponse:
+async def _stream(request: web.Request, exchange: RequestState) -> web.StreamResponse:
     response = web.StreamResponse(headers=_headers(request, exchange))
     response.content_type = "text/event-stream"
 
@@ -127,16 +127,16 @@ async def _stream(request: web.Request, exchange: Exchange) -> web.StreamRespons
     return response
 
 
-def _opening(exchange: Exchange) -> dict[str, Any]:
+def _opening(exchange: RequestState) -> dict[str, Any]:
     contexts = [{"id": p.id, "text": p.text, "score": p.score} for p in exchange.answer.passages]
     return {"contexts": contexts, "confidence": exchange.answer.confidence}
 
 
-def _closing(exchange: Exchange) -> dict[str, Any]:
+def _closing(exchange: RequestState) -> dict[str, Any]:
     return {"usage": exchange.usage, "timings": exchange.timings}
 
 
-def _headers(request: web.Request, exchange: Exchange) -> dict[str, str]:
+def _headers(request: web.Request, exchange: RequestState) -> dict[str, str]:
     real = request.app[_PIPELINE].settings.generator
     headers = {"X-Cache": "MISS", "X-Generation": "model" if real else "simulated"}
     for layer, hit in exchange.hits.items():

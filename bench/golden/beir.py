@@ -4,12 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from bench.errors import BadInput
-from bench.golden.rows import Row, Table, jsonl_rows
+from bench.files.rows import FileRow, FileRows, jsonl_rows
 
 _JUDGMENT = ("query-id", "corpus-id", "score")
 
 
-def join_judgments(queries: list[Row], path: Path, split: str | None) -> Table:
+def join_judgments(queries: list[FileRow], path: Path, split: str | None) -> FileRows:
     """Gives each query its relevant documents as `source`."""
     if path.stem.lower() == "corpus":
         raise BadInput("is a BEIR corpus. The golden set is the queries.jsonl beside it.", path)
@@ -17,7 +17,7 @@ def join_judgments(queries: list[Row], path: Path, split: str | None) -> Table:
         row["query"] = row.pop("text")
     file = _judgments_file(path.parent, split)
     if file is None:
-        return Table(queries, ["BEIR queries with no qrels beside them, so none has a source."])
+        return FileRows(queries, ["BEIR queries with no qrels beside them, so none has a source."])
     judged = _relevant_documents(file)
     kept = [row for row in queries if str(row["_id"]) in judged]
     if not kept:
@@ -27,7 +27,7 @@ def join_judgments(queries: list[Row], path: Path, split: str | None) -> Table:
     notes = [f"BEIR queries, with sources from {file.relative_to(path.parent).as_posix()}."]
     if len(kept) < len(queries):
         notes.append(f"Left out {len(queries) - len(kept):,} queries that it does not judge.")
-    return Table(kept, notes)
+    return FileRows(kept, notes)
 
 
 def _judgments_file(folder: Path, split: str | None) -> Path | None:
@@ -46,10 +46,10 @@ def _judgments_file(folder: Path, split: str | None) -> Path | None:
 
 
 def _relevant_documents(file: Path) -> dict[str, list[str]]:
-    from bench.golden.tables import read_table
+    from bench.files.tables import read_table
 
     if file.suffix == ".jsonl":
-        rows = [Row.at(line, row) for line, row in jsonl_rows(file)]
+        rows = [FileRow.at(line, row) for line, row in jsonl_rows(file)]
     else:
         rows = read_table(file, lambda name: name in _JUDGMENT).rows
     relevant: dict[str, list[str]] = defaultdict(list)

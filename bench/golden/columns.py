@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any
 
 from bench.errors import BadInput, suggest
-from bench.golden.rows import MAX_COLUMNS
+from bench.files.rows import MAX_COLUMNS
 
 # Missing one of these would let a column of old replies, such as `response`, pass for the answers.
 _EXPECTED = " ".join(

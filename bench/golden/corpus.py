@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import Struct
 
 from bench.errors import BadInput
+from bench.files.decoding import AnyPath, read_text
+from bench.files.rows import jsonl_rows
 from bench.golden import values
-from bench.golden.rows import jsonl_rows
-from bench.golden.text import AnyPath, read_text
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".mdx", ".rst")
 _OTHER_DOCUMENTS = (".pdf", ".doc", ".docx", ".ppt", ".pptx", ".xlsx", ".html", ".htm", ".rtf")

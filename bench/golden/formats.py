@@ -7,17 +7,17 @@ from itertools import islice
 from pathlib import Path
 
 from bench.errors import BadInput
+from bench.files.decoding import read_noted_text
+from bench.files.rows import FileRow, FileRows, content_lines, json_tree, jsonl_text_rows, unfenced
+from bench.files.tables import WORKBOOK_SUFFIXES, read_table, text_table
 from bench.golden.beir import join_judgments
 from bench.golden.columns import is_query, likeness
 from bench.golden.layouts import rows_of
-from bench.golden.rows import Row, Table, content_lines, json_tree, jsonl_text_rows, unfenced
-from bench.golden.tables import WORKBOOK_SUFFIXES, read_table, text_table
-from bench.golden.text import read_noted_text
 
 _FORMATS = "A golden set is a JSONL, JSON, CSV, TSV, XLSX or YAML file, or a BEIR folder."
 
 
-def read_rows(path: Path, columns: Mapping[str, str], sheet: str | None) -> Table:
+def read_rows(path: Path, columns: Mapping[str, str], sheet: str | None) -> FileRows:
     if path.is_dir():
         if not (path / "queries.jsonl").is_file():
             raise BadInput(f"is a folder with no queries.jsonl. {_FORMATS}", path)
@@ -39,25 +39,27 @@ def read_rows(path: Path, columns: Mapping[str, str], sheet: str | None) -> Tabl
     return table
 
 
-def _text_rows(text: str, path: Path, columns: Mapping[str, str]) -> Table:
+def _text_rows(text: str, path: Path, columns: Mapping[str, str]) -> FileRows:
     asks = partial(is_query, given=columns)
     suffix = path.suffix.lower()
     opening = [line for _, line in islice(content_lines(text), 2)]
     if not opening:
-        return Table([])
+        return FileRows([])
     if suffix in (".yaml", ".yml"):
-        from bench.golden.yaml_tree import yaml_documents
+        from bench.files.yaml_tree import yaml_documents
 
-        return Table([r for tree in yaml_documents(text, path) for r in rows_of(tree, path, asks)])
+        return FileRows(
+            [r for tree in yaml_documents(text, path) for r in rows_of(tree, path, asks)]
+        )
     says_json = suffix in (".json", ".jsonl", ".ndjson")
     if not says_json and (suffix in (".csv", ".tsv") or opening[0][0] not in "[{"):
         return text_table(text, path, partial(likeness, given=columns))
     # People save each kind of JSON under the other's name, so the first lines decide.
     if _is_one_document(opening, suffix):
         uncommented = re.sub(r"(?m)^[ \t]*(#|//).*", "", text)
-        return Table(rows_of(json_tree(uncommented, path), path, asks))
-    rows = [Row.at(line, row) for line, row in jsonl_text_rows(text, path)]
-    return Table(rows_of(rows, path, asks))
+        return FileRows(rows_of(json_tree(uncommented, path), path, asks))
+    rows = [FileRow.at(line, row) for line, row in jsonl_text_rows(text, path)]
+    return FileRows(rows_of(rows, path, asks))
 
 
 def _is_one_document(opening: list[str], suffix: str) -> bool:
@@ -69,7 +71,7 @@ def _is_one_document(opening: list[str], suffix: str) -> bool:
     return suffix not in (".jsonl", ".ndjson")
 
 
-def _are_beir_queries(rows: list[Row]) -> bool:
+def _are_beir_queries(rows: list[FileRow]) -> bool:
     if not rows or not all("_id" in row and "text" in row for row in rows):
         return False
     return not any(is_query(name, {}) for name in rows[0])

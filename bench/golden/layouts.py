@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bench.errors import BadInput
+from bench.files.decoding import AnyPath
+from bench.files.rows import FileRow
 from bench.golden.columns import claim, listed
-from bench.golden.rows import Row
-from bench.golden.text import AnyPath
 
 # LangSmith and promptfoo keep an item's fields one level down.
 _ENVELOPES = ("inputs", "outputs", "vars")
 
 
-def rows_of(tree: Any, path: AnyPath, is_query: Callable[[str], bool], line: int = 1) -> list[Row]:
+def rows_of(
+    tree: Any, path: AnyPath, is_query: Callable[[str], bool], line: int = 1
+) -> list[FileRow]:
     if isinstance(tree, list):
         return [row for entry in tree for row in _entry_rows(entry, path, line)]
-    if not isinstance(tree, Row):
+    if not isinstance(tree, FileRow):
         raise BadInput("must hold a list of items, each with a query.", path, line)
     queries = [value for name, value in tree.items() if is_query(name)]
     if "qas" in tree or "paragraphs" in tree:
@@ -29,12 +31,12 @@ def rows_of(tree: Any, path: AnyPath, is_query: Callable[[str], bool], line: int
     return _wrapped_rows(tree, path, is_query)
 
 
-def _wrapped_rows(tree: Row, path: AnyPath, is_query: Callable[[str], bool]) -> list[Row]:
+def _wrapped_rows(tree: FileRow, path: AnyPath, is_query: Callable[[str], bool]) -> list[FileRow]:
     """Items under a key such as `data` or `examples`, or each under its own id."""
     lists = {
         name: rows_of(value, path, is_query, tree.line)
         for name, value in tree.items()
-        if isinstance(value, list) and value and all(isinstance(one, Row) for one in value)
+        if isinstance(value, list) and value and all(isinstance(one, FileRow) for one in value)
     }
     asking = [name for name, rows in lists.items() if any(any(map(is_query, r)) for r in rows)]
     if len(asking) > 1:
@@ -43,18 +45,20 @@ def _wrapped_rows(tree: Row, path: AnyPath, is_query: Callable[[str], bool]) -> 
         return lists[(asking or list(lists))[0]]
     if all(_is_item(value, is_query) for value in tree.values()):
         return [_with_id(row, name) for name, row in tree.items()]
-    if len(inner := [value for value in tree.values() if isinstance(value, Row)]) == 1:
+    if len(inner := [value for value in tree.values() if isinstance(value, FileRow)]) == 1:
         return rows_of(inner[0], path, is_query)
     return [tree] if any(tree.values()) else []
 
 
 def _is_item(value: Any, is_query: Callable[[str], bool]) -> bool:
-    return isinstance(value, Row) and any(is_query(n) and isinstance(value[n], str) for n in value)
+    return isinstance(value, FileRow) and any(
+        is_query(n) and isinstance(value[n], str) for n in value
+    )
 
 
-def _with_id(row: Row, name: str) -> Row:
+def _with_id(row: FileRow, name: str) -> FileRow:
     has_id = any((found := claim(key)) and found[0] == "id" for key in row)
-    return row if has_id else Row.at(row.line, {"id": name} | row)
+    return row if has_id else FileRow.at(row.line, {"id": name} | row)
 
 
 def _is_column(value: Any) -> bool:
@@ -62,7 +66,7 @@ def _is_column(value: Any) -> bool:
     return isinstance(cells, list) and bool(cells) and all(isinstance(one, str) for one in cells)
 
 
-def _parallel_columns(tree: Row, queries: Any, path: AnyPath) -> list[Row]:
+def _parallel_columns(tree: FileRow, queries: Any, path: AnyPath) -> list[FileRow]:
     """A list for each field, or a mapping by row number as pandas writes it."""
     places = list(queries) if isinstance(queries, dict) else range(len(queries))
     columns = {}
@@ -74,41 +78,41 @@ def _parallel_columns(tree: Row, queries: Any, path: AnyPath) -> list[Row]:
         elif claim(name):
             problem = f"{name!r} has {len(cells)} entries for {len(queries)} questions. Pair them."
             raise BadInput(problem, path, tree.line)
-    return [Row.at(tree.line, {n: cells[at] for n, cells in columns.items()}) for at in places]
+    return [FileRow.at(tree.line, {n: cells[at] for n, cells in columns.items()}) for at in places]
 
 
-def _retrieval_pairs(tree: Row, queries: dict[str, Any]) -> list[Row]:
+def _retrieval_pairs(tree: FileRow, queries: dict[str, Any]) -> list[FileRow]:
     """LlamaIndex's retrieval data set."""
     relevant = tree["relevant_docs"] if isinstance(tree["relevant_docs"], dict) else {}
     return [
-        Row.at(tree.line, {"id": name, "query": query, "source": relevant.get(name)})
+        FileRow.at(tree.line, {"id": name, "query": query, "source": relevant.get(name)})
         for name, query in queries.items()
     ]
 
 
-def _entry_rows(entry: Any, path: AnyPath, line: int) -> Iterator[Row]:
+def _entry_rows(entry: Any, path: AnyPath, line: int) -> Iterator[FileRow]:
     if isinstance(entry, str):
-        yield Row.at(line, {"query": entry})
+        yield FileRow.at(line, {"query": entry})
     elif entry is None:
         return
     elif not isinstance(entry, dict):
         raise BadInput(f"an item must have named fields, unlike {str(entry)[:60]}.", path, line)
     elif "query" in entry:  # under our own names, every other field is the user's
-        yield Row.at(getattr(entry, "line", line), entry)
+        yield FileRow.at(getattr(entry, "line", line), entry)
     elif isinstance(entry.get("paragraphs"), list) and _all_have("qas", entry["paragraphs"]):
         for paragraph in entry["paragraphs"]:
             yield from _entry_rows(paragraph, path, getattr(entry, "line", line))
     elif isinstance(entry.get("qas"), list):
         yield from _passage_rows(entry, path, getattr(entry, "line", line))
     else:
-        yield _flattened(Row.at(getattr(entry, "line", line), entry))
+        yield _flattened(FileRow.at(getattr(entry, "line", line), entry))
 
 
 def _all_have(name: str, entries: list[Any]) -> bool:
     return bool(entries) and all(isinstance(one, dict) and name in one for one in entries)
 
 
-def _passage_rows(passage: dict[str, Any], path: AnyPath, line: int) -> Iterator[Row]:
+def _passage_rows(passage: dict[str, Any], path: AnyPath, line: int) -> Iterator[FileRow]:
     """SQuAD and CMRC list the questions under their passage."""
     source = passage.get("context_id", passage.get("id"))
     for question in passage["qas"]:
@@ -121,7 +125,7 @@ def _passage_rows(passage: dict[str, Any], path: AnyPath, line: int) -> Iterator
             yield row
 
 
-def _flattened(row: Row) -> Row:
+def _flattened(row: FileRow) -> FileRow:
     for name in _ENVELOPES:
         if isinstance(row.get(name), dict) and not (row[name].keys() & row.keys()):
             row.update(row.pop(name))

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from bench.errors import BadInput
+from bench.files.decoding import AnyPath
 from bench.golden import values
 from bench.golden.columns import (
     NAMES,
@@ -22,7 +23,6 @@ from bench.golden.columns import (
     misspelt,
 )
 from bench.golden.item import Expected, Item
-from bench.golden.text import AnyPath
 from bench.golden.values import WrongValue
 
 # Words that may be the answer, or may be someone's way to say that there is none.

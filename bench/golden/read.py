@@ -7,11 +7,11 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 from bench.errors import BadInput
+from bench.files.decoding import AnyPath
 from bench.golden.columns import how_to_map
 from bench.golden.formats import read_rows
 from bench.golden.item import Item
 from bench.golden.parse import Parser, is_row
-from bench.golden.text import AnyPath
 
 
 class GoldenSet(Struct, frozen=True):

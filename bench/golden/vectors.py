@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.errors import BadInput
+from bench.files.decoding import AnyPath
+from bench.files.rows import FileRow
 from bench.golden.columns import claim
-from bench.golden.rows import Row
-from bench.golden.text import AnyPath
 
 
-def attach_vectors(rows: list[Row], column: str | None, file: AnyPath, golden: AnyPath) -> None:
+def attach_vectors(rows: list[FileRow], column: str | None, file: AnyPath, golden: AnyPath) -> None:
     """Gives each row the vector that it names by number or, if none does, the one in its place."""
     matrix = _read_matrix(file)
     names = dict.fromkeys(name for row in rows for name in row)

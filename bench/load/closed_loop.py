@@ -7,13 +7,13 @@ from math import inf, isfinite
 
 from asyncio_throttle.throttler import Throttler
 
-from bench.load.loop import sleep_until
-from bench.load.questions import Deck
-from bench.load.schedule import shifts, spread
-from bench.load.sender import Sender
-from bench.load.step import Share, Step
-from bench.records.reply import now
+from bench.load.eventloop import sleep_until
+from bench.load.profile import LoopRun, Shard
+from bench.load.recorder import Recorder
+from bench.load.sampler import QuestionSampler
+from bench.load.schedule import active_periods, spread
 from bench.scenario.load import Load
+from bench.store.reply import now
 from bench.targets.target import Target
 
 
@@ -41,71 +41,77 @@ class RateCap:
 
 class ClosedLoop:
     def __init__(
-        self, target: Target, sender: Sender, deck: Deck, load: Load, step: Step, share: Share
+        self,
+        target: Target,
+        recorder: Recorder,
+        sampler: QuestionSampler,
+        load: Load,
+        step: LoopRun,
+        shard: Shard,
     ) -> None:
-        self._target, self._sender, self._step, self._share = target, sender, step, share
+        self._target, self._recorder, self._step, self._shard = target, recorder, step, shard
         self._think = load.think_time
-        self._start = sender.origin + step.start
-        self._bounds = [self._start + bound for bound in step.shape.bounds]
-        self._warmup = share.pick(deck.warmup()) if step.shape.warmup else iter(())
-        count = step.shape.count
-        self._counted = share.pick(islice(deck.counted(step.round), count))
-        self._left = inf if count is None or not step.shape.legs else share.of(count)
+        self._start = recorder.origin + step.start
+        self._bounds = [self._start + bound for bound in step.profile.bounds]
+        self._warmup = shard.pick(sampler.warmup()) if step.profile.warmup else iter(())
+        count = step.profile.count
+        self._counted = shard.pick(islice(sampler.counted(step.round), count))
+        self._left = inf if count is None or not step.profile.segments else shard.of(count)
         self._cap = None
         if load.max_rate:
-            opens = self._start + share.worker / load.max_rate
-            self._cap = RateCap(load.max_rate * share.fraction, opens)
+            opens = self._start + shard.worker / load.max_rate
+            self._cap = RateCap(load.max_rate * shard.fraction, opens)
         self._replied = False
 
     async def run(self) -> None:
         if self._left:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._seat_users(group))
+                group.create_task(self._slot_users(group))
 
-    async def _seat_users(self, group: asyncio.TaskGroup) -> None:
-        legs, sender = self._step.shape.with_warmup, self._sender
-        opening = max(1.0, legs[0].first)
-        gap = spread(opening, legs[0].seconds) / opening
-        for user in self._share.own_seats:
+    async def _slot_users(self, group: asyncio.TaskGroup) -> None:
+        segments, recorder = self._step.profile.with_warmup, self._recorder
+        opening = max(1.0, segments[0].first)
+        gap = spread(opening, segments[0].seconds) / opening
+        for user in self._shard.own_slots:
             # Once a reply is back, waiting any longer would lower the concurrency.
             if user < opening and (self._think or not self._replied):
-                await sender.rest(sleep_until, self._start + user * gap)
-            group.create_task(self._use(user, shifts(legs, user, self._think)))
-        await sender.rest(self._until_the_end)
-        sender.close()
+                await recorder.wait_or_stop(sleep_until, self._start + user * gap)
+            group.create_task(self._use(user, active_periods(segments, user, self._think)))
+        await recorder.wait_or_stop(self._until_the_end)
+        recorder.close()
 
     async def _until_the_end(self) -> None:
         end = self._bounds[-1]
         await (sleep_until(end) if isfinite(end) else asyncio.Future())
 
     async def _use(self, user: int, turns: list[tuple[float, float]]) -> None:
-        sender = self._sender
+        recorder = self._recorder
         for joins, leaves in turns:
-            await sender.rest(sleep_until, self._start + joins)
+            await recorder.wait_or_stop(sleep_until, self._start + joins)
             await self._ask_until(self._start + leaves, user)
 
     async def _ask_until(self, leaves: float, user: int) -> None:
-        sender, target, bounds = self._sender, self._target, self._bounds
+        recorder, target, bounds = self._recorder, self._target, self._bounds
         while True:
             if self._cap:
-                await sender.rest(self._cap.wait)
+                await recorder.wait_or_stop(self._cap.wait)
             moment = now()
-            if moment > sender.overdue:  # a Python target may never give way by itself
+            if moment > recorder.overdue:  # a Python target may never give way by itself
                 await asyncio.sleep(0)
                 moment = now()
-            leg = bisect(bounds, moment) - 1
-            if moment >= leaves or leg == len(bounds) - 1 or not (ticket := sender.admit()):
+            segment = bisect(bounds, moment) - 1
+            if moment >= leaves or segment == len(bounds) - 1 or not (ticket := recorder.admit()):
                 return
-            if leg < 0:
+            if segment < 0:
                 ask = next(self._warmup)
-                sender.finish(ticket, ask, await target.ask(ask.question), "warmup", user=user)
+                recorder.finish(ticket, ask, await target.ask(ask.question), "warmup", user=user)
             else:
                 ask = next(self._counted)
                 self._left -= 1
                 if not self._left:
-                    sender.close()
+                    recorder.close()
                 reply = await target.ask(ask.question)
-                sender.finish(ticket, ask, reply, "load", self._step.round + leg, None, user)
+                recorder.finish(ticket, ask, reply, "load", self._step.round + segment, None, user)
             self._replied = True
             if self._think:
-                await sender.rest(sleep_until, now() + self._think)
+                await recorder.wait_or_stop(sleep_until, now() + self._think)

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Sequence
 
 from bench.errors import BadSetting, suggest
-from bench.load.sender import Beat, Stop, Tally
-from bench.records.rank import rank
+from bench.load.recorder import Counts, Stop, WorkerUpdate
 from bench.scenario.condition import Condition, parse_condition
+from bench.store.percentile import rank
 
 WINDOW = 10.0  # seconds, or longer until it holds the minimum sample
 MIN_SAMPLE = 20
@@ -38,11 +38,11 @@ def read_abort_if(texts: Sequence[str]) -> list[Condition]:
     return conditions
 
 
-def _sample(condition: Condition, tally: Tally) -> tuple[int, int]:
+def _sample(condition: Condition, counts: Counts) -> tuple[int, int]:
     """How many requests bear on it, and how many failed or met it. No percentile needs a sort."""
     if condition.metric == "error_rate":
-        return len(tally.latencies) + tally.errors, tally.errors
-    values = tally.latencies if condition.metric.startswith("latency") else tally.ttfts
+        return len(counts.latencies) + counts.errors, counts.errors
+    values = counts.latencies if condition.metric.startswith("latency") else counts.ttfts
     return len(values), sum(condition.holds(value * 1000) for value in values)
 
 
@@ -60,12 +60,12 @@ class AbortIf:
         while condition.metric != "error_rate" and not _above_rank(condition, self._least):
             self._least += 1  # one slow reply alone is never a percentile
 
-    def check(self, beat: Beat, moment: float) -> Stop | None:
+    def check(self, update: WorkerUpdate, moment: float) -> Stop | None:
         condition, recent = self._condition, self._recent
         on_errors = condition.metric == "error_rate"
         # A warm-up is expected to be slow, but a service that fails it is still being hammered.
-        for tally in (beat.counted, beat.uncounted) if on_errors else (beat.counted,):
-            size, bad = _sample(condition, tally)
+        for counts in (update.counted, update.uncounted) if on_errors else (update.counted,):
+            size, bad = _sample(condition, counts)
             if size:
                 recent.append((moment, size, bad))
                 self._size, self._bad = self._size + size, self._bad + bad
@@ -94,9 +94,9 @@ class MustHold:
     def can_watch(condition: Condition) -> bool:
         return condition.metric in METRICS and condition.sign in ("<", "<=")
 
-    def check(self, beat: Beat, moment: float) -> Stop | None:
+    def check(self, update: WorkerUpdate, moment: float) -> Stop | None:
         condition = self._condition
-        size, found = _sample(condition, beat.counted)
+        size, found = _sample(condition, update.counted)
         if condition.metric == "error_rate":
             self._bad += found
             lost = not condition.holds(self._bad / self._planned)

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import thread_time
 
-from bench.records.rank import rank
-from bench.records.reply import now
-from bench.records.trial import Health
+from bench.store.percentile import rank
+from bench.store.reply import now
+from bench.store.trial import Health
 
 TICK = 0.01
 GARBAGE_ALLOWED = 20_000  # objects, beyond those of the requests in flight
 OBJECTS_A_REQUEST = 150
 
 
-class Gauge:
+class HealthMonitor:
     """The event loop's CPU while counted load is sent, and its lag until that load has ended."""
 
     def __init__(self) -> None:

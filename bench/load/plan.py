@@ -9,23 +9,23 @@ from msgspec import Struct
 from bench.errors import BadSetting, MissingExtra
 from bench.golden.item import Item
 from bench.load import limits
-from bench.load.errands import Errand, plan_errands
 from bench.load.guards import read_abort_if
-from bench.load.replay import QueryLog
-from bench.load.shape import Shape, read_shape
+from bench.load.phases import UncountedPhase, plan_phases
+from bench.load.profile import LoadProfile, read_profile
+from bench.load.query_log import QueryLog
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration, Scenario
-from bench.targets.target import Abilities
+from bench.targets.target import Capabilities
 
 
 class TrialPlan(Struct, frozen=True, kw_only=True):
     requests: int | None  # in all phases; None when only time bounds some of them
     once: int  # those of them that later repeats leave out: reference, exact and probe
     seconds: float | None  # of the warm-up and the counted load, when that is known
-    shape: Shape
+    profile: LoadProfile
     log: QueryLog | None
-    before: list[Errand]
-    after: list[Errand]
+    before: list[UncountedPhase]
+    after: list[UncountedPhase]
     abort_if: list[Condition]
     workers: int | None  # None for one on each Dask worker
     most_workers: int  # any more would have nothing to send
@@ -33,46 +33,48 @@ class TrialPlan(Struct, frozen=True, kw_only=True):
 
 
 def plan_trial(
-    configuration: Configuration, items: Sequence[Item], abilities: Abilities
+    configuration: Configuration, items: Sequence[Item], capabilities: Capabilities
 ) -> TrialPlan:
     scenario = configuration.scenario
-    shape, log = read_shape(scenario.load, len(items))
-    _check_questions(configuration, items, abilities)
-    _check_cache(configuration, abilities, shape)
+    profile, log = read_profile(scenario.load, len(items))
+    _check_questions(configuration, items, capabilities)
+    _check_cache(configuration, capabilities, profile)
     if scenario.cache.mode == "cold":
-        _check_cold(scenario, len(items), shape, log)
+        _check_cold(scenario, len(items), profile, log)
     if scenario.budget.cost and not (scenario.prices and scenario.prices.cost(1, 1)):
         raise BadSetting("budget.cost", "needs prices. Add them, or use budget.requests.")
-    before, after = plan_errands(configuration, items, abilities, shape, log)
-    errands = before + after
+    before, after = plan_phases(configuration, items, capabilities, profile, log)
+    phases = before + after
 
     requests = None
-    if shape.count is not None and (shape.open or not shape.warmup):
-        requests = shape.count + sum(errand.requests for errand in errands)
-        requests += shape.warmup.arrivals if shape.warmup else 0
-    at_once = (scenario.load.max_in_flight or limits.MAX_WORKERS) if shape.open else int(shape.peak)
-    most_workers = min(at_once, shape.count or at_once, limits.MAX_WORKERS)
+    if profile.count is not None and (profile.open or not profile.warmup):
+        requests = profile.count + sum(phase.requests for phase in phases)
+        requests += profile.warmup.arrivals if profile.warmup else 0
+    at_once = (
+        (scenario.load.max_in_flight or limits.MAX_WORKERS) if profile.open else int(profile.peak)
+    )
+    most_workers = min(at_once, profile.count or at_once, limits.MAX_WORKERS)
     workers = _count_workers(scenario, most_workers)
     return TrialPlan(
         requests=requests,
-        once=sum(errand.requests for errand in errands if not errand.every_repeat),
-        seconds=shape.bounds[-1] if isfinite(shape.bounds[-1]) else None,
-        shape=shape,
+        once=sum(phase.requests for phase in phases if not phase.every_repeat),
+        seconds=profile.bounds[-1] if isfinite(profile.bounds[-1]) else None,
+        profile=profile,
         log=log,
         before=before,
         after=after,
         abort_if=read_abort_if(scenario.abort_if),
         workers=workers,
         most_workers=most_workers,
-        max_in_flight=_fit_connections(scenario, shape, workers or 1),
+        max_in_flight=_fit_connections(scenario, profile, workers or 1),
     )
 
 
 def _check_questions(
-    configuration: Configuration, items: Sequence[Item], abilities: Abilities
+    configuration: Configuration, items: Sequence[Item], capabilities: Capabilities
 ) -> None:
     scenario, load = configuration.scenario, configuration.scenario.load
-    if not (abilities.streamed if scenario.stream else abilities.unstreamed):
+    if not (capabilities.streamed if scenario.stream else capabilities.unstreamed):
         problem = "cannot stream" if scenario.stream else "only streams"
         raise BadSetting(
             "stream", f"this target {problem}. Set {str(not scenario.stream).lower()}."
@@ -85,15 +87,17 @@ def _check_questions(
         )
 
 
-def _check_cache(configuration: Configuration, abilities: Abilities, shape: Shape) -> None:
+def _check_cache(
+    configuration: Configuration, capabilities: Capabilities, profile: LoadProfile
+) -> None:
     cache = configuration.scenario.cache
-    if cache.mode in ("bypass", "mixed") and not abilities.bypass:
+    if cache.mode in ("bypass", "mixed") and not capabilities.bypass:
         raise BadSetting(
             "cache.mode",
             f"'{cache.mode}' needs a way past the service's cache. Describe it in "
             "target.cache.bypass, or use 'none' if the service has no cache.",
         )
-    if cache.mode == "cold" and not abilities.reset:
+    if cache.mode == "cold" and not capabilities.reset:
         raise BadSetting(
             "cache.mode",
             "'cold' needs a way to empty the service's cache. Describe it in "
@@ -104,13 +108,15 @@ def _check_cache(configuration: Configuration, abilities: Abilities, shape: Shap
     swept = "cache.mode" in configuration.settings
     if cache.hit_ratio is not None and cache.mode != "mixed" and not swept:
         raise BadSetting("cache.hit_ratio", "works only with cache.mode 'mixed'. Set that too.")
-    if cache.update and cache.update.at >= (seconds := shape.bounds[-1] - shape.bounds[0]):
+    if cache.update and cache.update.at >= (seconds := profile.bounds[-1] - profile.bounds[0]):
         raise BadSetting(
             "cache.update.at", f"the counted load ends after {seconds:g} s. Choose an earlier time."
         )
 
 
-def _check_cold(scenario: Scenario, questions: int, shape: Shape, log: QueryLog | None) -> None:
+def _check_cold(
+    scenario: Scenario, questions: int, profile: LoadProfile, log: QueryLog | None
+) -> None:
     problem = None
     if scenario.load.popularity:
         problem = "load.popularity repeats questions"
@@ -118,15 +124,15 @@ def _check_cold(scenario: Scenario, questions: int, shape: Shape, log: QueryLog 
         problem = "its resets would hide what cache.update leaves stale"
     elif log:
         problem = "the log repeats questions" if len(set(log.queries)) < len(log.queries) else None
-    elif shape.open and (shape.count or 0) > questions:
+    elif profile.open and (profile.count or 0) > questions:
         problem = (
-            f"an open loop cannot pause for a reset, and its {shape.count:,} requests would "
+            f"an open loop cannot pause for a reset, and its {profile.count:,} requests would "
             f"repeat the {questions:,} questions"
         )
-    elif not shape.open and scenario.load.stages:
+    elif not profile.open and scenario.load.stages:
         problem = "the pauses for its resets would break up the stages"
-    elif not shape.open and shape.peak > questions:
-        problem = f"{shape.peak:,.0f} users are more than the {questions:,} questions"
+    elif not profile.open and profile.peak > questions:
+        problem = f"{profile.peak:,.0f} users are more than the {questions:,} questions"
     if problem:
         raise BadSetting("cache.mode", f"'cold' cannot be kept here: {problem}. Use 'bypass'.")
 
@@ -147,17 +153,17 @@ def _count_workers(scenario: Scenario, most: int) -> int | None:
     return min(limits.cores(), most) if load.workers == "auto" else 1
 
 
-def _fit_connections(scenario: Scenario, shape: Shape, workers: int) -> int:
+def _fit_connections(scenario: Scenario, profile: LoadProfile, workers: int) -> int:
     """The limit on requests in flight, once it is sure that the sockets can be opened."""
     load = scenario.load
     room = limits.allow_connections() * workers
     if load.scheduler or scenario.target.kind == "python":
         return load.max_in_flight or limits.DEFAULT_IN_FLIGHT
-    if shape.open and not load.max_in_flight:
+    if profile.open and not load.max_in_flight:
         return min(limits.DEFAULT_IN_FLIGHT, room)
-    wanted = load.max_in_flight or ceil(shape.peak)
+    wanted = load.max_in_flight or ceil(profile.peak)
     if wanted > room:
-        key = "max_in_flight" if shape.open else "stages" if load.stages else "concurrency"
+        key = "max_in_flight" if profile.open else "stages" if load.stages else "concurrency"
         raise BadSetting(
             f"load.{key}",
             f"{wanted:,} connections are more than the {room:,} that the limit on open files "

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from bench.analysis.catalogue import STATISTICS
-from bench.analysis.summary import Figures
-from bench.report.numbers import figure
-from bench.report.plain import one_line
-from bench.report.table import Cell, Column, Row, Table, metric_cell, words
+from bench.metrics.registry import STATISTICS
+from bench.report.format import figure
+from bench.report.model import Cell, Column, Row, Table, metric_cell, words
 from bench.report.tables import QUALITY, names_like
+from bench.store.summary import MetricSet
+from bench.text.escape import one_line
 
 
-def query_types(figures: Figures) -> Table:
+def query_types(figures: MetricSet) -> Table:
     found = names_like(rf"type\.(.+)\.({'|'.join(QUALITY)})", {0: figures})
     types = dict.fromkeys(m[1] for m in found)
     metrics = [
@@ -36,7 +36,7 @@ def query_types(figures: Figures) -> Table:
     )
 
 
-def confusion(figures: Figures) -> Table:
+def confusion(figures: MetricSet) -> Table:
     columns = [Column("", words=True), Column("answered"), Column("refused or failed")]
     if not (m := figures.confusion):
         return Table("", columns, [])
@@ -47,7 +47,7 @@ def confusion(figures: Figures) -> Table:
     return Table("", columns, [Row(None, tuple(map(Cell, line))) for line in lines])
 
 
-def distributions(figures: Figures) -> Table:
+def distributions(figures: MetricSet) -> Table:
     stems = [m[1] for m in names_like(r"(?!type\.)(.+)\.p50", {0: figures})]
     rows = [
         Row(
@@ -63,7 +63,7 @@ def distributions(figures: Figures) -> Table:
     return Table("", [Column("time", words=True), *map(Column, [*STATISTICS, "samples"])], rows)
 
 
-def single_figures(figures: Figures) -> Table:
+def single_figures(figures: MetricSet) -> Table:
     """A row for each metric that is neither part of a distribution nor about one query type."""
 
     def row(metric: str) -> Row:

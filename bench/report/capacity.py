@@ -1,8 +1,8 @@
 """The tables of a capacity search."""
 
-from bench.analysis.summary import Summary
-from bench.report.numbers import DASH, figure, number
-from bench.report.table import Cell, Column, Row, Table, words
+from bench.report.format import DASH, figure, number
+from bench.report.model import Cell, Column, Row, Table, words
+from bench.store.summary import Summary
 
 
 def capacity(summary: Summary) -> Table:

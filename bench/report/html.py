@@ -8,8 +8,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from bench.analysis.catalogue import define, split_name
-from bench.report.plain import harmless
+from bench.metrics.registry import define, split_name
+from bench.text.escape import escape_controls
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SLICES = {
@@ -53,5 +53,5 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: harmless(value) if type(value) is str else value,
+        finalize=lambda value: escape_controls(value) if type(value) is str else value,
     )

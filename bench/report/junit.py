@@ -3,12 +3,12 @@
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bench.analysis.summary import ConfigurationSummary, Summary
-from bench.report.plain import one_line
-from bench.report.sentences import slo_value
+from bench.report.messages import slo_value
+from bench.store.summary import ConfigurationSummary, Summary
+from bench.text.escape import one_line
 
 Outcome = Literal["failure", "error", "skipped"] | None
-Case = tuple[str, Outcome, str]  # its name, how it did not pass, and why
+TestCase = tuple[str, Outcome, str]  # its name, how it did not pass, and why
 
 
 def render_junit(summary: Summary) -> str:
@@ -36,10 +36,10 @@ def render_junit(summary: Summary) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _cases(c: ConfigurationSummary, excused: bool) -> list[Case]:
+def _cases(c: ConfigurationSummary, excused: bool) -> list[TestCase]:
     """A run that needs only one configuration, or one rate, to hold excuses the others."""
     cause = " ".join(notice.message for notice in c.warnings if notice.invalidates)
-    cases: list[Case] = []
+    cases: list[TestCase] = []
     for slo in c.slos:
         message = f"{slo.metric} was {slo_value(slo)}."
         message += " Too close to call." * slo.too_close + (f" ({slo.note})" if slo.note else "")
@@ -50,7 +50,7 @@ def _cases(c: ConfigurationSummary, excused: bool) -> list[Case]:
     return cases
 
 
-def _counts(name: str, cases: list[Case]) -> dict[str, str]:
+def _counts(name: str, cases: list[TestCase]) -> dict[str, str]:
     outcomes = [outcome for _, outcome, _ in cases]
     return {
         "name": one_line(name),

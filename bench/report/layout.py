@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from tabulate import simple_separated_format, tabulate
 from wcwidth import width, wrap
 
-from bench.report.sentences import Line
-from bench.report.table import Table
+from bench.report.messages import Line
+from bench.report.model import Table
 
 WIDTH = 100
 
 
 @dataclass(frozen=True)
-class Strip:
+class TextColumn:
     """One column, ready to print."""
 
     heading: str
@@ -29,20 +29,20 @@ class Strip:
         return max(1, heading, *map(width, self.texts))
 
 
-def strips(table: Table) -> list[Strip]:
+def text_columns(table: Table) -> list[TextColumn]:
     return [
-        Strip(column.label, [row.cells[i].inline for row in table.rows], column.words)
+        TextColumn(column.label, [row.cells[i].inline for row in table.rows], column.words)
         for i, column in enumerate(table.columns)
     ]
 
 
-def fits(columns: Sequence[Strip], gap: int) -> bool:
+def fits(columns: Sequence[TextColumn], gap: int) -> bool:
     return sum(strip.width + gap for strip in columns) - gap <= WIDTH
 
 
-def grid(keys: list[Strip], columns: list[Strip]) -> str:
+def grid(keys: list[TextColumn], columns: list[TextColumn]) -> str:
     """Columns that do not fit go into a further table, which repeats the keys."""
-    parts: list[list[Strip]] = [[]]
+    parts: list[list[TextColumn]] = [[]]
     for strip in columns:
         if parts[-1] and not strip.left and not fits([*keys, *parts[-1], strip], 1):
             parts.append([])
@@ -50,7 +50,7 @@ def grid(keys: list[Strip], columns: list[Strip]) -> str:
     return "\n\n".join(_tabulate(keys + part) for part in parts)
 
 
-def _tabulate(columns: list[Strip]) -> str:
+def _tabulate(columns: list[TextColumn]) -> str:
     gap = 1 if fits(columns, 1) and not fits(columns, 2) else 2
     widths = [strip.width for strip in columns]
     while sum(widths) + gap * (len(widths) - 1) > WIDTH:  # the widest words wrap first

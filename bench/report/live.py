@@ -13,8 +13,8 @@ from threading import Thread
 from time import monotonic
 from typing import Self, TextIO
 
-from bench.records.trial import Progress
-from bench.report.plain import harmless, one_line
+from bench.store.trial import Progress
+from bench.text.escape import escape_controls, one_line
 
 PLAIN_EVERY_S = 10.0
 BUSY_CPU, BUSY_LAG_MS = 0.85, 10.0
@@ -49,7 +49,7 @@ class LiveView:
 
     def say(self, message: str) -> None:
         """Prints a line that stays."""
-        self._queue.put(harmless(message) + "\n")
+        self._queue.put(escape_controls(message) + "\n")
 
     def begin(self, name: str, number: int, total: int | None, seconds_after: float | None) -> None:
         """A trial starts. `seconds_after` is the time planned after it, where that is known."""

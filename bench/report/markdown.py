@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from tabulate import tabulate
 
-from bench.analysis.summary import Summary, Verdict
-from bench.report import sentences, tables
+from bench.report import messages, tables
 from bench.report.layout import blocks
+from bench.report.messages import Line
+from bench.report.model import Table, merged
 from bench.report.names import labels
-from bench.report.plain import one_line
-from bench.report.sentences import Line
-from bench.report.table import Table, merged
+from bench.store.summary import Summary, Verdict
+from bench.text.escape import one_line
 
 LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
 MOST_ROWS = 50
@@ -29,7 +29,7 @@ def escaped(text: str) -> str:
 
 
 def heading(verdict: Verdict, subject: str, reason: str) -> str:
-    icon = _ICONS[sentences.VERDICT_TONES[verdict]]
+    icon = _ICONS[messages.VERDICT_TONES[verdict]]
     return f"## {icon} {verdict.upper()}: {escaped(subject)}\n\n**Why:** {escaped(reason)}"
 
 
@@ -77,8 +77,8 @@ def render_markdown(summary: Summary) -> str:
     return within_limit(
         heading(summary.verdict, summary.scenario, summary.reason),
         shown(tables.headline(rows, gated=2), "(n) is a denominator."),
-        bullets(sentences.slo_lines(summary)),
-        bullets(sentences.warning_lines(summary) + sentences.advice_lines(summary)),
+        bullets(messages.slo_lines(summary)),
+        bullets(messages.warning_lines(summary) + messages.advice_lines(summary)),
         *(
             f"<details><summary>{table.title}</summary>\n\n{shown(table)}\n\n</details>"
             for table in tables.further(summary, rows)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
-from bench.analysis.summary import ConfigurationSummary, FlipKind
-from bench.report.plain import one_line
-from bench.scoring.score import Cause
+from bench.store.score import Cause
+from bench.store.summary import ConfigurationSummary, FlipKind
+from bench.text.escape import one_line
 
 CAUSES: dict[Cause, str] = {
     "not_retrieved": "evidence not retrieved",

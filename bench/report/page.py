@@ -3,25 +3,26 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bench.analysis.summary import ConfigurationSummary, Details, Results, Summary
-from bench.report import breakdown, closeups, listings, pictures, sentences, tables
+from bench.report import breakdown, failures, messages, tables
 from bench.report.capacity import capacity
-from bench.report.chart import Chart
+from bench.report.charts import across, single
+from bench.report.charts.geometry import Chart
+from bench.report.failures import Listing
+from bench.report.format import DASH, counted, number
 from bench.report.html import fill
-from bench.report.listings import Listing
+from bench.report.model import Cell, Column, Row, Table, gaps, merged, words
 from bench.report.names import labels, setting_headings, setting_text
-from bench.report.numbers import DASH, counted, number
-from bench.report.plain import one_line
-from bench.report.table import Cell, Column, Row, Table, gaps, merged, words
+from bench.store.summary import ConfigurationSummary, Details, Results, Summary
+from bench.text.escape import one_line
 
 MOST_CONFIGURATIONS = 200
-MOST_CLOSEUPS = 24
+MOST_SECTIONS = 24
 FAILURE_BYTES = 2_500_000
-CLOSEUP_LIST_BYTES = 1_500_000  # for all the flipped questions and false hits
+SECTION_LIST_BYTES = 1_500_000  # for all the flipped questions and false hits
 
 
 @dataclass(frozen=True)
-class Closeup:
+class ConfigurationSection:
     number: int
     configuration: ConfigurationSummary
     charts: list[Chart]
@@ -36,7 +37,7 @@ def render_page(results: Results) -> str:
     notable = _by_interest(summary)
     rows = {n: everything[n] for n in sorted(notable[:MOST_CONFIGURATIONS])}
     details = {n: results.details[n - 1] for n in notable}
-    close = [n for n in notable if everything[n].metrics.get("requests")][:MOST_CLOSEUPS]
+    close = [n for n in notable if everything[n].metrics.get("requests")][:MOST_SECTIONS]
     names = dict(enumerate(labels(summary.configurations), 1))
     return fill(
         "report.html",
@@ -44,21 +45,21 @@ def render_page(results: Results) -> str:
         facts=_facts(summary),
         names=names,
         headline=_headline(rows, summary),
-        slos=sentences.slo_lines(summary),
-        warnings=sentences.warning_lines(summary),
-        advice=sentences.advice_lines(summary),
+        slos=messages.slo_lines(summary),
+        warnings=messages.warning_lines(summary),
+        advice=messages.advice_lines(summary),
         capacity=merged(capacity(summary), len(everything), names),
         charts=[
             *_capacity_charts(summary),
-            *pictures.sweeps(rows),
-            *pictures.percentiles(summary, details),
-            *pictures.trade_offs(summary, rows),
-            *closeups.risk_coverage(summary.risk_coverage),
-            *pictures.stage_times(summary, rows),
+            *across.sweeps(rows),
+            *across.percentiles(summary, details),
+            *across.trade_offs(summary, rows),
+            *single.risk_coverage(summary.risk_coverage),
+            *across.stage_times(summary, rows),
         ],
-        closeups=[_closeup(n, everything[n], details[n], len(close)) for n in sorted(close)],
+        sections=[_section(n, everything[n], details[n], len(close)) for n in sorted(close)],
         opened=close[0] if close else None,
-        failures=listings.failures(details, len(everything), FAILURE_BYTES),
+        failures=failures.failures(details, len(everything), FAILURE_BYTES),
         further=[merged(table, len(everything), names) for table in tables.further(summary, rows)],
     )
 
@@ -98,7 +99,7 @@ def _headline(rows: tables.Numbered, summary: Summary) -> Table:
             setting_text(c.settings[key]) if key in c.settings else DASH for key in headings
         )
         mark = " ★" if c.name in chosen else ""
-        verdict = Cell(c.verdict + mark, tone=sentences.VERDICT_TONES[c.verdict])
+        verdict = Cell(c.verdict + mark, tone=messages.VERDICT_TONES[c.verdict])
         return Row(n, (verdict, *(words(text, 80) for text in settings), *cells))
 
     notes = [f"{table.notes[0]} Under a figure are its 95% interval and its denominator, n."]
@@ -121,15 +122,15 @@ def _headline(rows: tables.Numbered, summary: Summary) -> Table:
 def _capacity_charts(summary: Summary) -> list[Chart]:
     named = {c.name: (n, c) for n, c in tables.by_number(summary).items()}
     charts = []
-    for result in summary.capacity[:MOST_CLOSEUPS]:
+    for result in summary.capacity[:MOST_SECTIONS]:
         n, c = named.get(result.name, (None, None))
         who = f": {f'#{n}' if n else one_line(result.name, 80)}" if summary.capacity[1:] else ""
-        charts += closeups.capacity_search(result, c, who)
+        charts += single.capacity_search(result, c, who)
     return charts
 
 
-def _closeup(n: int, c: ConfigurationSummary, details: Details, among: int) -> Closeup:
-    budget = CLOSEUP_LIST_BYTES // (2 * among)
+def _section(n: int, c: ConfigurationSummary, details: Details, among: int) -> ConfigurationSection:
+    budget = SECTION_LIST_BYTES // (2 * among)
     slowest = Table(
         "Slowest requests",
         [Column("ms"), Column("trace id", words=True), Column("question", words=True)],
@@ -144,15 +145,15 @@ def _closeup(n: int, c: ConfigurationSummary, details: Details, among: int) -> C
         [Column("questions"), Column("ids", words=True)],
         [Row(None, (Cell(f"{len(differs):,}"), words(", ".join(differs), 600)))] if differs else [],
     )
-    return Closeup(
+    return ConfigurationSection(
         n,
         c,
         [
-            *closeups.timeline(details.timeline),
-            *closeups.load_stages(c),
-            *closeups.risk_coverage(c.risk_coverage),
+            *single.timeline(details.timeline),
+            *single.load_stages(c),
+            *single.risk_coverage(c.risk_coverage),
         ],
         [t for t in (breakdown.query_types(c), streamed, slowest) if t.rows],
-        [one for one in (listings.flips(c, budget), listings.false_hits(c, budget)) if one.total],
+        [one for one in (failures.flips(c, budget), failures.false_hits(c, budget)) if one.total],
         [t for t in (breakdown.distributions(c), breakdown.single_figures(c)) if t.rows],
     )

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bench.analysis.summary import ConfigurationSummary, Figures, SloResult, Summary
 from bench.report.capacity import capacity, capacity_trials
+from bench.report.format import DASH, difference, figure
+from bench.report.model import Cell, Column, Row, Table, metric_cell, metric_table, words
 from bench.report.names import CAUSES, FLIPS, metric_title
-from bench.report.numbers import DASH, difference, figure
-from bench.report.table import Cell, Column, Row, Table, metric_cell, metric_table, words
+from bench.store.summary import ConfigurationSummary, MetricSet, SloResult, Summary
 
 Numbered = Mapping[int, ConfigurationSummary]
 
@@ -34,7 +34,7 @@ def by_number(summary: Summary) -> dict[int, ConfigurationSummary]:
     return dict(enumerate(summary.configurations, 1))
 
 
-def names_like(pattern: str, rows: Mapping[int, Figures]) -> list[re.Match[str]]:
+def names_like(pattern: str, rows: Mapping[int, MetricSet]) -> list[re.Match[str]]:
     """Among the metrics that some row has a value for."""
     pairs = (pair for figures in rows.values() for pair in figures.metrics.items())
     names = dict.fromkeys(name for name, value in pairs if value is not None)

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from bench.analysis.summary import Figures, Summary
 from bench.report import breakdown, tables
 from bench.report.capacity import capacity, capacity_trials
-from bench.report.layout import Strip, blocks, fits, grid, paragraph, strips, tagged
+from bench.report.format import DASH, figure
+from bench.report.layout import TextColumn, blocks, fits, grid, paragraph, tagged, text_columns
+from bench.report.messages import Line, advice_lines, slo_lines, warning_lines
+from bench.report.model import Cell, Row, Table, gaps, merged
 from bench.report.names import labels, setting_headings, setting_text
-from bench.report.numbers import DASH, figure
-from bench.report.plain import one_line
-from bench.report.sentences import Line, advice_lines, slo_lines, warning_lines
-from bench.report.table import Cell, Row, Table, gaps, merged
+from bench.store.summary import MetricSet, Summary
+from bench.text.escape import one_line
 
 
 def render(summary: Summary) -> str:
@@ -39,7 +39,7 @@ def render(summary: Summary) -> str:
     )
 
 
-def render_figures(figures: Figures) -> str:
+def render_figures(figures: MetricSet) -> str:
     """For answers that were scored with no run."""
     metrics = breakdown.single_figures(figures)
     reasons = [
@@ -49,10 +49,19 @@ def render_figures(figures: Figures) -> str:
     ]
     return blocks(
         "\n".join(
-            [grid([], strips(metrics)), "(n) is a share's denominator.", *map(paragraph, reasons)]
+            [
+                grid([], text_columns(metrics)),
+                "(n) is a share's denominator.",
+                *map(paragraph, reasons),
+            ]
         ),
         *(
-            "\n".join([grid(strips(table)[:1], strips(table)[1:]), *map(paragraph, table.notes)])
+            "\n".join(
+                [
+                    grid(text_columns(table)[:1], text_columns(table)[1:]),
+                    *map(paragraph, table.notes),
+                ]
+            )
             for table in (breakdown.confusion(figures), breakdown.query_types(figures))
             if table.rows
         ),
@@ -76,10 +85,12 @@ def _headline(summary: Summary) -> str:
         return Row(row.number, tuple(cells))
 
     table = replace(table, rows=[brief(row) for row in table.rows])
-    figures = strips(table)
-    number = [Strip("#", [str(row.number) for row in table.rows])] if configurations[1:] else []
+    figures = text_columns(table)
+    number = (
+        [TextColumn("#", [str(row.number) for row in table.rows])] if configurations[1:] else []
+    )
     settings = [
-        Strip(
+        TextColumn(
             heading.replace("_", " "),
             [setting_text(c.settings[key]) if key in c.settings else DASH for c in configurations],
             left=True,
@@ -98,6 +109,6 @@ def _headline(summary: Summary) -> str:
 def _further(table: Table, total: int) -> str:
     rows = [Row(r.number, tuple(replace(c, interval="") for c in r.cells)) for r in table.rows]
     table = merged(replace(table, rows=rows), total)
-    columns, keys = strips(table), int(total > 1)
+    columns, keys = text_columns(table), int(total > 1)
     text = grid(columns[:keys], columns[keys:])
     return "\n".join([table.title, text, *map(paragraph, table.notes)])

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from bench.errors import BadSetting
-from bench.scenario.section import Count, NonNegative, Positive, Section, Share
+from bench.scenario.types import Count, NonNegative, Positive, Section, Share
 
 
 class Capacity(Section):

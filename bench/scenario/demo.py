@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from bench.scenario.section import Count, PositiveSeconds, Seconds, Section, Share
+from bench.scenario.types import Count, PositiveSeconds, Seconds, Section, Share
 
 
 class DemoGenerator(Section):

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from bench.scenario.section import (
+from bench.scenario.target import Call
+from bench.scenario.types import (
     Count,
     ExistingPath,
     NonNegative,
@@ -12,7 +13,6 @@ from bench.scenario.section import (
     Section,
     Share,
 )
-from bench.scenario.target import Call
 
 
 class Stage(Section):

@@ -10,9 +10,9 @@ from urllib.parse import quote, quote_plus
 
 import msgspec
 
-from bench.scenario.nested import map_texts
 from bench.scenario.secrets import MASK, Secrets, is_secret_name
-from bench.scenario.section import Section
+from bench.scenario.types import Section
+from bench.text.nested import map_texts
 
 _SHORTEST = 5  # masking "1" or "true" would only garble a message
 _NO_ORDINARY_WORD = 16

@@ -12,7 +12,7 @@ from bench.scenario.schema import SHORT_FORMS
 MAX_CONFIGURATIONS = 256
 _WHOLE_RUN = {"name", "require", "budget", "matrix"}
 
-Row = dict[str, Node]
+MatrixRow = dict[str, Node]
 
 
 def put(root: Node, dotted: str, value: Node) -> Node:
@@ -31,11 +31,11 @@ def spell_out(root: Node) -> Node:
     return root
 
 
-def override(root: Node, overrides: Sequence[str]) -> tuple[Node, list[Row]]:
+def override(root: Node, overrides: Sequence[str]) -> tuple[Node, list[MatrixRow]]:
     """The scenario without its matrix, and the matrix's rows, after each KEY=VALUE."""
     matrix = root.child("matrix") or Node(None, root.place)
     axes = _flatten(matrix)
-    pinned: Row = {}
+    pinned: MatrixRow = {}
     for text in overrides:
         key, equals, typed = (part.strip() for part in text.partition("="))
         if not (equals and key):
@@ -67,19 +67,19 @@ def _full(dotted: str) -> str:
     return f"{key}.{SHORT_FORMS[key]}" if key in SHORT_FORMS else key
 
 
-def _flatten(section: Node, prefix: str = "") -> Row:
+def _flatten(section: Node, prefix: str = "") -> MatrixRow:
     """`load: {rate: [1, 2]}` means `load.rate: [1, 2]`."""
     if not isinstance(section.value, dict | None):
         raise BadInput("matrix: expected lines such as 'load.concurrency: [1, 8]'.", *section.place)
-    flat: Row = {}
+    flat: MatrixRow = {}
     for key, node in (section.value or {}).items():
         nested = isinstance(node.value, dict)
         flat |= _flatten(node, f"{prefix}{key}.") if nested else {prefix + key: node}
     return flat
 
 
-def _rows(axes: Row, pinned: Row, place: Place) -> list[Row]:
-    def free(row: Row) -> Row:
+def _rows(axes: MatrixRow, pinned: MatrixRow, place: Place) -> list[MatrixRow]:
+    def free(row: MatrixRow) -> MatrixRow:
         for key, node in row.items():
             if key.split(".")[0].lower() in _WHOLE_RUN:
                 raise BadInput(f"matrix: '{key}' holds for the whole run.", *node.place)
@@ -87,7 +87,7 @@ def _rows(axes: Row, pinned: Row, place: Place) -> list[Row]:
                 raise BadInput(f"matrix: '{key}' lists no values.", *node.place)
         return {key: node for key, node in row.items() if _full(key) not in map(_full, pinned)}
 
-    def with_pins(row: Row) -> Row:
+    def with_pins(row: MatrixRow) -> MatrixRow:
         """A section that the matrix replaces whole still takes what --set put inside it."""
         row = dict(row)
         for key, (pin, value) in product(list(row), pinned.items()):

@@ -10,12 +10,12 @@ from msgspec import inspect
 from msgspec.structs import replace
 
 from bench.errors import BadInput, BadSetting
-from bench.golden.text import read_text
+from bench.files.decoding import read_text
 from bench.scenario.convert import Converter
 from bench.scenario.demo import DemoSettings
 from bench.scenario.document import Node, Place, parse_yaml
 from bench.scenario.mask import Mask
-from bench.scenario.matrix import Row, override, put, spell_out
+from bench.scenario.matrix import MatrixRow, override, put, spell_out
 from bench.scenario.schema import Configuration, Scenario
 from bench.scenario.scoring import Scoring
 from bench.scenario.secrets import Keys, Secrets
@@ -93,7 +93,7 @@ def _with_demo_settings(scenario: Scenario, tree: Node, converter: Converter) ->
     return replace(scenario, target=replace(scenario.target, params=msgspec.to_builtins(checked)))
 
 
-def _settings(row: Row, secrets: Secrets) -> dict[str, Any]:
+def _settings(row: MatrixRow, secrets: Secrets) -> dict[str, Any]:
     def shown(keys: Keys, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: shown((*keys, key), child) for key, child in value.items()}

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 from bench.scenario.decisions import Capacity, Tolerances
 from bench.scenario.load import Cache, Load
 from bench.scenario.scoring import Scoring
-from bench.scenario.section import Count, ExistingPath, NonNegative, Positive, Section
 from bench.scenario.target import TargetSettings
+from bench.scenario.types import Count, ExistingPath, NonNegative, Positive, Section
 
 # `golden: FILE` is short for `golden: {path: FILE}`.
 SHORT_FORMS = {"golden": "path", "cache": "mode"}

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from bench.scenario.section import AnyPath, Count, Positive, PositiveSeconds, Section, Share
+from bench.scenario.types import AnyPath, Count, Positive, PositiveSeconds, Section, Share
 
 ExtraMetric = Literal["rouge_l", "bleu", "chrf", "readability"]
 

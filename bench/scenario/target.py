@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from bench.scenario.section import ExistingPath, PositiveSeconds, Section
+from bench.scenario.types import ExistingPath, PositiveSeconds, Section
 
 Kind = Literal[
     "http",

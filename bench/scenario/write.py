@@ -8,7 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from bench.scenario.nested import map_texts
+from bench.text.nested import map_texts
 
 _WORD = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 

@@ -1,11 +1,11 @@
 """Where a wrong answer came from: the retriever or the generator."""
 
 from bench.golden.item import Item
-from bench.records.reply import Reply
-from bench.scoring.normalise import tokens
-from bench.scoring.passage import FUNCTION_WORDS, passage
 from bench.scoring.retrieval import source_ranks
-from bench.scoring.score import Cause
+from bench.scoring.rules.passage import FUNCTION_WORDS, passage
+from bench.store.reply import Reply
+from bench.store.score import Cause
+from bench.text.normalise import tokens
 
 QUOTABLE = 8  # tokens; a longer expected answer is seldom in a passage word for word
 _YES_OR_NO = FUNCTION_WORDS | {"true", "false", "否"}

@@ -12,9 +12,9 @@ from msgspec import UNSET, Meta, UnsetType
 
 from bench.errors import BadSetting
 from bench.scenario.callables import load_function
-from bench.scoring.grounding import Grounding
-from bench.scoring.tiers import Case
-from bench.scoring.verdict import Verdict, judge_answer
+from bench.scoring.cascade import Case
+from bench.scoring.rules.grounding import Grounding
+from bench.scoring.rules.verdict import AnswerVerdict, assess_answer
 
 
 class _Opinion(msgspec.Struct, forbid_unknown_fields=True):
@@ -77,16 +77,18 @@ class Plugin:
             case.verdict = _overruled(case, refused, correct, reason)
 
 
-def _overruled(case: Case, refused: bool | None, correct: bool | None, reason: str) -> Verdict:
+def _overruled(
+    case: Case, refused: bool | None, correct: bool | None, reason: str
+) -> AnswerVerdict:
     item, before = case.item, case.verdict
     if item.must_refuse:
         if refused is None:
             refused = bool(correct)
         elif correct not in (None, refused):
             raise ValueError("where a question must be refused, only a refusal is correct")
-        return Verdict(refused, refused, True, reason)
+        return AnswerVerdict(refused, refused, True, reason)
     if not item.answerable:
-        return Verdict(before.refused if refused is None else refused, None, True, reason)
+        return AnswerVerdict(before.refused if refused is None else refused, None, True, reason)
     if refused and correct:
         raise ValueError("a refusal of an answerable question cannot be correct")
     if refused is None:
@@ -95,9 +97,9 @@ def _overruled(case: Case, refused: bool | None, correct: bool | None, reason: s
         answer = case.reply.answer
         correct = (
             not refused
-            and judge_answer(item.expected_answer, answer, item.query, (), False).correct
+            and assess_answer(item.expected_answer, answer, item.query, (), False).correct
         )
-    return Verdict(refused, correct, True, reason)
+    return AnswerVerdict(refused, correct, True, reason)
 
 
 def _plain(value: Any) -> Any:

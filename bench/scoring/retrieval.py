@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import log2
 
-from bench.scoring.memo import Memo
-from bench.scoring.passage import passage
+from bench.scoring.rules.memo import Memo
+from bench.scoring.rules.passage import passage
 
 # What follows a document's id in the id of one of its chunks. A bare "-2" or "_2" is left out,
 # because it as often names another document.

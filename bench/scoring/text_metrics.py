@@ -8,9 +8,9 @@ from itertools import chain
 from typing import Any
 
 from bench.golden.item import Item
-from bench.scoring.matching import match
-from bench.scoring.normalise import clean, tokens
-from bench.scoring.passage import sentence_tokens, sentences
+from bench.scoring.rules.matching import match
+from bench.scoring.rules.passage import sentence_tokens, sentences
+from bench.text.normalise import clean, tokens
 
 _CHINESE = re.compile("[\u3400-\u9fff]")
 _ENGLISH_WORD = re.compile(r"[a-z]+(?:['’][a-z]+)?")

@@ -11,13 +11,13 @@ from bench.errors import BadSetting, suggest
 from bench.golden.item import Item
 from bench.scenario.schema import Configuration, Scenario
 from bench.scenario.target import CacheControl, Call, Hook, TargetSettings
-from bench.targets.dialect import Dialect
+from bench.targets.http.network import http_url, proxy_for, tls_context
 from bench.targets.kinds import SERVICES
-from bench.targets.network import http_url, proxy_for, tls_context
+from bench.targets.parse.selectors import compile_selector
+from bench.targets.parse.spec import ReplySpec
 from bench.targets.python import is_a, load_callable
 from bench.targets.request import CONTROL, RequestBuilder, parsed_body, split_url
-from bench.targets.selectors import compile_selector
-from bench.targets.target import Abilities
+from bench.targets.target import Capabilities
 from bench.targets.templates import SHORT_NAMES, fill_text, fill_url, item_values, names_in
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -26,32 +26,32 @@ _HTTP_ONLY = ("url", "path", "stream_path", "model", "method", "headers", "body"
 _ONLY_FOR = {"callable": ("python",), "corpus": ("demo",), "collection": ("chroma", "qdrant")}
 
 
-def check_target(configuration: Configuration, items: Sequence[Item]) -> Abilities:
+def check_target(configuration: Configuration, items: Sequence[Item]) -> Capabilities:
     """Raises BadSetting, or says what the target can honour."""
     scenario = configuration.scenario
     _check_keys(scenario.target)
-    dialect, builder = Dialect(scenario.target), RequestBuilder(scenario)
+    spec, builder = ReplySpec(scenario.target), RequestBuilder(scenario)
     _check_templates(scenario, builder, items)
     if scenario.target.kind == "python":
         streamed, unstreamed = _check_callable(configuration, builder), True
     else:
         _check_request(scenario, builder)
-        streamed, unstreamed = _stream_abilities(configuration, dialect, builder)
+        streamed, unstreamed = _stream_capabilities(configuration, spec, builder)
     if not (streamed if scenario.stream else unstreamed):
-        raise BadSetting("stream", _cannot_stream(scenario, dialect))
+        raise BadSetting("stream", _cannot_stream(scenario, spec))
     for key, step in _steps(scenario):
         _check_step(configuration, key, step, builder.settings)
 
-    target = dialect.target
+    target = spec.target
     cache = target.cache or CacheControl()
-    return Abilities(
+    return Capabilities(
         streamed=streamed,
         unstreamed=unstreamed,
         bypass=cache.bypass is not None,
         reset=cache.reset is not None,
         hit_signal=_may_signal_hits(scenario, cache),
         exact=target.exact is not None,
-        retrieval_only=dialect.retrieval_only,
+        retrieval_only=spec.retrieval_only,
         restarts=target.kind == "demo" and not target.url,
     )
 
@@ -174,24 +174,24 @@ def _check_request(scenario: Scenario, builder: RequestBuilder) -> None:
         )
 
 
-def _stream_abilities(
-    configuration: Configuration, dialect: Dialect, builder: RequestBuilder
+def _stream_capabilities(
+    configuration: Configuration, spec: ReplySpec, builder: RequestBuilder
 ) -> tuple[bool, bool]:
-    scenario, events = configuration.scenario, dialect.target.events
-    if scenario.target.events and not dialect.reads_events:
+    scenario, events = configuration.scenario, spec.target.events
+    if scenario.target.events and not spec.reads_events:
         raise BadSetting("target.events.text", "is needed: where is each piece of the answer?")
-    if dialect.reads_events and not (events and events.done):
+    if spec.reads_events and not (events and events.done):
         raise BadSetting(
             "target.events.done",
             "is needed, to tell a whole stream from a cut one. Select the end mark, as in "
             "\"raw == '[DONE]'\", or write eof if there is none.",
         )
-    if dialect.plain_text and dialect.reply.keys() - {"error"} and not dialect.reads_events:
+    if spec.plain_text and spec.reply.keys() - {"error"} and not spec.reads_events:
         raise BadSetting("target.reply.answer", "is needed: where is the answer in the reply?")
-    streamed = dialect.reads_events or dialect.plain_text
-    unstreamed = not (dialect.reads_events and dialect.plain_text)
+    streamed = spec.reads_events or spec.plain_text
+    unstreamed = not (spec.reads_events and spec.plain_text)
     plain, streaming = builder.template(False), builder.template(True)
-    if dialect.reads_events and unstreamed and plain == streaming and "stream" not in plain.names():
+    if spec.reads_events and unstreamed and plain == streaming and "stream" not in plain.names():
         if "stream" in configuration.settings:
             raise BadSetting(
                 "stream",
@@ -202,10 +202,10 @@ def _stream_abilities(
     return streamed, unstreamed
 
 
-def _cannot_stream(scenario: Scenario, dialect: Dialect) -> str:
+def _cannot_stream(scenario: Scenario, spec: ReplySpec) -> str:
     if scenario.target.kind == "python":
         return "the callable returns its answer whole. Make it a generator, or set stream: false."
-    if dialect.retrieval_only:
+    if spec.retrieval_only:
         return "a target that only retrieves has nothing to stream. Set stream: false."
     if scenario.stream:
         return "the target describes no stream. Add target.events, or set stream: false."

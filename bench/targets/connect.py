@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from bench.scenario.schema import Configuration
 from bench.targets.checks import check_target
-from bench.targets.http import HttpTarget
+from bench.targets.http.target import HttpTarget
 from bench.targets.python import PythonTarget
 from bench.targets.target import Target
 
@@ -26,4 +26,4 @@ async def connect(configuration: Configuration) -> AsyncIterator[Target]:
         try:
             yield service
         finally:
-            await service.wire.close()
+            await service.pool.close()

@@ -13,9 +13,9 @@ from bench.errors import TargetUnavailable
 from bench.scenario.schema import Configuration
 from bench.scenario.target import Call, Hook
 from bench.targets import processes
-from bench.targets.calls import fetch
-from bench.targets.faults import MAX_DETAIL, redactor, server_words
-from bench.targets.selectors import compile_selector
+from bench.targets.errors import MAX_DETAIL, error_message, redactor
+from bench.targets.http.calls import fetch
+from bench.targets.parse.selectors import compile_selector
 from bench.targets.templates import fill_text, scenario_values
 
 POLL_EVERY = 0.1  # seconds
@@ -55,7 +55,7 @@ class Hooks:
         except TargetUnavailable as error:
             return str(error)
         if hook.until and not compile_selector(hook.until, "until")(document):
-            return self._redact(f"`until` does not hold for {server_words([document])[1:-1]}")
+            return self._redact(f"`until` does not hold for {error_message([document])[1:-1]}")
         return None
 
     async def _run_command(self, hook: Hook) -> str | None:

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from bench.errors import BadInput, TargetUnavailable
 from bench.scenario.schema import Configuration
 from bench.targets import processes
-from bench.targets.calls import collection_id
 from bench.targets.hooks import Hooks
+from bench.targets.http.calls import collection_id
 
 
 @asynccontextmanager
-async def provide(configuration: Configuration) -> AsyncIterator[Configuration]:
+async def started_service(configuration: Configuration) -> AsyncIterator[Configuration]:
     """Yields the configuration to connect to. Teardown runs however the trial ends."""
     target, hooks = configuration.scenario.target, Hooks(configuration)
     demo = _start_demo(configuration) if target.kind == "demo" and not target.url else None

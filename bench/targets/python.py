@@ -13,15 +13,15 @@ from uuid import uuid4
 import msgspec
 
 from bench.errors import describe_error
-from bench.records.reply import ErrorKind, Reply, now
 from bench.scenario.callables import load_function
 from bench.scenario.schema import Configuration
-from bench.targets.calls import reset_cache
-from bench.targets.dialect import Dialect
-from bench.targets.draft import Draft
-from bench.targets.faults import Fault
+from bench.store.reply import ErrorKind, Reply, now
+from bench.targets.errors import RequestError
+from bench.targets.http.calls import reset_cache
+from bench.targets.http.connection import MAX_REPLY
+from bench.targets.parse.builder import ReplyBuilder
+from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import RequestBuilder
-from bench.targets.stamper import MAX_REPLY
 from bench.targets.target import Question
 from bench.targets.templates import fill
 
@@ -47,7 +47,7 @@ class PythonTarget:
             for test in (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
         )
         self._builder = RequestBuilder(configuration.scenario)
-        self._dialect = Dialect(configuration.scenario.target)
+        self._spec = ReplySpec(configuration.scenario.target)
         self._threads = _Threads()
 
     def prepare(self, question: Question) -> None:
@@ -65,7 +65,7 @@ class PythonTarget:
             keywords = fill(params, self._builder.values(question, str(uuid4()))) if params else {}
         except KeyError as error:
             return Reply(sent=now(), end=now(), error="generator", detail=f"no item field {error}")
-        draft, output = Draft(self._dialect, now()), _Output()
+        builder, output = ReplyBuilder(self._spec, now()), _Output()
         try:
             async with asyncio.timeout(self._timeout + 0.002) as limit:
                 await self._run(partial(self._function, question.text, **keywords), output)
@@ -82,14 +82,14 @@ class PythonTarget:
         end = output.end or now()
         pieces = output.pieces[:]
         yields_text = any(isinstance(piece, str) for _, piece in pieces)
-        for draft.stamp, piece in pieces:
-            _take(draft, piece, answer_is_whole=yields_text)
+        for builder.stamp, piece in pieces:
+            _take(builder, piece, answer_is_whole=yields_text)
         # An async callable that blocks the loop cannot be interrupted, only found late.
-        if limit.expired() or end - draft.reply.sent > self._timeout:
-            draft.fail("timeout", f"no complete answer within {self._timeout:g} s")
+        if limit.expired() or end - builder.reply.sent > self._timeout:
+            builder.fail("timeout", f"no complete answer within {self._timeout:g} s")
         if output.fault:
-            draft.fail(*output.fault)
-        return draft.finish(end, question.stream)
+            builder.fail(*output.fault)
+        return builder.finish(end, question.stream)
 
     async def _run(self, call: Callable[[], Any], output: "_Output") -> None:
         if self._is_async:
@@ -118,7 +118,7 @@ class _Output:
     def __init__(self) -> None:
         self.pieces: list[tuple[float, Any]] = []
         self.end: float | None = None
-        self.fault: Fault | None = None
+        self.fault: RequestError | None = None
         self.wanted = True
         self._room = MAX_REPLY
 
@@ -195,19 +195,19 @@ def _settle(future: "asyncio.Future[Any]", result: Any) -> None:
         future.set_result(result)
 
 
-def _take(draft: Draft, piece: Any, answer_is_whole: bool) -> None:
+def _take(builder: ReplyBuilder, piece: Any, answer_is_whole: bool) -> None:
     try:
         value = _plain(piece)
         if type(value) is dict:
-            draft.take_document(draft.stamp, value, answer_is_whole)
+            builder.take_document(builder.stamp, value, answer_is_whole)
         else:
-            draft.source = value
-            draft.take_text(value)
+            builder.source = value
+            builder.take_text(value)
     except RecursionError:
-        draft.source = None
-        draft.fail("too_large", "the returned value is nested too deeply")
+        builder.source = None
+        builder.fail("too_large", "the returned value is nested too deeply")
     except Exception as error:
-        draft.fail("malformed", f"cannot read the returned value: {describe_error(error)}")
+        builder.fail("malformed", f"cannot read the returned value: {describe_error(error)}")
 
 
 def _plain(value: Any) -> Any:

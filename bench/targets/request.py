@@ -25,7 +25,7 @@ from bench.targets.templates import (
     merge,
     names_in,
     scenario_values,
-    spell,
+    to_json,
 )
 
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -185,7 +185,7 @@ def _encode_body(body: Any, stated_type: str) -> tuple[bytes, str]:
 
 
 def _pairs(fields: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(name, spell(value)) for name, value in fields.items()]
+    return [(name, to_json(value)) for name, value in fields.items()]
 
 
 def _basic(url: URL) -> str:

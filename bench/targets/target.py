@@ -5,7 +5,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from bench.golden.item import Item
-from bench.records.reply import Reply
+from bench.store.reply import Reply
 
 
 class Question(Struct, frozen=True, gc=False):
@@ -16,7 +16,7 @@ class Question(Struct, frozen=True, gc=False):
     exact: bool = False
 
 
-class Abilities(Struct, frozen=True, kw_only=True):
+class Capabilities(Struct, frozen=True, kw_only=True):
     """What a target can honour, known before anything is sent."""
 
     streamed: bool

@@ -39,14 +39,14 @@ def fill(template: Any, values: Mapping[str, Any]) -> Any:
 def fill_text(template: str, values: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
     if "{{" not in template:
         return template
-    return PLACEHOLDER.sub(lambda found: escape(spell(values[found[1]])), template)
+    return PLACEHOLDER.sub(lambda found: escape(to_json(values[found[1]])), template)
 
 
 def fill_url(template: str, values: Mapping[str, Any]) -> str:
     return fill_text(template, values, lambda text: quote(text, safe=""))
 
 
-def spell(value: Any) -> str:
+def to_json(value: Any) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 

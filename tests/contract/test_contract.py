@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import bench
 from tests.contract.surface import surface
 
 HERE = Path(__file__).parent
@@ -49,5 +50,12 @@ def test_a_format_1_run_keeps_its_figures(summaries):
         for key in ("name", "settings", "verdict", "confusion"):
             assert new[key] == old[key]
         # The release promised its percentiles to 0.1%.
-        kept = {name: new["metrics"][name] for name in old["metrics"]}
-        assert kept == pytest.approx(old["metrics"], rel=1e-3)
+        for name, value in old["metrics"].items():
+            expected = None if value is None else pytest.approx(value, rel=1e-3)
+            assert new["metrics"][name] == expected, name
+
+
+def test_a_format_1_summary_opens_as_it_was_stored():
+    summary = bench.load_run(FORMAT_1).summary
+    stored = json.loads((FORMAT_1 / "summary.json").read_bytes())
+    assert summary.configurations[0].metrics == stored["configurations"][0]["metrics"]

@@ -7,7 +7,7 @@ from bench.demo.text import chunk, terms, tokens
 from bench.golden.corpus import Document, read_corpus
 from bench.golden.read import read_golden
 from bench.scenario.read import read_scenario
-from bench.scoring.verdict import judge_answer
+from bench.scoring.rules.verdict import assess_answer
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = [
@@ -33,7 +33,7 @@ def test_faithfulness_on_public_data_is_above_a_half_with_real_mistakes(demo, sh
     folder = shared / "data/qa" / name
     service = demo(folder / "corpus.jsonl")
     items = [item for item in read_golden(folder / "golden.jsonl").items if item.answerable][:150]
-    verdicts = [judge_answer(i.expected_answer, service.ask(i.query)["answer"]) for i in items]
+    verdicts = [assess_answer(i.expected_answer, service.ask(i.query)["answer"]) for i in items]
     right = [verdict.correct for verdict in verdicts if not verdict.refused]
     assert len(right) > len(items) / 2
     assert 0.5 < sum(right) / len(right) < 1

@@ -5,14 +5,14 @@ import msgspec
 import pytest
 
 from bench.golden.item import Item
-from bench.load.control import Control
 from bench.load.plan import plan_trial
+from bench.load.state import TrialSink
 from bench.load.trial import run_trial
-from bench.records.record import Record
-from bench.records.reply import Reply, now
-from bench.records.trial import Trial
 from bench.scenario.schema import Configuration, Scenario
-from bench.targets.target import Abilities
+from bench.store.record import Record
+from bench.store.reply import Reply, now
+from bench.store.trial import Trial
+from bench.targets.target import Capabilities
 
 
 class Service:
@@ -70,8 +70,8 @@ def _prepare(items=10, able=("bypass", "reset"), settings=None, **scenario):
         items = [Item(id=f"q{n}", query=f"问题 {n}") for n in range(items)]
     scenario = {"golden": {"path": "unused"}, "target": {"kind": "http"}} | scenario
     configuration = Configuration("test", settings or {}, msgspec.convert(scenario, Scenario), ".")
-    abilities = Abilities(streamed=True, unstreamed=True, **dict.fromkeys(able, True))
-    return configuration, items, abilities
+    capabilities = Capabilities(streamed=True, unstreamed=True, **dict.fromkeys(able, True))
+    return configuration, items, capabilities
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def plan():
 def run():
     """Runs a trial. `each(outcome)` is called after every write."""
 
-    async def run(double=None, *, control=None, repeat=0, each=None, **scenario):
+    async def run(double=None, *, sink=None, repeat=0, each=None, **scenario):
         outcome = Outcome(Trial(number=0, configuration=0, repeat=repeat))
 
         def write(lines):
@@ -98,15 +98,15 @@ def run():
             if each:
                 each(outcome)
 
-        controls = Control(
+        sink = TrialSink(
             origin=now(),
             write=write,
             save=lambda trial: outcome.saved.append(len(trial.spans)),
             show=outcome.shown.append,
             interrupt=outcome.interrupt,
-            **control or {},
+            **sink or {},
         )
-        await run_trial(*_prepare(**scenario), outcome.trial, controls, double)
+        await run_trial(*_prepare(**scenario), outcome.trial, sink, double)
         return outcome
 
     return run

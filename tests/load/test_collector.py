@@ -2,18 +2,18 @@ import asyncio
 import gc
 
 from bench.load.health import GARBAGE_ALLOWED, TICK
-from bench.load.sender import Sender
+from bench.load.recorder import Recorder
 
 
 async def collections_after(in_flight):
     """Of objects that are still there when the requests have ended, as idle connections are."""
-    sender = Sender(0, 0.0, None, lambda beat: None)
-    with sender.sending(None, None):
-        sender.in_flight = in_flight
+    recorder = Recorder(0, 0.0, None, lambda update: None)
+    with recorder.sending(None, None):
+        recorder.in_flight = in_flight
         await asyncio.sleep(3 * TICK)
         before = gc.get_stats()[2]["collections"]
         kept = [[] for _ in range(2 * GARBAGE_ALLOWED)]
-        sender.in_flight = 0
+        recorder.in_flight = 0
         await asyncio.sleep(3 * TICK)
         del kept
         return gc.get_stats()[2]["collections"] - before

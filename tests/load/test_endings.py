@@ -12,19 +12,19 @@ FOR_EVER = {"concurrency": 4, "duration": 999}
 @pytest.mark.parametrize("load", [FOR_EVER, {"rate": 1000, "duration": 999}])
 @pytest.mark.parametrize("allowed", [0, 4, 35])
 async def test_the_budget_is_a_hard_cap_over_every_phase(run, service, load, allowed):
-    target, control = service(0.002), {"requests_left": allowed}
-    outcome = await run(target, load=load, cache={"mode": "warm"}, control=control)
+    target, sink = service(0.002), {"requests_left": allowed}
+    outcome = await run(target, load=load, cache={"mode": "warm"}, sink=sink)
     assert len(target.asked) == len(outcome.records) == outcome.trial.sent == allowed
     assert outcome.trial.ending == "budget"
 
 
 async def test_a_budget_that_is_just_enough_cuts_nothing(run, service):
-    outcome = await run(service(), load={"concurrency": 3}, control={"requests_left": 10})
+    outcome = await run(service(), load={"concurrency": 3}, sink={"requests_left": 10})
     assert outcome.trial.ending == "done"
 
 
 async def test_cost_stops_the_load_and_is_never_guessed(run, service):
-    scenario = {"prices": {"output_per_million": 1e6}, "control": {"cost_left": 10}}
+    scenario = {"prices": {"output_per_million": 1e6}, "sink": {"cost_left": 10}}
     outcome = await run(service(reply=lambda n: {"output_tokens": 3}), **scenario)
     assert (outcome.trial.ending, outcome.trial.sent, outcome.trial.cost) == ("budget", 4, 12)
     outcome = await run(service(), **scenario)
@@ -95,11 +95,11 @@ async def test_abort_if_needs_a_sample(run, service):
 
 @pytest.mark.parametrize(("failures", "ending"), [(3, "done"), (4, "hopeless")])
 async def test_a_trial_is_hopeless_only_once_its_slo_cannot_hold(run, service, failures, ending):
-    # A slow last reply leaves time for a beat, even if a stall sends them all at once.
+    # A slow last reply leaves time for a update, even if a stall sends them all at once.
     target = service(
         lambda n: 0.3 if n == 299 else 0.001,
         reply=lambda n: {"error": "timeout"} if n < failures else {},
     )
     slos = tuple(map(parse_condition, ["error_rate <= 1%", "coverage >= 60%"]))
-    outcome = await run(target, load={"rate": 500, "requests": 300}, control={"must_hold": slos})
+    outcome = await run(target, load={"rate": 500, "requests": 300}, sink={"must_hold": slos})
     assert outcome.trial.ending == ending and len(outcome.load) == outcome.trial.sent

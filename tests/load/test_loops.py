@@ -9,7 +9,9 @@ import pytest
 
 from bench.golden.item import Item
 from bench.load import limits, open_loop
-from bench.load.loop import run_async
+from bench.load.eventloop import run_async
+
+pytestmark = pytest.mark.slow
 
 
 async def test_passes_are_seeded_shuffles_whatever_the_warmup(run, service):

@@ -2,7 +2,7 @@ import pytest
 
 from bench.errors import BadInput, BadSetting, MissingExtra
 from bench.load import limits
-from bench.load.replay import read_log
+from bench.load.query_log import read_log
 
 COLD = {"mode": "cold"}
 STAGE = {"duration": 1, "rate": 1}

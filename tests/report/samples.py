@@ -3,11 +3,11 @@
 import random
 from itertools import product
 
-from bench.analysis import comparison as c
-from bench.analysis import summary as s
-from bench.analysis.health import withhold_times
-from bench.analysis.slo import judge
+from bench.features.compare import result as c
+from bench.results.health import withhold_times
+from bench.results.slo import check_slo
 from bench.scenario.condition import parse_condition
+from bench.store import summary as s
 
 HOSTILE = "<script>window.hacked=1</script>\x1b[2J\x1b]0;x\x07\u202e\x00|`\"'><img src=//a.test/x>"
 CHINESE = "产品保修期多久，过保之后还可以付费维修吗"
@@ -135,7 +135,7 @@ def saturated():
     notice = s.Notice("generator_saturated", "The generator fell behind. Add workers.", True)
     withheld = configuration(latency=777.0, verdict="invalid", warnings=[notice])
     withhold_times(withheld)
-    withheld.slos = [judge(parse_condition("latency_ms.p95 <= 800"), withheld)]
+    withheld.slos = [check_slo(parse_condition("latency_ms.p95 <= 800"), withheld)]
     return withheld
 
 
@@ -262,7 +262,7 @@ def comparison(text):
         id="w1", query=text, change="worse", base_right=1, new_right=0, base_answer=text,
         new_answer=text,
     )  # fmt: skip
-    pair = c.Pair(
+    pair = c.ConfigurationPair(
         name=text, base_name=text, new_name=text, verdict="fail", metrics=metrics, questions=300,
         settings=[c.SettingChange("target.model", "small", text)], flipped=[flipped] * 30,
         warnings=[s.Notice("settings", text)],

@@ -3,8 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from bench.report.comparison import comparison_files
-from bench.report.files import render_files
+from bench.features.compare.render import comparison_files
+from bench.runner.write_report import render_files
 from tests.report import samples
 from tests.report.samples import CHINESE, HOSTILE
 
@@ -107,9 +107,9 @@ def test_search_finds_failures_by_any_of_their_text(visit):
 
 def test_the_close_up_opens_on_the_configuration_that_failed(visit):
     page = visit(report("model"))
-    assert page.locator(".closeup:visible").get_attribute("id") == "c5"
+    assert page.locator(".configuration:visible").get_attribute("id") == "c5"
     page.locator("#pick").select_option("c2")
-    assert page.locator(".closeup:visible").get_attribute("id") == "c2"
+    assert page.locator(".configuration:visible").get_attribute("id") == "c2"
 
 
 def test_dark_mode_is_followed_on_screen_and_not_on_paper(visit):

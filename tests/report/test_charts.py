@@ -1,8 +1,9 @@
 import random
 
-from bench.analysis.summary import Recommendation, RiskCoverage, RiskPoint
-from bench.report import chart, closeups, pictures, tables
-from bench.report.sentences import risk_sentence
+from bench.report import tables
+from bench.report.charts import across, geometry, single
+from bench.report.messages import risk_sentence
+from bench.store.summary import Recommendation, RiskCoverage, RiskPoint
 from tests.report import samples
 
 
@@ -12,7 +13,7 @@ def test_an_axis_holds_its_data_in_order_with_a_few_distinct_ticks():
         metric = rng.choice(["latency_ms.p95", "accuracy"])
         top = 1 if metric == "accuracy" else 10 ** rng.uniform(-3, 7)
         values = sorted(top * rng.choice([0, 1, rng.random() ** 4]) for _ in range(3))
-        axis = chart.axis(metric, "", values)
+        axis = geometry.axis(metric, "", values)
         assert axis.low <= values[0] + 1e-9 and values[-1] <= axis.high + 1e-9
         assert 2 <= len({label for _, label in axis.ticks}) == len(axis.ticks) <= 12
         places = [axis.at(value) for value in values]
@@ -21,22 +22,24 @@ def test_an_axis_holds_its_data_in_order_with_a_few_distinct_ticks():
 
 
 def test_an_unmeasured_point_breaks_the_line_instead_of_dropping_to_zero():
-    line = chart.Series("", "c0", [chart.Point(x, y) for x, y in enumerate([4, 2, None, 4, 4])])
-    drawn = chart.panel(chart.linear("", 0, 4), "qps", "", [line])
+    line = geometry.Series(
+        "", "c0", [geometry.Point(x, y) for x, y in enumerate([4, 2, None, 4, 4])]
+    )
+    drawn = geometry.panel(geometry.linear("", 0, 4), "qps", "", [line])
     assert drawn.path(line) == "M0 0h0L25 50M75 0h0L100 0"
 
 
 def test_a_long_timeline_keeps_its_one_slow_second():
     seconds = samples.details(seconds=5000).timeline
     seconds[3333].latency_p99_ms = 2000
-    [timeline] = closeups.timeline(seconds)
+    [timeline] = single.timeline(seconds)
     [p99] = [series for series in timeline.panels[0].series if series.name == "P99"]
-    assert len(p99.points) <= closeups.MOST_POINTS
+    assert len(p99.points) <= single.MOST_POINTS
     assert max(point.y for point in p99.points) == 2000
 
 
 def test_the_load_chart_has_a_line_for_each_other_setting_on_one_shared_axis():
-    [load] = pictures.sweeps(tables.by_number(samples.summary(samples.matrix())))
+    [load] = across.sweeps(tables.by_number(samples.summary(samples.matrix())))
     latency, accuracy, _ = load.panels
     assert latency.x is accuracy.x
     assert len(latency.series) == 4
@@ -65,7 +68,7 @@ def test_each_trade_off_has_its_own_frontier_and_names_its_groups_apart():
         for group in (rows[:2], rows[2:])
     ]
     run = samples.summary(rows, recommendations=choices)
-    accuracy, recall = pictures.trade_offs(run, tables.by_number(run))
+    accuracy, recall = across.trade_offs(run, tables.by_number(run))
     assert list(recall.legend) == ["cache bypass", "cache warm"]
     assert [point.mark for point in accuracy.panels[0].series[0].points] == ["dot", "hollow"]
     assert [point.mark for point in recall.panels[0].series[0].points] == ["dot", "dot"]

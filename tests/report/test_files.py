@@ -6,16 +6,16 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from bench.analysis.scored import Scored
-from bench.analysis.summary import Details, Results
+from bench.features.compare.render import comparison_files
 from bench.golden.item import Item
-from bench.records.record import Record
-from bench.records.reply import Reply
-from bench.report.comparison import comparison_files
-from bench.report.files import render_files
+from bench.report.csv import RequestSheet
 from bench.report.junit import render_junit
-from bench.report.sheets import RequestSheet
-from bench.scoring.score import Score
+from bench.runner.write_report import render_files
+from bench.scoring.stage import Scored
+from bench.store.record import Record
+from bench.store.reply import Reply
+from bench.store.score import Score
+from bench.store.summary import Details, Results
 from tests.report import samples
 from tests.report.samples import CHINESE, HOSTILE, configuration, results, summary
 

@@ -6,9 +6,9 @@ import threading
 import pytest
 from msgspec.structs import replace
 
-from bench.records.trial import Progress
 from bench.report import live
 from bench.report.live import LiveView
+from bench.store.trial import Progress
 
 PROGRESS = Progress(
     phase="load", done=300, planned=None, elapsed=15, duration=60, in_flight=8, errors=2,

@@ -5,11 +5,11 @@ import pytest
 from msgspec.structs import replace
 from wcwidth import width
 
-from bench.analysis.summary import Figures, Notice, SloResult
-from bench.report.comparison import render_comparison
-from bench.report.numbers import difference, figure
-from bench.report.plain import harmless
+from bench.features.compare.render import render_comparison
+from bench.report.format import difference, figure
 from bench.report.terminal import render, render_figures
+from bench.store.summary import MetricSet, Notice, SloResult
+from bench.text.escape import escape_controls
 from tests.report import samples
 from tests.report.samples import CHINESE, HOSTILE, configuration, summary
 
@@ -61,7 +61,7 @@ def test_an_unmeasured_figure_is_a_dash_with_its_reason():
 
 
 def test_replies_without_a_verdict_are_counted_beside_the_figure():
-    figures = Figures(
+    figures = MetricSet(
         metrics={"faithfulness": 1.0}, samples={"faithfulness": 5}, unscored={"faithfulness": 5}
     )
     assert "100% (5 of 10 scored)" in render_figures(figures)
@@ -126,9 +126,10 @@ def test_rounding_never_makes_none_of_a_little_or_all_of_most():
 
 def test_harmless_spells_out_controls_and_keeps_ordinary_text():
     assert (
-        harmless("\x1b[31mred\x1b[0m\x1b[2J\r\x9b\u202e\ud800") == r"red\x1b[2J\r\x9b\u202e\ud800"
+        escape_controls("\x1b[31mred\x1b[0m\x1b[2J\r\x9b\u202e\ud800")
+        == r"red\x1b[2J\r\x9b\u202e\ud800"
     )
-    assert harmless("保修 2 年 👩‍💻\r\n\tnext") == "保修 2 年 👩‍💻\n\tnext"
+    assert escape_controls("保修 2 年 👩‍💻\r\n\tnext") == "保修 2 年 👩‍💻\n\tnext"
 
 
 def test_only_an_unstreamed_run_explains_why_ttft_equals_latency():
@@ -177,5 +178,5 @@ def test_a_search_service_has_recall_in_the_main_table():
 
 @pytest.mark.parametrize(("rate", "explained"), [(1.0, True), (0.1, False)])
 def test_a_type_that_must_be_refused_has_its_hallucination_rate_explained(rate, explained):
-    text = render_figures(Figures(metrics={"type.off_topic.hallucination_rate": rate}))
+    text = render_figures(MetricSet(metrics={"type.off_topic.hallucination_rate": rate}))
     assert ("must always be refused" in flat(text)) == explained

@@ -6,12 +6,12 @@ from urllib.parse import quote
 import msgspec
 import pytest
 
-from bench.records.record import Record
-from bench.records.reply import Reply
-from bench.records.writer import RecordWriter
 from bench.scenario.mask import Mask
 from bench.scenario.target import TargetSettings
-from bench.targets.faults import redactor
+from bench.store.record import Record
+from bench.store.reply import Reply
+from bench.store.writer import RecordWriter
+from bench.targets.errors import redactor
 
 KEY = 'Zq7/Wx9+"Kp3<Lm5é'
 ECHOES = [

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from bench.errors import BadInput
-from bench.jobs.plan import describe_load, make_plan
+from bench.runner.plan import describe_load, make_plan
 from bench.scenario.condition import parse_condition
 from bench.scenario.read import read_scenario
 

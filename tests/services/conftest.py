@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bench.records.directory import RunDirectory
-from bench.records.record import Record
+from bench.store.directory import RunDirectory
+from bench.store.record import Record
 
 SERVICES = Path(__file__).parents[2] / ".services"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -8,8 +8,8 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from bench.scenario.schema import Configuration, Scenario
 from bench.targets.connect import connect
-from bench.targets.dialect import Dialect
-from bench.targets.reading import ReplyReader
+from bench.targets.parse.reader import ReplyReader
+from bench.targets.parse.spec import ReplySpec
 from bench.targets.target import Question
 
 
@@ -42,8 +42,8 @@ def read(configure):
     def read_body(
         *chunks, stream=True, content_type="text/event-stream", reply_headers=(), **target
     ):
-        dialect = Dialect(configure(**{"kind": "openai"} | target).scenario.target)
-        reader, stamp = ReplyReader(dialect, stream, 0.0), 0.0
+        spec = ReplySpec(configure(**{"kind": "openai"} | target).scenario.target)
+        reader, stamp = ReplyReader(spec, stream, 0.0), 0.0
         headers = CIMultiDict([("Content-Type", content_type), *reply_headers])
         reader.begin(200, CIMultiDictProxy(headers))
         for chunk in chunks:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from bench.targets.calls import send_call
-from bench.targets.dialect import Dialect
+from bench.targets.http.calls import send_call
+from bench.targets.http.connection import HttpConnection
 from bench.targets.kinds import SERVICES
-from bench.targets.reading import ReplyReader
-from bench.targets.stamper import Stamper
+from bench.targets.parse.reader import ReplyReader
+from bench.targets.parse.spec import ReplySpec
 from bench.targets.target import Question
 
 CAPTURES = Path(__file__).parents[1] / "captures"
@@ -142,11 +142,11 @@ class Sink(asyncio.Transport):
         pass
 
 
-def replay(dialect, stream, *reads):
+def replay(spec, stream, *reads):
     """Hands reads straight to a connection, as no socket can be made to cut where it is told."""
-    connection = Stamper(asyncio.get_running_loop(), set())
+    connection = HttpConnection(asyncio.get_running_loop(), set())
     connection.transport = Sink()
-    reader = ReplyReader(dialect, stream, 0.0)
+    reader = ReplyReader(spec, stream, 0.0)
     outcome = connection.send(b"", reader, linger=60)
     for data in filter(None, reads):
         connection.data_received(data)
@@ -168,18 +168,18 @@ async def test_through_a_socket(name, raw, ask):
 @pytest.mark.parametrize("name", CASES)
 async def test_cut_at_every_byte(name, configure):
     data, stream = (CAPTURES / f"{name}.response").read_bytes(), "stream" in name
-    dialect = Dialect(configure(**settings(name)).scenario.target)
-    check(replay(dialect, stream, *(data[at : at + 1] for at in range(len(data)))), name)
+    spec = ReplySpec(configure(**settings(name)).scenario.target)
+    check(replay(spec, stream, *(data[at : at + 1] for at in range(len(data)))), name)
     for at in range(1, len(data)):
-        check(replay(dialect, stream, data[:at], data[at:]), name)
+        check(replay(spec, stream, data[:at], data[at:]), name)
 
 
 @pytest.mark.parametrize("name", CASES)
 async def test_a_connection_that_closes_early_is_never_a_success(name, configure):
     data = (CAPTURES / f"{name}.response").read_bytes()
-    dialect = Dialect(configure(**settings(name)).scenario.target)
+    spec = ReplySpec(configure(**settings(name)).scenario.target)
     for at in [*range(0, len(data), 7), *range(len(data) - 12, len(data))]:
-        assert replay(dialect, "stream" in name, data[:at]).error, at
+        assert replay(spec, "stream" in name, data[:at]).error, at
 
 
 async def test_the_suggested_lightrag_reset_is_what_the_real_server_took(raw, configure):

@@ -3,7 +3,7 @@ import pytest
 from bench.errors import BadSetting
 from bench.golden.item import Item
 from bench.targets.connect import check_target
-from bench.targets.target import Abilities
+from bench.targets.target import Capabilities
 
 URL = "http://127.0.0.1:1"
 ITEMS = [Item(id="a", query="q", vector=(1.0,), extra={"tenant": 1}), Item(id="b", query="r")]
@@ -67,15 +67,15 @@ def test_bare_warmup_queries_cannot_fill_an_items_field(configure):
         check_target(configure(scenario, kind="qdrant", url=URL, collection="c"), ITEMS[:1])
 
 
-def test_abilities(configure):
-    def abilities(scenario=None, **target):
+def test_capabilities(configure):
+    def capabilities(scenario=None, **target):
         return check_target(configure(scenario, **target), ITEMS[:1])
 
-    assert abilities(kind="openai", url=URL) == Abilities(streamed=True, unstreamed=True)
-    assert abilities(kind="qdrant", url=URL, collection="c") == Abilities(
+    assert capabilities(kind="openai", url=URL) == Capabilities(streamed=True, unstreamed=True)
+    assert capabilities(kind="qdrant", url=URL, collection="c") == Capabilities(
         streamed=False, unstreamed=True, exact=True, retrieval_only=True
     )
-    demo = abilities(kind="demo")
+    demo = capabilities(kind="demo")
     assert demo.bypass and demo.reset and demo.hit_signal and demo.exact and demo.restarts
-    assert abilities({"stream": True}, kind="lightrag", url=URL).hit_signal
-    assert not abilities(kind="lightrag", url=URL).hit_signal
+    assert capabilities({"stream": True}, kind="lightrag", url=URL).hit_signal
+    assert not capabilities(kind="lightrag", url=URL).hit_signal

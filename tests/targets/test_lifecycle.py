@@ -9,9 +9,9 @@ from aiohttp import web
 from bench.errors import BadInput, TargetUnavailable
 from bench.golden.item import Item
 from bench.scenario.target import Call
-from bench.targets.calls import send_call
 from bench.targets.connect import check_target, connect
-from bench.targets.lifecycle import provide
+from bench.targets.http.calls import send_call
+from bench.targets.lifecycle import started_service
 from bench.targets.target import Question
 
 OPENAI = {"kind": "openai", "url": "http://127.0.0.1:1"}
@@ -40,7 +40,7 @@ async def until_noted(folder, count):
 
 async def test_the_demo_is_started_asked_reset_and_stopped(configure):
     before = set(psutil.Process().children())
-    async with provide(configure(kind="demo")) as provided:
+    async with started_service(configure(kind="demo")) as provided:
         (demo,) = set(psutil.Process().children()) - before
         async with connect(pickle.loads(pickle.dumps(provided))) as target:
             text = "What is the fee for a lost bike?"
@@ -65,7 +65,7 @@ async def test_the_demo_is_started_asked_reset_and_stopped(configure):
 
 async def test_a_demo_that_refuses_its_settings_is_bad_input(configure):
     with pytest.raises(BadInput):
-        async with provide(configure(kind="demo", params={"top_k": "many"})):
+        async with started_service(configure(kind="demo", params={"top_k": "many"})):
             pass
 
 
@@ -78,7 +78,7 @@ async def test_commands_see_settings_and_no_shell(configure, tmp_path):
         **OPENAI,
     )
     check_target(configuration, [])
-    async with provide(configuration):
+    async with started_service(configuration):
         assert noted(tmp_path) == ["a; echo $HOME", "users=8"]
     assert noted(tmp_path)[2:] == ["down"]
 
@@ -89,7 +89,7 @@ async def test_teardown_runs_whole_after_a_failed_setup(configure, tmp_path):
         setup=[failing, note("up")], teardown=[failing, note("down")], **OPENAI
     )
     with pytest.raises(TargetUnavailable, match=r"target\.setup\.0: .* code 1\. no disk"):
-        async with provide(configuration):
+        async with started_service(configuration):
             pass
     assert noted(tmp_path) == ["down"]
 
@@ -97,7 +97,7 @@ async def test_teardown_runs_whole_after_a_failed_setup(configure, tmp_path):
 async def test_cancelling_ends_a_command_and_cannot_cut_the_teardown(configure, tmp_path):
     async def trial():
         teardown = [note("going"), note("down")]
-        async with provide(configure(setup=[python(SERVER)], teardown=teardown, **OPENAI)):
+        async with started_service(configure(setup=[python(SERVER)], teardown=teardown, **OPENAI)):
             pass
 
     task = asyncio.create_task(trial())
@@ -112,14 +112,16 @@ async def test_cancelling_ends_a_command_and_cannot_cut_the_teardown(configure, 
 
 async def test_a_command_that_overruns(configure):
     with pytest.raises(TargetUnavailable, match="did not finish"):
-        async with provide(configure(setup=[python(SERVER, timeout=0.1)], **OPENAI)):
+        async with started_service(configure(setup=[python(SERVER, timeout=0.1)], **OPENAI)):
             pass
 
 
 async def test_starting_a_background_server_again_restarts_it(configure, tmp_path):
     server = python(SERVER, background=True)
     started = [python(f"assert len(open('log').readlines()) == {n}", poll=True) for n in (1, 2)]
-    async with provide(configure(setup=[server, started[0], server], ready=started[1], **OPENAI)):
+    async with started_service(
+        configure(setup=[server, started[0], server], ready=started[1], **OPENAI)
+    ):
         pids = [int(pid) for pid in noted(tmp_path)]
         assert [psutil.pid_exists(pid) for pid in pids] == [False, True]
     assert not psutil.pid_exists(pids[1])
@@ -131,11 +133,11 @@ async def test_readiness_gives_up_with_the_cause(configure, serve):
 
     target = {"kind": "openai", "url": serve(loading)}
     with pytest.raises(TargetUnavailable, match=r"not ready after 0\.2 s"):
-        async with provide(configure(ready={"url": "/health", "timeout": 0.2}, **target)):
+        async with started_service(configure(ready={"url": "/health", "timeout": 0.2}, **target)):
             pass
     crash = python("raise SystemExit('port in use')", background=True)
     with pytest.raises(TargetUnavailable, match="port in use"):
-        async with provide(configure(setup=[crash], ready="/health", **target)):
+        async with started_service(configure(setup=[crash], ready="/health", **target)):
             pass
 
 
@@ -160,7 +162,7 @@ async def test_a_chroma_sweep_changes_waits_and_queries_by_name(configure, serve
     )
     item = Item(id="1", query="q", vector=(1.0, 0.5))
     check_target(configuration, [item])
-    async with provide(configuration) as provided, connect(provided) as target:
+    async with started_service(configuration) as provided, connect(provided) as target:
         assert (await target.ask(Question("q", item))).context_ids == ("a",)
     assert seen == [
         ("GET", "/docs", ""),

@@ -22,7 +22,7 @@ addEventListener("keydown", (event) => { if (event.key === "Escape") tip.hidden 
 const pick = document.getElementById("pick");
 if (pick) {
   const choose = () => {
-    for (const one of document.querySelectorAll(".closeup")) one.hidden = one.id !== pick.value;
+    for (const one of document.querySelectorAll(".configuration")) one.hidden = one.id !== pick.value;
   };
   pick.hidden = false;
   pick.addEventListener("change", choose);

@@ -1,1 +1,0 @@
-"""Records and scores become metrics, intervals and comparisons. No I/O."""

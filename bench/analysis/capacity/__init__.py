@@ -1,1 +1,0 @@
-"""From trials at several rates to a capacity and a plan."""

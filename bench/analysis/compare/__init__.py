@@ -1,1 +1,0 @@
-"""What changed between two runs, and whether it is real."""

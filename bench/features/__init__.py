@@ -1,0 +1,1 @@
+"""The commands that build on a run, each whole in its folder."""

@@ -1,0 +1,1 @@
+"""`goldbench golden`: checking and drafting golden sets."""

@@ -1,0 +1,1 @@
+"""`goldbench golden draft`: items written by a model."""

@@ -1,0 +1,79 @@
+"""The model that writes drafts. Each reply is on disk as soon as it comes, and is bought once."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bench.errors import BadInput
+from bench.scenario.scoring import Endpoint
+from bench.scoring.judge.chat import GIVE_UP_AFTER, Chat, ChatFailure, url_problem
+
+_LABELS = {"question": "question", "问题": "question", "answer": "answer", "答案": "answer"}
+_LABELLED = re.compile(r'(?im)^[ *]*(question|answer|问题|答案)[:：][ *"]*+(.{1,1000}?)[ "]?$')
+
+
+class DraftModel:
+    def __init__(self, endpoint: Endpoint, journal: Path, progress: Callable[[str], None]) -> None:
+        if problem := url_problem(endpoint.url):
+            raise BadInput(f"--url {problem}")
+        self.model, self.journal = endpoint.model, journal
+        self.chat = Chat(endpoint)
+        self.replies: dict[str, str] = {}
+        self.fault: str | None = None  # why it will not be asked again
+        self.interrupted = False
+        self.progress = progress
+        self._works = False
+        for line in journal.read_bytes().splitlines() if journal.exists() else ():
+            with suppress(ValueError):  # a kill may have cut the last line short
+                key, reply = msgspec.json.decode(line, type=tuple[str, str])
+                self.replies[key] = reply
+
+    @property
+    def stopped(self) -> bool:
+        return self.interrupted or self.fault is not None
+
+    def ask(self, prompts: Sequence[str]) -> list[dict[str, Any] | None]:
+        """The JSON object in each reply: empty if there is none, and None if no reply came."""
+        keys = [hashlib.sha256(f"{self.model}\n{text}".encode()).hexdigest() for text in prompts]
+        new = {
+            key: text for key, text in zip(keys, prompts, strict=True) if key not in self.replies
+        }
+        if new and not self.stopped:
+            try:
+                self._request(list(new), list(new.values()))
+            except KeyboardInterrupt:
+                self.interrupted = True
+        return [_object_in(self.replies[key]) if key in self.replies else None for key in keys]
+
+    def _request(self, keys: list[str], prompts: list[str]) -> None:
+        def keep(index: int, reply: str) -> None:
+            self.replies[keys[index]], self._works = reply, True
+            with self.journal.open("ab") as file:
+                file.write(b"\n" + msgspec.json.encode((keys[index], reply)))
+            self.progress(f"replies: {len(self.replies):,}")
+
+        results = self.chat.ask_all([[{"role": "user", "content": p}] for p in prompts], keep)
+        failures = [result for result in results if isinstance(result, ChatFailure)]
+        # One prompt that the model balks at must not end a run that has worked so far.
+        few = len(failures) < GIVE_UP_AFTER and not any("not asked" in str(f) for f in failures)
+        if failures and not (few and self._works):
+            self.fault = str(failures[0])
+
+
+def _object_in(reply: str) -> dict[str, Any]:
+    """Models wrap their JSON in thinking and fences, and small ones write labelled lines."""
+    text = reply.rpartition("</think>")[2]
+    for start in list(re.finditer(r'\{\s*"', text))[:20]:
+        with suppress(ValueError, RecursionError):
+            found: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, start.start())[
+                0
+            ]
+            json.dumps(found, ensure_ascii=False).encode()  # refuses half a character
+            return found
+    return {_LABELS[label.lower()]: value for label, value in reversed(_LABELLED.findall(text))}

@@ -1,0 +1,1 @@
+"""`goldbench capacity`: the highest rate that holds every SLO."""

@@ -1,0 +1,77 @@
+"""Search each configuration for the highest rate that holds every SLO."""
+
+import asyncio
+import contextlib
+from pathlib import Path
+
+from bench.features.capacity.outcome import TrialOutcome, search_step
+from bench.features.capacity.results import assess_stored_trial, write_search_report
+from bench.features.capacity.search import MOST_TRIALS, SearchStep
+from bench.features.capacity.trials import at_step, describe_search
+from bench.report.live import LiveView
+from bench.results.slo import conditions
+from bench.runner.execute import Run, execute
+from bench.runner.plan import Plan
+from bench.runner.session import Session, create_directory
+from bench.runner.stored_run import StoredRun
+from bench.store.directory import RunDirectory
+
+_LONGEST_DRAIN_S = 60.0
+
+
+def announce_search(plan: Plan, view: LiveView, *, out: str | Path | None) -> None:
+    size = describe_search(plan)
+    if out:
+        RunDirectory.check_vacant(Path(out))
+    for line in (*plan.describe_golden(), size):
+        view.say(line)
+
+
+async def search_plan(plan: Plan, view: LiveView, *, out: str | Path | None = None) -> Run:
+    announce_search(plan, view, out=out)
+    directory = create_directory(plan, out, capacity=True)
+    stored_run = StoredRun(directory, [each.configuration for each in plan.configurations])
+
+    async def search_each(session: Session) -> None:
+        for number in range(len(plan.configurations)):
+            if not await _search(session, stored_run, number, view):
+                break
+
+    return await execute(plan, directory, view, search_each, write_search_report)
+
+
+async def _search(session: Session, stored_run: StoredRun, number: int, view: LiveView) -> bool:
+    """False when the whole run must stop."""
+    planned = session.plan.configurations[number]
+    name, scenario = planned.configuration.name, planned.configuration.scenario
+    findings: list[TrialOutcome] = []
+    while len(findings) < MOST_TRIALS and isinstance(
+        step := search_step(scenario, findings), SearchStep
+    ):
+        trial = session.new_trial(number)
+        trial.rate, trial.confirming = step.rate, step.confirming
+        doing = "confirming" if step.confirming else "trying"
+        view.begin(f"{name}: {doing} {step.rate:g} requests/s", trial.number, None, None)
+        configuration = at_step(planned.configuration, step, len(planned.items))
+        await session.run(trial, view.show, configuration, must_hold=tuple(conditions(scenario)))
+        findings.append(
+            finding := await asyncio.to_thread(assess_stored_trial, stored_run, trial, findings)
+        )
+        if finding.attempt is None:
+            return False
+        view.say(f"  not held: {'; '.join(finding.limited_by)}" if finding.limited_by else "  held")
+        more = number + 1 < len(session.plan.configurations)
+        more = more or isinstance(search_step(scenario, findings), SearchStep)
+        if more and (seconds := _backlog_seconds(findings)):
+            view.say(f"  waiting {seconds:.1f} s for the service to finish what timed out")
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(session.interrupt.wait(), seconds)
+    return True
+
+
+def _backlog_seconds(findings: list[TrialOutcome]) -> float:
+    """A trial waits for its replies, but a service may still be working on those we gave up on."""
+    abandoned = sum(error.count for error in findings[-1].summary.errors if error.kind == "timeout")
+    # The best that it has done. The rate that it was offered is one that it could not keep.
+    pace = max(finding.summary.metrics.get("qps") or 0 for finding in findings) or 1
+    return min(abandoned / pace, _LONGEST_DRAIN_S)

@@ -1,0 +1,220 @@
+"""What a capacity search's trials show: whether each held, and the rate that they add up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bench.features.capacity.queue import queue_growth
+from bench.features.capacity.replicas import plan_replicas
+from bench.features.capacity.search import Attempt, Bracket, SearchStep, next_step, start_rate
+from bench.metrics.registry import define, is_quality, split_name
+from bench.metrics.table import RequestTable
+from bench.results.health import SATURATED
+from bench.scenario.condition import parse_condition
+from bench.scenario.schema import Scenario
+from bench.store.summary import (
+    CapacityResult,
+    CapacityTrial,
+    ConfigurationSummary,
+    SloResult,
+    Verdict,
+)
+from bench.store.trial import Trial
+
+QUEUE = "the queue keeps growing"
+GENERATOR = "the generator gave out"
+_SHOWN = ("requests", "offered_qps", "qps", "latency_ms.p95", "error_rate", "accuracy")
+
+
+@dataclass(frozen=True)
+class TrialOutcome:
+    """One trial, judged."""
+
+    trial: Trial
+    summary: ConfigurationSummary
+    attempt: Attempt | None  # None when it was cut short before it showed anything
+    limited_by: list[str]
+
+
+def assess_trial(
+    trial: Trial,
+    table: RequestTable,
+    summary: ConfigurationSummary,
+    earlier: Sequence[TrialOutcome] = (),
+) -> TrialOutcome:
+    if trial.rate is None or trial.ending not in ("done", "hopeless", "aborted", "fell_behind"):
+        return TrialOutcome(trial, summary, None, [])
+    start = table["start"]
+    growth = queue_growth(start, start + table["latency_ms"] / 1000)
+    broken = [slo for slo in summary.slos if not slo.held]
+    # Once a lower rate has met a floor such as `good_qps >= 50`, missing it is a collapse.
+    floors_met = any(
+        f.attempt and f.attempt.rate < trial.rate and not f.limited_by for f in earlier
+    )
+    overloaded = growth or any(floors_met or not _wants_more_load(slo) for slo in broken)
+    if (
+        any(notice.code == SATURATED for notice in summary.warnings)
+        or trial.ending == "fell_behind"
+        # What was sent can show that the service itself filled our slots.
+        or (table.unsent and not growth and all(map(_wants_more_load, broken)))
+    ):
+        attempt = Attempt(rate=trial.rate, confirming=trial.confirming, result="generator_gave_out")
+        return TrialOutcome(trial, summary, attempt, [GENERATOR])
+
+    if trial.ending != "done":  # part of a pass says little about quality
+        broken = [slo for slo in broken if not is_quality(slo.metric)] or broken
+    limited_by = [slo.slo for slo in broken] + [QUEUE] * bool(growth)
+    if trial.ending != "done" and not limited_by:
+        limited_by = [trial.message or "it was stopped early"]
+    attempt = Attempt(
+        rate=trial.rate,
+        confirming=trial.confirming,
+        result="broke" if overloaded or trial.ending != "done" else "kept_up",
+        served=trial.rate / (1 + growth) if growth else None,
+    )
+    return TrialOutcome(trial, summary, attempt, limited_by)
+
+
+def _wants_more_load(slo: SloResult) -> bool:
+    """`qps >= 50` fails at low rates, which must not send the search lower still."""
+    definition = define(slo.metric)
+    grows = slo.metric == "requests" or bool(definition and definition.unit == "per_s")
+    return grows and slo.value is not None and parse_condition(slo.slo).sign in (">", ">=")
+
+
+def search_step(scenario: Scenario, findings: Sequence[TrialOutcome]) -> SearchStep | Bracket:
+    assert scenario.capacity
+    attempts = [finding.attempt for finding in findings if finding.attempt]
+    return next_step(start_rate(scenario), scenario.capacity, attempts)
+
+
+def conclude(
+    name: str, scenario: Scenario, findings: Sequence[TrialOutcome]
+) -> tuple[CapacityResult, TrialOutcome | None]:
+    """The result, and the trial whose figures stand for it."""
+    assert scenario.capacity
+    result = CapacityResult(
+        name=name,
+        qps=None,
+        limited_by=[],
+        outcome="unfinished",
+        reason="",
+        trials=[_listed(finding) for finding in findings],
+    )
+    shown = findings[-1] if findings else None
+    if isinstance(end := search_step(scenario, findings), SearchStep):
+        result.reason = _unfinished(findings)
+    elif not any(f.summary.metrics.get("qps") for f in findings):
+        errors = [error for f in findings for error in f.summary.errors]
+        result.reason = "No request succeeded at any rate" + (
+            f" ({errors[0].kind}: {errors[0].example})." if errors else "."
+        )
+    else:
+        low, high = (
+            next((f for f in reversed(findings) if attempt and f.attempt is attempt), None)
+            for attempt in (end.low, end.high)
+        )
+        _settle(result, low, high)
+        shown = low or high
+    if shown:
+        result.cache_hit_rate = shown.summary.metrics.get("cache_hit_rate")
+        result.repeat_rate = shown.summary.metrics.get("repeat_rate")
+    result.plan, result.plan_note = plan_replicas(result, scenario.capacity, scenario.cache.mode)
+    return result, shown
+
+
+def _settle(result: CapacityResult, low: TrialOutcome | None, high: TrialOutcome | None) -> None:
+    if low and not low.limited_by:
+        result.qps = low.trial.rate
+    if high and high.limited_by == [GENERATOR]:
+        result.outcome = "generator_gave_out"
+        known = f"at least {result.qps:g} requests/s" if result.qps else "unknown"
+        result.reason = (
+            f"The generator gave out at {high.trial.rate:g} requests/s, so the capacity is "
+            f"{known}. Raise load.workers or load.max_in_flight, or use a quieter machine."
+        )
+    elif low and low.limited_by:
+        result.outcome, result.limited_by = "none_holds", low.limited_by
+        top = "the most that the other SLOs allow" if high else "capacity.max_rate"
+        result.reason = f"No rate holds: at {low.trial.rate:g} requests/s, {top}, {_why(low)}."
+    elif high is None:
+        result.outcome = "ceiling_holds"
+        result.reason = (
+            f"The ceiling that you set holds: every SLO held at {result.qps:g} requests/s. "
+            "Raise capacity.max_rate to find the service's own limit."
+        )
+    elif low is None:
+        result.outcome, result.limited_by = "none_holds", _first_to_break(high)
+        result.reason = (
+            f"No rate holds: at {high.trial.rate:g} requests/s, the lowest allowed by "
+            f"capacity.min_rate, {_why(high)}."
+        )
+    else:
+        result.outcome, result.limited_by = "found", _first_to_break(high)
+        result.reason = (
+            f"Every SLO held at {result.qps:g} requests/s; at {high.trial.rate:g}, {_why(high)}."
+        )
+
+
+def _first_to_break(finding: TrialOutcome) -> list[str]:
+    """Where only the queue grew, that is the limit on time with the least room left."""
+    if slos := [text for text in finding.limited_by if text != QUEUE]:
+        return slos
+    room = {
+        slo.slo: slo.limit - slo.value
+        for slo in finding.summary.slos
+        if split_name(slo.metric)[1].startswith(("latency_ms", "ttft_ms", "ttfo_ms"))
+        and slo.value is not None
+        and slo.value <= slo.limit
+    }
+    return [min(room, key=room.__getitem__)] if room else [QUEUE]
+
+
+def _why(finding: TrialOutcome) -> str:
+    slos = {slo.slo: slo for slo in finding.summary.slos}
+    causes = [
+        f"'{text}' broke" + (f" ({slos[text].note})" if slos[text].note else "")
+        if text in slos
+        else text.rstrip(".")
+        for text in finding.limited_by
+    ]
+    if causes == [QUEUE] and (first := _first_to_break(finding)[0]) != QUEUE:
+        return f"{QUEUE}, which would go on to break '{first}'"
+    return " and ".join(causes)
+
+
+def _unfinished(findings: Sequence[TrialOutcome]) -> str:
+    if not findings:
+        return "The search never started."
+    last = findings[-1]
+    ending = f"Its last trial was {last.trial.ending or 'killed'}."
+    cause = "" if last.attempt else last.trial.message or ending
+    held = [f.attempt.rate for f in findings if f.attempt and not f.limited_by]
+    so_far = f" The highest rate to hold so far, unconfirmed, is {max(held):g}/s." if held else ""
+    return f"The search did not finish.{so_far} {cause}".strip()
+
+
+def _listed(finding: TrialOutcome) -> CapacityTrial:
+    summary = finding.summary
+    names = [*_SHOWN, *(slo.metric for slo in summary.slos), "cache_hit_rate", "repeat_rate"]
+    return CapacityTrial(
+        rate=finding.trial.rate or 0,
+        held=finding.attempt is not None and not finding.limited_by,
+        confirming=finding.trial.confirming,
+        limited_by=finding.limited_by if finding.attempt else ["it was cut short"],
+        metrics={name: summary.metrics.get(name) for name in names},
+    )
+
+
+def verdict_on(results: Sequence[CapacityResult], require: str) -> tuple[Verdict, str]:
+    def about(result: CapacityResult) -> str:
+        return f"{result.name}: {result.reason}" if len(results) > 1 else result.reason
+
+    if void := [r for r in results if r.outcome in ("unfinished", "generator_gave_out")]:
+        return "invalid", about(void[0])
+    failed = [result for result in results if result.outcome == "none_holds"]
+    if failed and (require == "all" or len(failed) == len(results)):
+        return "fail", about(failed[0])
+    found = len(results) - len(failed)
+    if len(results) > 1:
+        return "pass", f"Found a rate that holds in {found} of {len(results)} configurations."
+    return "pass", "Found a rate that holds every SLO."

@@ -1,0 +1,40 @@
+"""From one measured rate to a number of replicas."""
+
+import math
+
+from bench.scenario.decisions import Capacity
+from bench.store.summary import CapacityResult, ReplicaPlan
+
+
+def plan_replicas(
+    result: CapacityResult, settings: Capacity, cache_mode: str
+) -> tuple[ReplicaPlan | None, str | None]:
+    """The plan and what it assumes, or None and why. Both are None when no peak was given."""
+    if settings.peak_qps is None:
+        return None, None
+    if cache_mode == "as-is":
+        return None, (
+            "No plan: with cache mode as-is the questions repeat, so this may be the capacity of "
+            "a cache. Set cache.mode to bypass or mixed, or to none if the service has no cache."
+        )
+    if result.qps is None or result.outcome not in ("found", "ceiling_holds"):
+        return None, "No plan: the search did not establish what the service can take."
+    each = result.qps / settings.replicas_tested
+    needed = settings.peak_qps * (1 + settings.headroom) / each
+    replicas = max(1, math.ceil(round(needed, 9))) + settings.spares
+    note = (
+        f"Assumes linear scaling from the {settings.replicas_tested} tested, at {each:.4g} "
+        "requests/s each: a shared database, cache or model quota may give out sooner."
+    )
+    if result.outcome == "ceiling_holds":
+        note += " The service may take more than capacity.max_rate, so fewer may do."
+    if cache_mode == "warm":
+        note += " It also assumes that every real question is already in the cache."
+    price = settings.replica_price
+    return ReplicaPlan(
+        peak_qps=settings.peak_qps,
+        headroom=settings.headroom,
+        spares=settings.spares,
+        replicas=replicas,
+        cost=None if price is None else replicas * price,
+    ), note

@@ -1,0 +1,1 @@
+"""`goldbench compare`: what changed between two runs."""

@@ -1,0 +1,1 @@
+"""`goldbench init`: a first scenario, from a URL or a curl command."""

@@ -1,0 +1,152 @@
+"""From a sample request to a scenario's `target` section."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from bench.errors import BadInput
+from bench.features.onboarding.init.curl import SampleRequest, encoded
+from bench.features.onboarding.init.shell import TEMPLATE, VARIABLE, template
+from bench.scenario.target import Kind
+from bench.scenario.write import Bare
+from bench.targets.kinds import SERVICES
+from bench.targets.request import endpoint
+from bench.targets.templates import PLACEHOLDER
+from bench.text.nested import map_texts
+
+TargetSection = dict[str, Any]
+
+_TAKES_MODEL = ("openai", "azure", "vllm", "responses", "anthropic", "ollama")
+_STREAM_FLAGS = ("stream", "streaming")
+_SET_BY_KIND = ("stream", "stream_options", "response_mode")
+_CONVERSATION = ("conversation_id", "parent_message_id", "session_id", "previous_response_id")
+_LIGHTRAG_MODES = ("naive", "local", "global", "hybrid", "mix", "bypass")
+
+
+def recognise(sample: SampleRequest, model: str | None) -> Kind:
+    path, port = sample.path.rstrip("/"), sample.origin.rpartition(":")[2]
+    body = sample.body if isinstance(sample.body, dict) else {}
+
+    def has(*keys: str) -> bool:
+        """A bare URL has no body that could speak against its route."""
+        return all(key in body for key in keys) or (sample.body is None and not sample.query)
+
+    chat = path.endswith("/chat/completions")
+    signs: dict[Kind, bool] = {
+        "azure": "/openai/deployments/" in path,
+        "ragflow": path.endswith("/api/v1/chat/completions") and "chat_id" in body,
+        "anthropic": path.endswith("/v1/messages") or sample.origin.endswith("api.anthropic.com"),
+        "responses": path.endswith("/v1/responses"),
+        "dify": path.endswith("/chat-messages") or {"inputs", "response_mode"} <= body.keys(),
+        "ollama": (port == "11434" and path in ("", "/api/chat"))
+        or (path == "/api/chat" and {"model", "messages"} <= body.keys()),
+        "lightrag": path.endswith(("/query", "/query/stream"))
+        and body.get("mode") in _LIGHTRAG_MODES,
+        "langserve": (path.endswith("/invoke") and has("input"))
+        or (path.endswith("/stream") and "input" in body),
+        "openai": chat
+        or (path.endswith("/v1") and has("messages"))
+        or {"model", "messages"} <= body.keys(),
+    }
+    if port == "9621" and path in ("", "/query", "/query/stream"):
+        return "lightrag"
+    usual: Kind = "openai" if model and sample.body is None else "http"
+    return next((kind for kind, sign in signs.items() if sign), usual)
+
+
+def asks_for_stream(sample: SampleRequest, kind: Kind) -> bool:
+    body = sample.body if isinstance(sample.body, dict) else {}
+    fields = dict(sample.query) | body
+    accept = next((value for name, value in sample.headers.items() if name.lower() == "accept"), "")
+    if flags := [fields[flag] for flag in _STREAM_FLAGS if flag in fields]:
+        return flags[0] in (True, "true")
+    return (
+        fields.get("response_mode") == "streaming"
+        or (kind == "ollama" and bool(body))  # its default
+        or sample.path.endswith("/stream")
+        or "event-stream" in accept
+    )
+
+
+def describe(sample: SampleRequest, kind: Kind, model: str | None) -> TargetSection:
+    """The section, with our marks still in its text."""
+    target: TargetSection = {"kind": kind, "url": _url(sample)}
+    if model and kind not in _TAKES_MODEL:
+        raise BadInput(f"--model does not apply to kind: {kind}. Leave it out, or give --kind.")
+    request = _own_request(sample) if kind == "http" else _known_request(sample, kind, model)
+    target |= {key: request.pop(key) for key in ("model", "path", "method") if key in request}
+    network = {"headers": sample.headers, "proxy": sample.proxy, "tls": sample.tls}
+    return target | {key: value for key, value in network.items() if value} | request
+
+
+def _url(sample: SampleRequest) -> str:
+    origin = sample.origin.replace("://", f"://{sample.user}@") if sample.user else sample.origin
+    query = "&".join(f"{encoded(n)}={encoded(_switch(n, value))}" for n, value in sample.query)
+    return origin + sample.path + (f"?{query}" if query else "")
+
+
+def _switch(name: str, value: Any) -> Any:
+    flag = name in _STREAM_FLAGS and (isinstance(value, bool) or value in ("true", "false"))
+    return template("stream") if flag else value
+
+
+def _own_request(sample: SampleRequest) -> TargetSection:
+    body = sample.body
+    if isinstance(body, dict):
+        body = {key: _switch(key, value) for key, value in body.items()}
+    request: TargetSection = {} if body is None else {"body": body}
+    if sample.method not in (None, "GET" if body is None else "POST"):
+        request["method"] = sample.method
+    return request
+
+
+def _known_request(sample: SampleRequest, kind: Kind, model: str | None) -> TargetSection:
+    defaults = SERVICES[kind].defaults
+    body = sample.body if isinstance(sample.body, dict) else {}
+    own = body.get("model") if kind in _TAKES_MODEL else None
+    request: TargetSection = {"model": model or own} if model or own else {}
+    left_out = {*_SET_BY_KIND, *_CONVERSATION, *request}
+    params = {
+        key: value
+        for key, value in body.items()
+        if key not in left_out and value is not None and written(value) != defaults.body.get(key)
+    }
+    # The address in a sample is the route itself, even where the kind would add to it.
+    url = sample.origin + sample.path
+    placed = type(defaults)(kind, url, defaults.path, defaults.stream_path)
+    if body and url.rstrip("/") not in (endpoint(placed, False), endpoint(placed, True)):
+        request["path"] = ""
+    return request | ({"params": params} if params else {})
+
+
+def written(value: Any) -> Any:
+    """As the scenario spells it."""
+    return _spelt(value, lambda name: f"${{{name}}}")
+
+
+def as_scenario(
+    target: TargetSection, look_up: Callable[[str], str] | None = None
+) -> TargetSection:
+    """With `look_up`, each variable's value stands in its place."""
+    section: TargetSection = _spelt(target, look_up) if look_up else written(target)
+    # A template's value is never read again, so these keep a user's text from being expanded.
+    escapes = {"dollar": "$", "brace": "{"}
+    used = {name: text for name, text in escapes.items() if _escape(name) in repr(section)}
+    return section | ({"vars": used} if used else {})
+
+
+def _escape(name: str) -> str:
+    return f"{{{{target.vars.{name}}}}}"
+
+
+def _spelt(value: Any, look_up: Callable[[str], str]) -> Any:
+    return map_texts(lambda text: _spelt_text(text, look_up), value, keys=True)
+
+
+def _spelt_text(value: str, look_up: Callable[[str], str]) -> str | int:
+    text = PLACEHOLDER.sub(lambda found: template("target.vars.brace") + found[0][1:], value)
+    text = re.sub(r"\$(?=\{)", template("target.vars.dollar"), text)
+    text = VARIABLE.sub(lambda found: look_up(found[1]), TEMPLATE.sub(r"{{\1}}", text))
+    if isinstance(value, Bare):
+        return int(text) if text.lstrip("-").isdecimal() else Bare(text)
+    return text

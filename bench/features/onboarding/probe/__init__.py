@@ -1,0 +1,1 @@
+"""`goldbench probe`: one question, shown in full."""

@@ -1,0 +1,1 @@
+"""`goldbench review`: people's verdicts on a sample of the answers."""

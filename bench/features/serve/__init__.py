@@ -1,0 +1,1 @@
+"""`goldbench serve`: evaluation over HTTP."""

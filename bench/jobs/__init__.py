@@ -1,1 +1,0 @@
-"""What joins the stages into the things that users ask for."""

@@ -1,1 +1,0 @@
-"""Searches for the highest rate that holds every SLO."""

@@ -1,1 +1,0 @@
-"""Drafts golden items from a corpus with a model."""

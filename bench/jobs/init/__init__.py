@@ -1,1 +1,0 @@
-"""Starts a project from nothing, a URL or a copied request."""

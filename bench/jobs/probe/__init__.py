@@ -1,1 +1,0 @@
-"""Shows one exchange with a service, and suggests how to read it."""

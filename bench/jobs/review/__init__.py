@@ -1,1 +1,0 @@
-"""Takes a sample of replies to people, and their verdicts back."""

@@ -1,1 +1,0 @@
-"""Evaluates a service on request, over HTTP."""

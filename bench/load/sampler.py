@@ -1,0 +1,132 @@
+"""What is asked, in which order. Every draw takes constant time, since it is on the clock."""
+
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, count, repeat
+from random import Random
+
+from msgspec import Struct
+
+from bench.golden.item import Item
+from bench.load.query_log import QueryLog
+from bench.scenario.schema import Scenario
+from bench.targets.target import Question
+
+MIX_BLOCK = 20  # `mixed` meets its ratio again after every so many requests
+
+
+class Ask(Struct, frozen=True, gc=False):
+    """A question, and what its record says of it."""
+
+    question: Question
+    item: str | None
+    query: str | None
+    primed: str | None = None
+
+
+def ask_for(item: Item | None, text: str, *, primed: str | None = None, **options: bool) -> Ask:
+    own = item is not None and item.query == text
+    return Ask(
+        Question(text, item, **options), item.id if item else None, None if own else text, primed
+    )
+
+
+def match_items(texts: Iterable[str], items: Sequence[Item]) -> dict[str, Item | None]:
+    """Each distinct text, with the golden item that words it so, if there is one."""
+    known = {text.strip(): item for item in reversed(items) for text in item.paraphrases}
+    known |= {item.query.strip(): item for item in reversed(items)}
+    return {text: known.get(text.strip()) for text in texts}
+
+
+Variants = tuple[Ask, ...]  # one wording in each options that the cache mode needs; bypassed last
+
+
+class QuestionSampler:
+    """Every question that the warm-up and the counted load can ask."""
+
+    def __init__(self, scenario: Scenario, items: Sequence[Item], log: QueryLog | None) -> None:
+        self._scenario, self._log = scenario, log
+        self.questions: list[Question] = []
+        load = scenario.load
+        self._golden = [
+            [self._variants(item, text) for text in self._wordings(item)]
+            for item in (items if load.warmup or not log else ())
+        ]
+        self._warmup = [
+            [self._variants(item, text)]
+            for text, item in match_items(load.warmup_queries, items).items()
+        ]
+        logged = match_items(log.queries, items) if log else {}
+        self._logged = {text: self._variants(item, text) for text, item in logged.items()}
+        if load.popularity:
+            self._random("popularity").shuffle(self._golden)
+            ranks = range(1, max(len(self._golden), len(self._warmup)) + 1)
+            self._weights = list(accumulate(rank**-load.popularity.zipf for rank in ranks))
+
+    def _wordings(self, item: Item) -> tuple[str, ...]:
+        return (item.query, *item.paraphrases) if self._scenario.load.paraphrases else (item.query,)
+
+    def _variants(self, item: Item | None, text: str) -> Variants:
+        mode, stream = self._scenario.cache.mode, self._scenario.stream
+        options = (False, True) if mode == "mixed" else (mode == "bypass",)
+        variants = tuple(ask_for(item, text, stream=stream, bypass=bypass) for bypass in options)
+        self.questions += (ask.question for ask in variants)
+        return variants
+
+    def warmup(self) -> Iterator[Ask]:
+        """Has a seed of its own, so the counted questions do not depend on its length."""
+        return self._mixed(self._drawn(self._warmup or self._golden, "warmup"), "warmup")
+
+    def counted(self, round_: int = 0) -> Iterator[Ask]:
+        if self._log:
+            return self._mixed(map(self._logged.__getitem__, self._log.queries), "log")
+        return self._mixed(self._drawn(self._golden, f"load {round_}"), f"load {round_}")
+
+    def _random(self, purpose: str) -> Random:
+        return Random(f"{self._scenario.seed} {purpose}")
+
+    def _drawn(self, questions: list[list[Variants]], name: str) -> Iterator[Variants]:
+        load, random = self._scenario.load, self._random(f"order {name}")
+        if load.popularity:
+            weights, last = self._weights, len(questions) - 1
+            drawn: Iterator[list[Variants]] = (
+                questions[bisect(weights, random.random() * weights[last], hi=last)]
+                for _ in count()
+            )
+        else:
+            drawn = _shuffled_passes(questions.copy(), random)
+        if not load.paraphrases:
+            return (wordings[0] for wordings in drawn)
+        wording = self._random(f"wording {name}")
+        return (
+            wordings[wording.randrange(1, len(wordings))]
+            if len(wordings) > 1 and wording.random() < load.paraphrases
+            else wordings[0]
+            for wordings in drawn
+        )
+
+    def _mixed(self, drawn_variants: Iterator[Variants], name: str) -> Iterator[Ask]:
+        cache = self._scenario.cache
+        bypassed: Iterator[bool] = repeat(False)
+        if cache.mode == "mixed":
+            bypassed = _bypasses(cache.hit_ratio or 0.0, self._random(f"mix {name}"))
+        return map(tuple.__getitem__, drawn_variants, bypassed)
+
+
+def _shuffled_passes(questions: list[list[Variants]], random: Random) -> Iterator[list[Variants]]:
+    """Fisher-Yates, a swap at a time: shuffling a large set at once would stall the sending."""
+    uniform = random.random
+    while True:
+        for last in range(len(questions) - 1, -1, -1):
+            pick = int(uniform() * (last + 1))
+            questions[pick], questions[last] = questions[last], questions[pick]
+            yield questions[last]
+
+
+def _bypasses(hit_ratio: float, random: Random) -> Iterator[bool]:
+    for done in count(0, MIX_BLOCK):
+        hits = round((done + MIX_BLOCK) * hit_ratio) - round(done * hit_ratio)
+        for left in range(MIX_BLOCK, 0, -1):
+            hit = random.random() * left < hits
+            hits -= hit
+            yield not hit

@@ -1,0 +1,1 @@
+"""The processes that send the load, here or on a Dask cluster."""

@@ -1,0 +1,155 @@
+"""A worker in a process of its own, and the pipes to it.
+
+It is a fresh interpreter that runs this module. Unlike multiprocessing's, it never imports the
+caller's script, so that script needs no `__main__` guard.
+"""
+
+import asyncio
+import os
+import pickle
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Literal
+
+from bench.errors import GoldbenchError
+from bench.load.eventloop import run_async, ungrouped
+from bench.load.limits import allow_connections
+from bench.load.profile import LoopRun
+from bench.load.recorder import Recorder, WorkerUpdate
+from bench.load.workers.worker import Job, Worker
+from bench.targets.connect import connect
+
+Command = Job | LoopRun | Literal["close"]
+Message = WorkerUpdate | Literal["ready"]
+
+HEADER = 8  # bytes that give a message's length
+GRACE = 2.0  # seconds for a worker to hand in its last records and close its target
+
+
+class WorkerLost(GoldbenchError):
+    pass
+
+
+def _framed(message: object) -> bytes:
+    body = pickle.dumps(message)
+    return len(body).to_bytes(HEADER) + body
+
+
+class ProcessLink:
+    """The parent's end. The worker exits when it is closed, and so when the parent dies."""
+
+    offset: float | None = None  # every process of one machine reads the same clock
+
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._commands, self._reports = process, process.stdin, process.stdout
+
+    @classmethod
+    async def start(cls) -> "ProcessLink":
+        process = await asyncio.create_subprocess_exec(
+            sys.executable,
+            "-c",
+            f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import main; main()",
+            *map(str, sys.path),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for the parent, which then ends the workers
+            limit=1 << 20,
+        )
+        return cls(process)
+
+    async def send(self, command: Command) -> None:
+        if not self._commands.is_closing():
+            self._commands.write(_framed(command))
+
+    async def receive(self) -> list[Message]:
+        try:
+            size = int.from_bytes(await self._reports.readexactly(HEADER))
+            report: Message | WorkerLost = pickle.loads(await self._reports.readexactly(size))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            code = await self._process.wait()
+            how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+            raise WorkerLost(f"its process {how}") from None
+        if isinstance(report, WorkerLost):
+            raise report
+        return [report]
+
+    async def close(self) -> None:
+        self._commands.close()
+        try:
+            await asyncio.wait_for(self._process.wait(), GRACE + 1)
+        except TimeoutError:
+            with suppress(ProcessLookupError):
+                self._process.kill()
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to the workers too
+    # The pipes move aside, so that a Python target may print and read as it likes.
+    commands, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    allow_connections()
+    # Threads do the blocking I/O, so a slow parent never delays a stamp.
+    outbox: SimpleQueue[bytes] = SimpleQueue()
+    writer = threading.Thread(target=_write_reports, args=(outbox, reports), daemon=True)
+    writer.start()
+    try:
+        run_async(_serve(commands, outbox))
+    except asyncio.CancelledError:
+        pass
+    except Exception as fault:
+        if not isinstance(fault, GoldbenchError):
+            traceback.print_exc()
+        outbox.put(_framed(WorkerLost(str(fault) or type(fault).__name__)))
+    outbox.put(b"")
+    writer.join()
+    sys.stdout.flush()
+    os._exit(0)  # a Python target's threads must not keep it alive
+
+
+def _write_reports(outbox: SimpleQueue[bytes], reports: IO[bytes]) -> None:
+    with suppress(OSError):
+        while message := outbox.get():
+            reports.write(message)
+            reports.flush()
+
+
+async def _serve(commands: IO[bytes], outbox: SimpleQueue[bytes]) -> None:
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+    inbox: asyncio.Queue[Command] = asyncio.Queue()
+
+    def read_commands() -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError, RuntimeError):
+            try:
+                while header := commands.read(HEADER):
+                    command = pickle.loads(commands.read(int.from_bytes(header)))
+                    loop.call_soon_threadsafe(inbox.put_nowait, command)
+            finally:
+                loop.call_soon_threadsafe(task.cancel)
+        threading.Event().wait(GRACE)
+        os._exit(1)
+
+    threading.Thread(target=read_commands, daemon=True).start()
+    job = await inbox.get()
+    assert isinstance(job, Job)
+    prices = job.configuration.scenario.prices
+    recorder = Recorder(
+        job.shard.worker, job.origin, prices, lambda update: outbox.put(_framed(update))
+    )
+    async with connect(job.configuration) as target:
+        worker = Worker(job, target, recorder)
+        outbox.put(_framed("ready"))
+        with ungrouped():
+            async with asyncio.TaskGroup() as group:
+                while True:
+                    if isinstance(command := await inbox.get(), LoopRun):
+                        group.create_task(worker.run(command))
+                        await asyncio.sleep(0)  # it opens the sending before any command closes it
+                    else:
+                        recorder.close()

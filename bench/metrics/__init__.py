@@ -1,0 +1,1 @@
+"""Scored records become metrics, with their intervals."""

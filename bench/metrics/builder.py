@@ -1,0 +1,223 @@
+"""Fills a Table from scored records, a batch at a time, keeping no text."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from bench.golden.item import Item
+from bench.metrics.distribution import Distribution
+from bench.metrics.table import Array, ColumnName, Family, RequestTable, Window
+from bench.metrics.window import closed_window, open_window
+from bench.scenario.load import Load
+from bench.scoring.stage import Scored
+from bench.store.score import Score
+from bench.store.trial import Span, Trial
+
+_MOST_NAMES = 32  # of stages or cache layers: a service could invent one for each request
+_NO_SCORE = Score(refused=False, correct=None, reason="")
+
+
+def _floats(values: Sequence[float | None]) -> Array:
+    # Checking for a column of None is many times cheaper than converting it.
+    if values.count(None) == len(values):
+        return np.full(len(values), np.nan)
+    return np.array(values, float)
+
+
+def _fits_two_bytes(values: Array) -> bool:
+    """Exactly, as hits, counts and halves do. They are most of a long run's memory."""
+    with np.errstate(over="ignore"):
+        return np.array_equal(values.astype(np.float16), values, equal_nan=True)
+
+
+class TableBuilder:
+    def __init__(
+        self,
+        items: list[Item],
+        size: int,
+        *,
+        first_asked: Mapping[str, float],
+        right_unloaded: Set[str] = frozenset(),
+        answers: bool = True,
+    ) -> None:
+        self._items, self._size, self._answers = items, size, answers
+        self._first_asked, self._right_unloaded = first_asked, right_unloaded
+        self._position = {item.id: position for position, item in enumerate(items)}
+        types = dict.fromkeys(item.query_type for item in items)
+        labels = {label: n for n, label in enumerate(types, 1)}
+        self._labels = np.array([*(labels[item.query_type] for item in items), 0])
+        self._columns: dict[ColumnName, Array] = {}
+        self._families: dict[Family, dict[str, Array]] = {"measure": {}, "stage": {}, "layer": {}}
+        self._gaps: dict[int, Distribution] = {}
+        self._windows: list[Window] = []
+        self._filled = self._trial_start = 0
+        self._counted_time = 0.0
+
+    def add(self, rows: Sequence[Scored], updated_at: float | None = None) -> None:
+        if not rows:
+            return
+        columns = self._timings(rows) | self._verdicts(rows, updated_at)
+        here = slice(self._filled, self._filled + len(rows))
+        for name, values in columns.items():
+            self._store(name, here, values)
+        replies = [row.record.reply for row in rows]
+        self.add_named("stage", [None if r.error else r.stage_ms for r in replies])
+        self.add_named("layer", [None if r.error else r.cache_layers for r in replies])
+        self.add_named("measure", [row.score.measures if row.score else None for row in rows])
+        self._add_gaps([() if r.error else r.gaps_us for r in replies], columns["group"])
+        self._filled = here.stop
+
+    def _store(self, name: ColumnName, here: slice, values: Array) -> None:
+        """A column that the service never fills takes no memory."""
+        optional = values.dtype == float
+        if optional and np.isnan(values).all():
+            return
+        if name not in self._columns:
+            self._columns[name] = np.full(self._size, np.nan if optional else 0, values.dtype)
+        self._columns[name][here] = values
+
+    def add_named(self, family: Family, values: Sequence[Mapping[str, Any] | None]) -> None:
+        """For the rows that the next `add` brings."""
+        if not any(values):
+            return
+        distinct = {id(value): value or {} for value in values}
+        place = {key: n for n, key in enumerate(distinct)}
+        spread = np.array([place[id(value)] for value in values])
+        columns = self._families[family]
+        for name in dict.fromkeys(chain.from_iterable(distinct.values())):
+            if name not in columns:
+                if family != "measure" and len(columns) == _MOST_NAMES:
+                    continue
+                columns[name] = np.full(self._size, np.nan, np.float16)
+            column = _floats([value.get(name) for value in distinct.values()])
+            if columns[name].dtype == np.float16 and not _fits_two_bytes(column):
+                columns[name] = columns[name].astype(float)
+            columns[name][self._filled : self._filled + len(values)] = column[spread]
+
+    def _timings(self, rows: Sequence[Scored]) -> dict[ColumnName, Array]:
+        records = [row.record for row in rows]
+        replies = [record.reply for record in records]
+        sent, due = np.array([r.sent for r in replies]), _floats([r.due for r in records])
+        start = np.where(np.isnan(due), sent, due)
+        tokens = _floats([r.output_tokens for r in replies])
+        generating = _floats([sum(r.gaps_us) / 1000 if r.gaps_us else None for r in replies])
+        question = np.array([self._position.get(r.item or "", -1) for r in records], np.int32)
+        texts = [row.record.query or (row.item.query if row.item else "") for row in rows]
+        repeat = sent > np.array([self._first_asked.get(text, np.inf) for text in texts])
+        hit = np.array([-1 if r.cache_hit is None else r.cache_hit for r in replies], np.int8)
+        window = np.array([r.span for r in records], np.int32) + len(self._windows)
+        return {
+            "start": start,
+            "latency_ms": (np.array([r.end for r in replies]) - start) * 1000,
+            "ttft_ms": (_floats([r.first_text for r in replies]) - start) * 1000,
+            "ttfo_ms": (_floats([r.first_answer for r in replies]) - start) * 1000,
+            "tpot_ms": generating / np.where(tokens > 1, tokens - 1, np.nan),
+            "send_lag_ms": (sent - due) * 1000,
+            "input_tokens": _floats([r.input_tokens for r in replies]),
+            "output_tokens": tokens,
+            "confidence": _floats([r.confidence for r in replies]),
+            "top_score": _floats([max(r.context_scores or (), default=None) for r in replies]),
+            "mean_logprob": _floats([r.mean_logprob for r in replies]),
+            "ok": np.array([r.error is None for r in replies], bool),
+            "question": question,
+            "user": np.array([-1 if r.user is None else r.user for r in records], np.int32),
+            "window": window,
+            "group": (self._labels[question] * 6 + repeat * 3 + hit + 1).astype(np.int32),
+            "repeat": repeat,
+            "hit": hit,
+            "cut_short": np.array([r.cut_short for r in replies], bool),
+            "buffered": np.array([r.buffered for r in replies], bool),
+        }
+
+    def _verdicts(
+        self, rows: Sequence[Scored], updated_at: float | None
+    ) -> dict[ColumnName, Array]:
+        scores = [row.score or _NO_SCORE for row in rows]
+        expected = [row.item.expected_answer if row.item else False for row in rows]
+        return {
+            "answerable": np.array([type(each) is tuple for each in expected], bool)
+            & self._answers,
+            "must_refuse": np.array([each is None for each in expected], bool) & self._answers,
+            "refused": np.array([score.refused for score in scores], bool),
+            "right": np.array([score.correct is True for score in scores], bool),
+            "unscored": np.array([score.correct is None for score in scores], bool),
+            "groundedness": _floats([score.groundedness for score in scores]),
+            "groundedness_unscored": np.array(["groundedness" in s.unscored for s in scores], bool),
+            "changed": np.array([row.changed for row in rows], bool),
+            "stale_s": _floats([row.record.reply.end if row.stale else None for row in rows])
+            - (updated_at or 0),
+            "right_unloaded": np.array(
+                [row.record.item in self._right_unloaded and is_comparable(row) for row in rows],
+                bool,
+            ),
+        }
+
+    def _add_gaps(self, gaps: list[tuple[int, ...]], groups: Array) -> None:
+        if not any(gaps):
+            return
+        ms = np.fromiter(chain.from_iterable(gaps), float) / 1000
+        owner = np.repeat(groups, [len(each) for each in gaps])
+        for group in np.unique(owner).tolist():
+            if group not in self._gaps:
+                self._gaps[group] = Distribution()
+            self._gaps[group].add(ms[owner == group])
+
+    def end_trial(self, trial: Trial, unsent: Counter[int], load: Load) -> None:
+        """Measures each span's window, and moves its rows onto the axis of counted time."""
+        first, here = len(self._windows), slice(self._trial_start, self._filled)
+        self._trial_start, began = self._filled, self._counted_time
+        spans = self._columns["window"][here] - first if self._columns else np.empty(0)
+        order = np.argsort(spans, kind="stable")
+        edges = np.searchsorted(spans[order], np.arange(len(trial.spans) + 1))
+        for number, span in enumerate(trial.spans):
+            rows = order[edges[number] : edges[number + 1]] + here.start
+            # A trial that was cut off never reached its last span's planned end.
+            cut = trial.ending != "done" and span is trial.spans[-1]
+            planned = 0.0 if span.end is None or cut else span.end - span.start
+            seconds, offered = self._measure(span, rows, planned, load)
+            self._windows.append(Window(span.stage, seconds, offered, unsent[number]))
+        if len(trial.spans) > 1 and len(spans) and self._columns["user"][here.start] < 0:
+            end = self._columns["start"][here] + self._columns["latency_ms"][here] / 1000
+            last = float(end[self._columns["ok"][here]].max(initial=self._counted_time))
+            overlap = sum(window.seconds for window in self._windows[first:]) - (last - began)
+            self._windows[-1] = replace(self._windows[-1], overlap=max(overlap, 0.0))
+
+    def _measure(self, span: Span, rows: Array, planned: float, load: Load) -> tuple[float, float]:
+        """The window for QPS, and the one for offered QPS."""
+        if not len(rows):
+            self._counted_time += planned
+            return planned, planned
+        start, user = self._columns["start"][rows], self._columns["user"][rows]
+        end = start + self._columns["latency_ms"][rows] / 1000
+        length = max(planned, float(start.max()) - span.start)
+        if user[0] < 0:
+            ok = self._columns["ok"][rows]
+            seconds = open_window(start[ok] - span.start, end[ok] - span.start, length)
+            offered = length
+        else:
+            seconds = length if span.ramp else closed_window(user, start, end + load.think_time)
+            if load.think_time and len(np.unique(user)) == len(rows) > 1:
+                # Each user asked once, so no pause was seen to its end.
+                seconds = max(length, float(np.ptp(end)), float(np.mean(end - start)))
+            # Under a cap, the last request too uses up a whole gap.
+            seconds = offered = max(seconds, len(rows) / (load.max_rate or np.inf))
+        self._columns["start"][rows] += self._counted_time - span.start
+        self._counted_time += length if span.stage or user[0] < 0 else max(length, seconds)
+        return seconds, offered
+
+    def finish(self) -> RequestTable:
+        for name, empty in (self._timings([]) | self._verdicts([], None)).items():
+            unfilled = np.broadcast_to(np.nan, self._size) if self._filled else empty
+            self._columns.setdefault(name, unfilled)
+        return RequestTable(
+            self._items, self._windows, self._columns, self._families, self._gaps, slice(None)
+        )
+
+
+def is_comparable(row: Scored) -> bool:
+    """The same words about the same data as in the reference pass."""
+    return row.record.query is None and not row.changed

@@ -1,0 +1,73 @@
+"""The counted load, second by second."""
+
+import io
+from collections.abc import Iterator
+
+import numpy as np
+from hdrh.log import HistogramLogWriter
+
+from bench.metrics.distribution import Distribution
+from bench.metrics.table import Array, ColumnName, RequestTable
+from bench.store.percentile import rank
+from bench.store.summary import Second
+
+
+def _seconds(table: RequestTable, count: int) -> Iterator[Array]:
+    """The rows that started in each second."""
+    order = np.argsort(table["start"], kind="stable")
+    edges = np.searchsorted(table["start"][order], np.arange(1, count))
+    yield from np.split(order, edges)
+
+
+def _percentile(ms: Array, percent: float) -> float | None:
+    ms = np.sort(ms[~np.isnan(ms)])
+    return float(ms[rank(percent, len(ms)) - 1]) if len(ms) else None
+
+
+def timeline(table: RequestTable, *, with_times: bool) -> list[Second]:
+    if not len(table):
+        return []
+    ok, right, latency, ttft = table["ok"], table["right"], table["latency_ms"], table["ttft_ms"]
+    graded = (table["answerable"] | table["must_refuse"]) & ~table["unscored"]
+    ended = np.maximum(table["start"] + latency / 1000, 0).astype(np.int64)
+    replies = np.bincount(ended, ok)
+    seconds = []
+    for second, rows in enumerate(_seconds(table, len(replies))):
+        timed = rows[ok[rows]] if with_times else rows[:0]
+        seconds.append(
+            Second(
+                second=second,
+                requests=len(rows),
+                replies=int(replies[second]),
+                errors=int((~ok[rows]).sum()),
+                latency_p50_ms=_percentile(latency[timed], 50),
+                latency_p95_ms=_percentile(latency[timed], 95),
+                latency_p99_ms=_percentile(latency[timed], 99),
+                ttft_p95_ms=_percentile(ttft[timed], 95),
+                accuracy=float(right[rows][graded[rows]].mean()) if graded[rows].any() else None,
+            )
+        )
+    return seconds
+
+
+def histogram_log(table: RequestTable, column: ColumnName) -> str:
+    """An interval for each second, in nanoseconds, in HdrHistogram's log format."""
+    out = io.StringIO()
+    log = HistogramLogWriter(out)
+    log.output_log_format_version()
+    log.output_legend()
+    ok, values = table["ok"], table[column]
+    for second, rows in enumerate(_seconds(table, int(table["start"].max(initial=0)) + 1)):
+        if (interval := Distribution(values[rows[ok[rows]]])).count:
+            interval.histogram.set_start_time_stamp(second * 1000)
+            log.output_interval_histogram(interval.histogram, second, second + 1)
+    return out.getvalue()
+
+
+def percentile_curve(ms: Array) -> list[tuple[float, float]]:
+    """Evenly spaced in nines, as far as the sample reaches."""
+    if not (distribution := Distribution(ms)).count:
+        return []
+    nines = np.arange(0, np.log10(distribution.count), 0.05)
+    percents = sorted({*np.round(100 - 100 * 10**-nines, 5).tolist(), 100.0})
+    return list(zip(percents, distribution.percentiles(percents), strict=True))

@@ -1,1 +1,0 @@
-"""What happened to each request, and the run directory that keeps it."""

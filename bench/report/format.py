@@ -1,0 +1,74 @@
+"""How a metric's value is written. Rounding never turns a little into none, or most into all."""
+
+from decimal import ROUND_FLOOR, Context
+
+from bench.metrics.registry import define
+from bench.store.summary import Interval
+
+DASH = "-"
+_SUFFIXES = {"ms": " ms", "s": " s", "per_s": "/s"}
+
+
+def unit_of(metric: str) -> str:
+    definition = define(metric)
+    return definition.unit if definition else "number"
+
+
+def figure(metric: str, value: float | None, extra_digits: int = 0) -> str:
+    """Without its unit, for a column whose heading has it."""
+    if value is None:
+        return DASH
+    unit = unit_of(metric)
+    if unit == "share":
+        return percent(value, extra_digits)
+    if unit == "count" and value == int(value):
+        return f"{value:,.0f}"
+    if unit == "ms" and 0 < value < 0.1 and not extra_digits:
+        return f"{value:.2f}" if value >= 0.01 else "<0.01"
+    return number(value, extra_digits)
+
+
+def quantity(metric: str, value: float | None, extra_digits: int = 0) -> str:
+    """With its unit, for a sentence."""
+    if value is None:
+        return "not measured"
+    return figure(metric, value, extra_digits) + _SUFFIXES.get(unit_of(metric), "")
+
+
+def difference(metric: str, value: float | None) -> str:
+    """Signed; a change in a share is in percentage points."""
+    if value is None:
+        return DASH
+    text = figure(metric, abs(value)).replace("%", " pt") + _SUFFIXES.get(unit_of(metric), "")
+    return ("+" if value > 0 else "-" if value < 0 else "") + text
+
+
+def span(metric: str, interval: Interval) -> str:
+    low, high = (figure(metric, end) for end in interval)
+    return f"{low.removesuffix('%')}{' to ' if interval[0] < 0 else '–'}{high}"
+
+
+def percent(share: float, extra_digits: int = 0) -> str:
+    if share in (0, 1):
+        return f"{abs(share):.0%}"
+    digits = 1 + extra_digits
+    while digits < 8 and round(share * 100, digits) in (0, 100):
+        digits += 1
+    return f"{share:.{digits}%}"
+
+
+def number(value: float, extra_digits: int = 0) -> str:
+    """Three significant digits, and all of the whole ones."""
+    if value == 0:
+        return "0"
+    exponent = int(f"{value:.2e}".partition("e")[2])
+    return f"{value:,.{min(9, max(0, 2 - exponent) + extra_digits)}f}"
+
+
+def threshold(value: float) -> str:
+    """Rounded down: a little more would refuse the answers that sit exactly on it."""
+    return f"{float(Context(6, ROUND_FLOOR).create_decimal(repr(value))):g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Metrics become SLO results, warnings, recommendations and the verdict."""

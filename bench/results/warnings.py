@@ -1,0 +1,153 @@
+"""What a reader must know before trusting one configuration's figures."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bench.metrics.configuration_data import ConfigurationData
+from bench.scenario.schema import Scenario
+from bench.store.summary import MetricSet, Notice
+
+_ENOUGH_FOR_P99 = 100
+_HIT_RATE_SLACK = 0.05
+
+
+def intended_hit_rate(scenario: Scenario) -> float | None:
+    cache = scenario.cache
+    if scenario.load.paraphrases and cache.mode in ("warm", "mixed"):
+        return None  # other wordings are never primed: whether they hit is the question
+    return {"as-is": None, "warm": 1.0, "mixed": cache.hit_ratio}.get(cache.mode, 0.0)
+
+
+def ending_notices(data: ConfigurationData) -> Iterator[Notice]:
+    trials, table = data.trials, data.table
+    for trial in trials:
+        if trial.ending is None:
+            yield Notice("killed", "The run was killed before this had finished.", True)
+        elif trial.ending == "done" and trial.message:
+            yield Notice("unfinished_step", trial.message)
+        elif trial.ending not in ("done", "hopeless"):
+            default = "The run was interrupted before this had finished."
+            yield Notice(trial.ending, trial.message or default, True)
+    if not all(trial.ending == "done" for trial in trials):
+        return
+    if len(trials) < (repeats := data.setup.configuration.scenario.repeats):
+        stopped = f"after {len(trials)} of {repeats} repeats" if trials else "before this began"
+        yield Notice("not_run", f"The run stopped {stopped}.", True)
+    elif not table["ok"].any():
+        errors = data.examples.errors()
+        cause = f" Most were {errors[0].kind}: {errors[0].example}" if errors else ""
+        yield Notice("nothing_succeeded", f"No request succeeded.{cause}", True)
+
+
+def load_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice]:
+    table, metrics = data.table, figures.metrics
+    errors = {error.kind: error for error in data.examples.errors()}
+    if fault := errors.get("generator"):
+        message = f"The generator could not send {fault.count:,} requests: {fault.example}"
+        yield Notice("generator_resources", message, True)
+    if held := errors.get("not_sent"):
+        yield Notice(
+            "not_sent",
+            f"{held.count:,} requests were not sent: {held.example}. "
+            "Lower the rate or the timeout, or raise that limit.",
+            True,
+        )
+    if 0 < (replies := int(table["ok"].sum())) < _ENOUGH_FOR_P99:
+        yield Notice(
+            "few_requests",
+            f"With {replies} repl{'y' if replies == 1 else 'ies'}, P99 is just the slowest one. "
+            f"It takes {_ENOUGH_FOR_P99} for a P99, and about 400 for its interval.",
+        )
+    if table.offered_seconds and table.seconds > 1.1 * table.offered_seconds:
+        yield Notice(
+            "falling_behind",
+            f"The service kept up with {metrics['qps']:.1f} of {metrics['offered_qps']:.1f} "
+            "requests a second. Its queue grew, so a longer run would show higher latency.",
+        )
+    elif behind := [s for s in table.windows if s.stage and s.seconds > 1.1 * s.offered_seconds]:
+        stages = ", ".join(dict.fromkeys(f"'{window.stage}'" for window in behind))
+        yield Notice(
+            "falling_behind",
+            f"The service's queue grew in stage {stages}, so a longer one would show higher "
+            "latency.",
+        )
+    if replies and (buffered := int((table["buffered"] & table["ok"]).sum())) > replies / 2:
+        yield Notice(
+            "buffered",
+            f"{buffered:,} of {replies:,} streams came in one piece, so their TTFT is the whole "
+            "request's time. A proxy may be buffering them, or a cache answered.",
+        )
+
+
+def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice]:
+    table, setup = data.table, data.setup
+    if cut := figures.metrics["cut_short"]:
+        yield Notice("cut_short", f"{cut:,.0f} replies were cut short by the token limit.")
+    if unscored := figures.unscored.get("accuracy"):
+        scored = figures.samples.get("accuracy", 0)
+        yield Notice(
+            "unscored",
+            f"{scored:,} of {scored + unscored:,} replies were scored. The scorer reached no "
+            "verdict on the rest; requests.csv gives the reasons.",
+        )
+    asked = int(np.count_nonzero(table.by_question(np.ones(len(table)))))
+    if len(table) and asked < len(table.items):
+        yield Notice(
+            "part_of_set",
+            f"Only {asked:,} of {len(table.items):,} questions were asked, so quality is measured "
+            "on those. Run longer, or use `load.passes`.",
+        )
+    if ungraded := int((table["question"] < 0).sum()):
+        message = f"{ungraded:,} requests are not in the golden set: timed, not scored or good."
+        yield Notice("not_in_set", message)
+    recalls = {value for name, value in figures.metrics.items() if name.startswith("ann_recall@")}
+    if recalls - {None} == {0}:
+        yield Notice(
+            "ann_ids",
+            "No reply held any exact neighbour. Check that `ann.ids` or the items' `neighbours` "
+            "use the ids that the service returns.",
+        )
+    uncached = setup.configuration.scenario.cache.mode == "none"
+    if data.reference.first and not (setup.can_bypass or setup.can_reset or uncached):
+        yield Notice(
+            "reference_not_isolated",
+            "The target has no cache bypass or reset, so the unloaded passes ran after the load, "
+            "and a cache may have answered them. Set `target.cache`, or `cache.mode: none`.",
+        )
+
+
+def cache_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice]:
+    cache, table = data.setup.configuration.scenario.cache, data.table
+    measured, intended = figures.metrics["cache_hit_rate"], figures.metrics["intended_hit_rate"]
+    if measured is not None and intended is not None:
+        # Where no hit was meant, one is a fault; a share that was aimed at has some play.
+        slack = intended and _HIT_RATE_SLACK + 1 / figures.samples["cache_hit_rate"]
+        if abs(measured - intended) > slack:
+            yield Notice(
+                "cache_mode",
+                f"Cache mode `{cache.mode}` intends {intended:.0%} hits, but the service reported "
+                f"{measured:.1%}. The hit. and miss. metrics show them apart.",
+            )
+    replies = int(table["ok"].sum())
+    if measured is not None and (known := figures.samples["cache_hit_rate"]) < replies:
+        yield Notice(
+            "partial_hit_signal",
+            f"Only {known:,} of {replies:,} replies said whether they hit, and the hit rate is of "
+            "those. If the signal comes only with hits, set `target.cache.hit.present: true`.",
+        )
+    texts = [item.query for item in table.items]
+    if cache.mode == "cold" and (twins := len(texts) - len(set(texts))):
+        message = f"{twins:,} items repeat another's query, so they may hit within a cold pass."
+        yield Notice("repeats", message)
+    if cache.mode != "as-is":
+        return
+    inherited = 0 if data.setup.restarts else int(table["repeat"].sum())
+    if repeats := max(inherited, data.repeats_within):
+        earlier = ", some in an earlier configuration" * (inherited > data.repeats_within)
+        yield Notice(
+            "repeats",
+            f"{repeats:,} of {len(table):,} requests repeat a question{earlier}, so a cache may "
+            "flatter these figures. Metrics prefixed `first.` leave them out; `cache.mode` "
+            "controls the cache, and `none` states that there is none.",
+        )

@@ -1,0 +1,154 @@
+"""The main job: run each configuration, then score what came back."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from bench.errors import BadInput
+from bench.golden.write import digest
+from bench.report.live import LiveView
+from bench.runner.plan import Plan, describe_load
+from bench.runner.session import Session, create_directory
+from bench.store.directory import RunDirectory
+from bench.store.record import Record
+from bench.store.summary import Summary
+
+# The scoring stages are imported after the load, so that the first request does not wait for them.
+if TYPE_CHECKING:
+    from bench.runner.stored_run import StoredRun
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run directory, and what its records show."""
+
+    path: Path
+    summary: Summary
+
+    @property
+    def passed(self) -> bool:
+        return self.summary.verdict == "pass"
+
+    def records(self) -> Iterator[tuple[str, Record]]:
+        """Every request of every phase, with its configuration's name."""
+        directory = RunDirectory(self.path)
+        for trial in directory.trials():
+            name = directory.manifest.setups[trial.configuration].configuration.name
+            for batch in directory.records(trial, Record):
+                yield from ((name, record) for record in batch)
+
+
+def announce(
+    plan: Plan, view: LiveView, *, out: str | Path | None, resume: str | Path | None
+) -> list[tuple[int, int]]:
+    """The last checks, and the size of the job. Returns the (configuration, repeat) steps left."""
+    steps, spent = plan.order(), 0
+    if resume:
+        if out and Path(out).resolve() != Path(resume).resolve():
+            raise BadInput("a resumed run stays in its own folder. Leave out --out.")
+        directory = RunDirectory(resume)
+        _check_unchanged(plan, directory)
+        trials = directory.trials_so_far()
+        done = {(trial.configuration, trial.repeat) for trial in trials if trial.ending == "done"}
+        steps, spent = [step for step in steps if step not in done], sum(t.sent for t in trials)
+    elif out:
+        RunDirectory.check_vacant(Path(out))
+    for line in plan.describe_golden():
+        view.say(line)
+    view.say(describe_load(plan, steps, spent))
+    return steps
+
+
+def _check_unchanged(plan: Plan, directory: RunDirectory) -> None:
+    stored = directory.manifest.setups
+    if directory.manifest.job != "run":
+        raise BadInput("is a capacity search, which cannot be resumed.", directory.path)
+    before = [setup.configuration.scenario for setup in stored]
+    now = [each.setup.configuration.scenario for each in plan.configurations]
+    changed = {"matrix"} if len(before) != len(now) else set()
+    for old, new in zip(before, now, strict=False):
+        changed |= {
+            key
+            for key in set(old.__struct_fields__) - {"budget"}  # raising it is how a run goes on
+            if msgspec.json.encode(getattr(old, key)) != msgspec.json.encode(getattr(new, key))
+        }
+    if changed:
+        raise BadInput(
+            f"the scenario has changed since this run began ({', '.join(sorted(changed))}). "
+            "Give the same scenario and --set values, or start a new run.",
+            directory.path,
+        )
+    for setup, planned in zip(stored, plan.configurations, strict=True):
+        if digest(directory.items(setup)) != digest(planned.items):
+            raise BadInput(
+                "the golden set has changed since this run began. Start a new run.", directory.path
+            )
+
+
+async def run_plan(
+    plan: Plan, view: LiveView, *, out: str | Path | None = None, resume: str | Path | None = None
+) -> Run:
+    steps = announce(plan, view, out=out, resume=resume)
+    directory = RunDirectory(resume) if resume else create_directory(plan, out)
+    (directory.path / "summary.json").unlink(missing_ok=True)  # an earlier try's is out of date
+    work = partial(_run_steps, steps=steps, view=view)
+    return await execute(plan, directory, view, work, _write_report)
+
+
+async def execute(
+    plan: Plan,
+    directory: RunDirectory,
+    view: LiveView,
+    work: Callable[[Session], Awaitable[None]],
+    report: "Callable[[StoredRun], Summary]",
+) -> Run:
+    """Lets `work` run its trials, then reports on them, after a fault too."""
+    view.say(f"Records go to {directory.path}")
+    session = Session(plan, directory)
+    try:
+        with session.catching_signals():
+            await work(session)
+    except Exception:
+        with contextlib.suppress(Exception):  # the first fault is the one to report
+            await asyncio.to_thread(_finish, plan, directory, view, report)
+        raise
+    return await asyncio.to_thread(_finish, plan, directory, view, report)
+
+
+async def _run_steps(session: Session, steps: Sequence[tuple[int, int]], view: LiveView) -> None:
+    planned = session.plan.configurations
+    for position, (number, repeat) in enumerate(steps, 1):
+        name = planned[number].configuration.name
+        later = [planned[each].trial.seconds for each, _ in steps[position:]]
+        view.begin(
+            f"{name}, repeat {repeat + 1}" if planned[number].repeats > 1 else name,
+            position,
+            len(steps),
+            None if None in later else sum(filter(None, later)),
+        )
+        trial = session.new_trial(number, repeat)
+        await session.run(trial, view.show)
+        if trial.ending != "done":
+            return
+
+
+def _finish(
+    plan: Plan, directory: RunDirectory, view: LiveView, report: "Callable[[StoredRun], Summary]"
+) -> Run:
+    from bench.runner.stored_run import StoredRun
+
+    view.say("Scoring the replies")
+    live = [each.configuration for each in plan.configurations]
+    return Run(directory.path, report(StoredRun(directory, live)))
+
+
+def _write_report(stored_run: "StoredRun") -> Summary:
+    from bench.runner.write_report import write_report
+
+    return write_report(stored_run)

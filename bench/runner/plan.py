@@ -1,0 +1,128 @@
+"""Everything that can be checked, and counted, before any load is sent."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from bench.errors import BadInput, BadSetting
+from bench.golden.item import Item
+from bench.golden.read import GoldenSet, read_golden
+from bench.load.plan import TrialPlan, plan_trial
+from bench.runner.slo_check import check_slos
+from bench.scenario.mask import Mask
+from bench.scenario.read import read_scenario
+from bench.scenario.schema import Configuration
+from bench.scoring.factory import check_scorer
+from bench.store.directory import StoredConfiguration
+from bench.targets.connect import check_target
+from bench.targets.target import Capabilities
+
+
+@dataclass(frozen=True)
+class Planned:
+    configuration: Configuration
+    items: list[Item]
+    capabilities: Capabilities
+    trial: TrialPlan
+    setup: StoredConfiguration  # what is stored of it
+
+    @property
+    def repeats(self) -> int:
+        return self.configuration.scenario.repeats
+
+
+@dataclass(frozen=True)
+class Plan:
+    configurations: list[Planned]
+    golden_sets: dict[str, GoldenSet]  # by the name of the run's copy
+    mask: Mask
+
+    def order(self) -> list[tuple[int, int]]:
+        """(configuration, repeat). Repeats take turns, so that drift hits all alike."""
+        return [
+            (number, repeat)
+            for repeat in range(max(each.repeats for each in self.configurations))
+            for number, each in enumerate(self.configurations)
+            if repeat < each.repeats
+        ]
+
+    def describe_golden(self) -> Iterator[str]:
+        for golden in self.golden_sets.values():
+            yield golden.describe()
+            yield from golden.notes
+
+
+def make_plan(path: str | Path, overrides: Sequence[str] = ()) -> Plan:
+    file = read_scenario(path, overrides)
+    plan = Plan([], {}, file.mask)
+    copies: dict[bytes, str] = {}
+    for number, configuration in enumerate(file.configurations):
+        source = configuration.scenario.golden
+        copy = copies.setdefault(
+            msgspec.json.encode(source),
+            f"golden-{len(copies) + 1}.jsonl" if copies else "golden.jsonl",
+        )
+        try:
+            if copy not in plan.golden_sets:
+                plan.golden_sets[copy] = read_golden(
+                    source.path, columns=source.columns, sheet=source.sheet, vectors=source.vectors
+                )
+            items = plan.golden_sets[copy].items
+            plan.configurations.append(_check(configuration, file.concealed[number], items, copy))
+        except BadSetting as error:
+            raise BadInput(file.mask(str(file.locate(error, number)))) from None
+    return plan
+
+
+def _check(
+    configuration: Configuration, concealed: Configuration, items: list[Item], copy: str
+) -> Planned:
+    scenario = configuration.scenario
+    capabilities = check_target(configuration, items)
+    trial = plan_trial(configuration, items, capabilities)
+    check_scorer(scenario.scoring, configuration.folder, retrieval_only=capabilities.retrieval_only)
+    check_slos(scenario, items, capabilities)
+    if scenario.ann:
+        from bench.runner.exact_neighbours import check_ann
+
+        check_ann(scenario.ann, items)
+    setup = StoredConfiguration(
+        configuration=concealed,
+        golden=copy,
+        retrieval_only=capabilities.retrieval_only,
+        can_bypass=capabilities.bypass,
+        can_reset=capabilities.reset,
+        restarts=capabilities.restarts,
+    )
+    return Planned(configuration, items, capabilities, trial, setup)
+
+
+def _certain(trial: TrialPlan) -> int:
+    """The requests that a trial sends however fast the service is."""
+    phases = sum(phase.requests for phase in (*trial.before, *trial.after))
+    return trial.requests or phases + (trial.profile.count or 0)
+
+
+def describe_load(plan: Plan, steps: Sequence[tuple[int, int]], spent: int = 0) -> str:
+    """How many requests these steps will send. Refuses a plan that cannot fit its budget."""
+    trials = [(plan.configurations[number].trial, repeat) for number, repeat in steps]
+    known = sum(_certain(trial) - trial.once * bool(repeat) for trial, repeat in trials)
+    # Where a count ends a closed loop, time bounds only its warm-up.
+    timed = [t.seconds or t.profile.bounds[0] for t, _ in trials if t.requests is None]
+    budget = plan.configurations[0].configuration.scenario.budget
+    if budget.requests is not None and spent + known > budget.requests:
+        raise BadInput(
+            f"the run needs {spent + known:,} requests, but `budget.requests` is "
+            f"{budget.requests:,}. Raise the budget, or ask for less."
+        )
+    parts = [f"{known:,} requests"] if known or not timed else []
+    if timed:
+        parts.append(f"{round(sum(timed), 1):g} s of load in which only time bounds the requests")
+    caps = [f"{budget.requests:,} requests"] if budget.requests else []
+    caps += [f"a cost of {budget.cost:g}"] if budget.cost else []
+    count = len({number for number, _ in steps})
+    return f"Plan: {count} configuration{'s' * (count != 1)}, {' and '.join(parts)}." + (
+        f" The budget is {' or '.join(caps)}." if caps else ""
+    )

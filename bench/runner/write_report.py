@@ -1,0 +1,82 @@
+"""Writes every file of a run that follows from its records."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+
+from bench.metrics.timeline import histogram_log
+from bench.report.csv import RequestSheet, summary_sheet, timeline_sheet
+from bench.report.junit import render_junit
+from bench.report.markdown import render_markdown
+from bench.report.page import render_page
+from bench.results.configuration import TIMED, details, has_times, summarise
+from bench.results.recommend import recommend
+from bench.results.slo import hallucination_limit
+from bench.results.sweeps import growing_stage, ignored_settings, threshold_curve
+from bench.runner.stored_run import StoredRun
+from bench.store.directory import RunDirectory, StoredConfiguration, writing
+from bench.store.summary import Results, Summary
+from bench.store.trial import Trial
+
+
+class Selection(NamedTuple):
+    """The trials that stand for one configuration in the report, and the settings they ran with."""
+
+    trials: list[Trial]
+    setup: StoredConfiguration
+
+
+def write_report(
+    stored_run: StoredRun,
+    selections: Sequence[Selection] | None = None,
+    amend: Callable[[Summary], None] | None = None,
+) -> Summary:
+    """By default every trial counts. `amend` may change the summary before it is written."""
+    directory = stored_run.directory
+    if selections is None:
+        selections = [Selection(stored_run.trials(n), s) for n, s in enumerate(stored_run.setups)]
+    summaries, all_details, digests = [], [], []
+    with _request_sheet(directory) as sheet:
+        for number, (trials, setup) in enumerate(selections):
+            each_batch = partial(sheet.write, setup.configuration.name)
+            data = stored_run.read(number, trials, setup, each_batch)
+            summaries.append(summary := summarise(data))
+            all_details.append(details(data, summary))
+            digests.append(data.replies_digest)
+            for column in TIMED if has_times(summary) else ():
+                name = f"histograms/{number + 1:03}-{column.removesuffix('_ms')}.hlog"
+                directory.write(name, histogram_log(data.table, column))
+            del data  # only one configuration's table is in memory at a time
+    result = stored_run.conclude(summaries)
+    result.recommendations = recommend(stored_run.setups, summaries)
+    result.findings = [*growing_stage(summaries)]
+    result.warnings += ignored_settings(summaries, digests)
+    limit = hallucination_limit(stored_run.setups[0].configuration.scenario)
+    result.risk_coverage = threshold_curve(summaries, limit)
+    if amend:
+        amend(result)
+    directory.write("summary.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
+    for name, text in render_files(Results(result, all_details)).items():
+        directory.write(name, text)
+    return result
+
+
+@contextlib.contextmanager
+def _request_sheet(directory: RunDirectory) -> Iterator[RequestSheet]:
+    path = directory.path / "requests.csv"
+    with writing(path), path.open("w", encoding="utf-8", newline="") as file:
+        yield RequestSheet(file)
+
+
+def render_files(results: Results) -> dict[str, str]:
+    """Each file's name and text."""
+    return {
+        "report.html": render_page(results),
+        "summary.md": render_markdown(results.summary),
+        "junit.xml": render_junit(results.summary),
+        "summary.csv": summary_sheet(results.summary),
+        "timeline.csv": timeline_sheet(results),
+    }

@@ -1,0 +1,1 @@
+"""An LLM judge, as a tier of scoring."""

@@ -1,0 +1,1 @@
+"""The offline rules: correctness, refusal and groundedness."""

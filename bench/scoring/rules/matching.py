@@ -1,0 +1,311 @@
+"""Does an answer say what was expected?
+
+An answer may reword, reorder and leave out a little. It may not put something else in an
+expected word's place, change a number, unit or date, deny the phrase, or only echo the question.
+"""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bench.scoring.rules.excerpt import around_quote
+from bench.scoring.rules.facts import Date, Fact, Quantity, agrees
+from bench.scoring.rules.parsed_answer import ParsedAnswer
+from bench.scoring.rules.phrases import (
+    STOP_WORDS,
+    ParsedQuestion,
+    Phrase,
+    read_phrases,
+    read_question,
+)
+from bench.scoring.rules.polarity import (
+    DENIALS,
+    is_denied,
+    is_ruled_out,
+    main_clause,
+    opening_stance,
+)
+from bench.scoring.rules.rewording import reworded
+from bench.scoring.rules.terms import NOT, STOP, Term, read_terms
+from bench.text.normalise import clean, fold
+
+# A question that the answer repeats or puts to itself claims nothing.
+_ASKING = re.compile(
+    r"(?:^|(?<=[.!] )|(?<=[。\n]))(?:(?:is|are|was|do|does|did|can|you asked) [^.?!\n]{1,200}"
+    r"|[^。?!\n]{1,80}吗)\?(?= ?\w)"
+)
+# As "IT" or "US" these are answers, and in lower case they are in every other sentence.
+_COMMON_WORDS = frozenset(("A", "I", "IT", "US", "WHO", "AM", "IS", "AS", "OR", "IN"))
+_VERSION_WORDS = ("version", "release", "版")
+_SHARE_WORDS = ("percent", "%", "share", "rate", "proportion", "百分", "比", "率")
+# "Vice president" is not "president".
+_CHANGES_A_NAME = frozenset(("vice", "deputy", "副", "north", "south", "east", "west", "new"))
+
+# Chinese marks no word's end, but these make one foreign name of another: 印度尼西亚, 罗马尼亚.
+_ENDINGS = ("尼西亚", "尼亚", "西亚", "利亚", "维亚", "比绍", "支那")
+
+
+class Match(Struct, frozen=True):
+    found: bool
+    sure: bool  # False where a judge or a model would be worth asking
+    reason: str
+
+
+def match(expected: Sequence[str], answer: str, query: str = "") -> Match:
+    text = clean(answer)
+    return match_cleaned(expected, text, fold(text), query)
+
+
+def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -> Match:
+    """For a caller that has already cleaned the answer, and folded that."""
+    if "?" in folded[:-1] and not any("?" in fold(alias) for alias in expected):
+        folded = _ASKING.sub("", folded)
+    phrases, question = read_phrases(tuple(expected)), read_question(query)
+    if quoted := _match_quote(phrases, text, folded, question):
+        return quoted
+    answer = ParsedAnswer(text, folded, phrases, whole=bool(question.options))
+    best = None
+    for phrase in phrases:
+        result = _match_phrase(phrase, answer, question)
+        if result and result.found and result.sure:
+            return result
+        if result and (best is None or result.found > best.found):
+            best = result
+    others = f" or its {len(expected) - 1} alternatives" if len(expected) > 1 else ""
+    return best or Match(False, False, f'does not say "{"".join(expected[:1])}"{others}')
+
+
+def _match_quote(
+    phrases: Sequence[Phrase], text: str, folded: str, question: ParsedQuestion
+) -> Match | None:
+    """A sure match that needs only the words near it, as most right answers do."""
+    for phrase in phrases:
+        is_long = len(phrase.plain) > (1 if phrase.is_chinese else 3)  # not "IT" or "WHO"
+        if not is_long or phrase.is_address or phrase.words <= question.asked:
+            continue
+        if near := around_quote(folded, phrase):
+            answer = ParsedAnswer(text, near, (phrase,), whole=True)
+            result = _match_spans(answer.spans(phrase, {}), phrase, answer, question)
+            if result.found and result.sure:
+                return result
+    return None
+
+
+def _match_phrase(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> Match | None:
+    if phrase.stance is not None:
+        return _match_stance(phrase, answer, question)
+    if phrase.is_address or not phrase.terms:
+        return _match_literally(phrase, answer)
+    if phrase.text in _COMMON_WORDS and len(answer.words - {STOP}) > 1:
+        has_it = re.search(rf"\b{phrase.text}\b", answer.text.replace(".", ""), re.A)
+        if not has_it and not answer.abbreviates(phrase):
+            return None
+    # "Not allowed" is a plain no to "Is it allowed?"
+    is_no = NOT in phrase.words and phrase.words - question.asked == {NOT} and not phrase.facts
+    if is_no and (opening := opening_stance(answer.folded)):
+        return Match(not opening[0], True, "says yes" if opening[0] else "says no")
+    return _match_terms(phrase, answer, question)
+
+
+def _match_terms(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> Match | None:
+    places: dict[Term, list[int]] = {}
+    for fact in phrase.facts:
+        places[fact] = _places_of(fact, phrase, answer, question)
+        if not places[fact] and not _may_omit(fact, phrase, answer, question):
+            # The "One" of "One Direction" is not always read as a number.
+            is_wordy = phrase.is_name and phrase.words and phrase.text.replace(" ", "").isalpha()
+            return (is_wordy and _match_literally(phrase, answer)) or _missing(fact, phrase, answer)
+    spans = answer.spans(phrase, places)
+    if spans:
+        return _match_spans(spans, phrase, answer, question)
+    if how := reworded(phrase, answer, question, places):
+        return Match(True, False, f'says "{phrase.text}" {how}')
+    if phrase.initials and answer.abbreviates(phrase):
+        return Match(True, False, f'shares its initials with "{phrase.text}"')
+    return None
+
+
+def _may_omit(fact: Fact, phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> bool:
+    """A value that the question gave, or a statement's year that nobody asked for."""
+    if len(phrase.terms) == 1 or any(_rivals(fact, said) for _, said in answer.facts):
+        return fact in question.asked and len(phrase.facts) > 1
+    is_year = isinstance(fact, Quantity) and fact.is_year
+    is_aside = is_year and len(phrase.words) > 3 and bool(question.asked)
+    return fact in question.asked or (is_aside and not question.asks_for_fact)
+
+
+def _match_literally(phrase: Phrase, answer: ParsedAnswer) -> Match | None:
+    """An address, or a symbol such as ✓."""
+    literal = re.escape(fold(phrase.text).strip().rstrip("./"))
+    if literal and re.search(rf"(?<![a-z0-9.-]){literal}(?![./-]?[a-z0-9])", answer.folded):
+        return Match(True, True, f'says "{phrase.text}"')
+    return None
+
+
+def _match_stance(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> Match | None:
+    if opening := opening_stance(answer.folded):
+        stance, sure = opening[0], True
+    else:
+        terms = set(read_terms(main_clause(answer.folded)))
+        topic = question.asked | phrase.words | set(read_terms(fold(phrase.text)))
+        stance, sure = terms.isdisjoint(DENIALS), False
+        if (terms - DENIALS - STOP_WORDS).isdisjoint(topic) and (stance or question.asked):
+            return None
+    said = "yes" if stance else "no"
+    if stance != phrase.stance:
+        return Match(False, sure, f'says {said}, not "{phrase.text}"')
+    for fact in phrase.facts:
+        if fact not in question.asked and not _places_of(fact, phrase, answer, question):
+            return _missing(fact, phrase, answer)
+    return Match(True, sure and not phrase.terms, f"says {said}")
+
+
+def _places_of(
+    fact: Fact, phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
+) -> list[int]:
+    places = [
+        at
+        for at, said in answer.facts
+        if agrees(fact, said) and _fits(fact, at, phrase, answer, question)
+    ]
+    if not places and isinstance(fact, Quantity) and fact.low != fact.high:
+        return answer.both_ends(fact)
+    if not places and isinstance(fact, Date):
+        return _less_precise(fact, answer, question)
+    # A Roman numeral is read as a word.
+    return places or (answer.places(fact.text) if isinstance(fact, Quantity) else [])
+
+
+def _less_precise(date: Date, answer: ParsedAnswer, question: ParsedQuestion) -> list[int]:
+    """Where a date is given in part, by an answer that gives no other date."""
+    parts = [replace(date, year=None)] if date.day else []
+    if question.asks_for_year and date.year:
+        parts.append(replace(date, day=None))
+    places = []
+    for at, said in answer.facts:
+        if isinstance(said, Date):
+            if not any(replace(said, text=date.text) == part for part in parts):
+                return []
+            places.append(at)
+        elif isinstance(said, Quantity) and said.is_year and said not in question.asked:
+            if said.number != str(date.year):
+                return []
+            places += [at] * question.asks_for_year
+    return places
+
+
+def _fits(
+    fact: Fact, at: int, phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
+) -> bool:
+    """Whether an equal number is also the same kind of thing."""
+    said = answer.terms[at]
+    if not isinstance(fact, Quantity) or not isinstance(said, Quantity):
+        return True
+    if said.ordinal and not fact.ordinal and not phrase.words:
+        return False
+    if fact.measure and not said.measure:
+        # A bare "30" may answer "How many days?", but "30 staff" does not.
+        follower = answer.terms[at + 1 : at + 2]
+        is_bare = (
+            not follower
+            or (follower[0] in STOP_WORDS and follower[0] != "a")
+            or follower[0] in question.asked
+        )
+        return fact.measure in ("count", "decade") or is_bare
+    if said.measure == "percent" and not fact.measure:
+        return any(word in question.text for word in _SHARE_WORDS)
+    if not fact.measure and "." in fact.number and fact.low % 1 and fact.number != said.number:
+        named = phrase.terms[0] != fact or fact.number.count(".") > 1
+        return not named and not any(
+            word in question.text + answer.folded[:400] for word in _VERSION_WORDS
+        )
+    return True
+
+
+def _missing(fact: Fact, phrase: Phrase, answer: ParsedAnswer) -> Match | None:
+    for _, said in answer.facts:
+        if _rivals(fact, said):
+            return Match(False, len(answer.facts) == 1, f'says "{said.text}", not "{phrase.text}"')
+    return None
+
+
+def _rivals(fact: Fact, said: Fact) -> bool:
+    """Another value of the same kind."""
+    if isinstance(fact, Quantity) and isinstance(said, Quantity):
+        return (fact.measure, fact.is_year) == (said.measure, said.is_year) and not agrees(
+            fact, said
+        )
+    return type(fact) is type(said) and not agrees(fact, said)
+
+
+def _is_contested(fact: Fact, answer: ParsedAnswer) -> bool:
+    """Whether the answer has a rival value too, or gives the fact only in part."""
+    facts = [said for _, said in answer.facts]
+    return any(_rivals(fact, said) for said in facts) or not any(
+        agrees(fact, said) for said in facts
+    )
+
+
+def _match_spans(
+    spans: list[tuple[int, int]], phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
+) -> Match:
+    is_echo = question.asked.issuperset(phrase.terms)
+    objection = ""
+    for first, last in spans:
+        before = answer.terms[first - 1] if first else ""
+        if (
+            not question.negative
+            and NOT not in phrase.words
+            and is_denied(answer.terms, first, last, question.asked)
+        ):
+            objection = "denies"
+        elif (
+            not question.negative
+            and not phrase.facts
+            and is_ruled_out(answer.terms, last, question.asked)
+        ):
+            objection = "rules out"
+        elif (
+            before in _CHANGES_A_NAME
+            and before not in question.asked
+            and not phrase.facts
+            and (phrase.is_name or before in ("vice", "deputy", "副"))
+        ):
+            objection = f'puts "{before}" before'
+        elif phrase.is_chinese and _runs_on(answer.terms[last + 1 : last + 4]):
+            objection = "names something longer than"
+        elif is_echo and _echoes(first, last, phrase, answer, question):
+            objection = objection or "only repeats the question's"
+        else:
+            contested = any(_is_contested(fact, answer) for fact in phrase.facts)
+            sure = not (is_echo or contested or objection or before == "or")
+            return Match(True, sure, f'says "{phrase.text}"')
+    return Match(False, False, f'{objection} "{phrase.text}"')
+
+
+def _runs_on(after: list[Term]) -> bool:
+    return "".join(term if isinstance(term, str) else " " for term in after).startswith(_ENDINGS)
+
+
+def _echoes(
+    first: int, last: int, phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
+) -> bool:
+    """Whether words that the question also has stand in the answer only as its subject."""
+    before, after = answer.neighbours(first, last)
+    if not question.options.isdisjoint(phrase.terms):
+        rivals = question.options - phrase.words
+        earlier = answer.sentence_before(first)
+        is_restated = "or" in answer.terms[max(0, first - 2) : last + 2] or answer.terms[
+            last + 1 : last + 3
+        ] == ["还", "是"]
+        return (
+            is_restated
+            or "than" in earlier[-2:]
+            or "比" in earlier[-1:]
+            or (not rivals.isdisjoint(earlier) and NOT not in earlier)
+        )
+    if (before, phrase.terms[0]) in question.pairs or (phrase.terms[-1], after) in question.pairs:
+        return True
+    return after is not None and first < 3 and bool((answer.words & question.asked) - phrase.words)

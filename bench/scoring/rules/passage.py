@@ -1,0 +1,167 @@
+"""Sentences and terms. A load test meets each retrieved passage often, so each is read once."""
+
+import re
+import sys
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from itertools import compress, count, pairwise
+from operator import add
+
+from msgspec import Struct
+
+from bench.scoring.rules.memo import Memo
+from bench.scoring.rules.units import UNITS, same_measure
+from bench.text.normalise import tokens
+
+# It opens with one class of characters, which the regex engine can skip ahead to.
+_SENTENCE_END = re.compile(
+    r"([.!?。！？；\n](?:(?<=\n)|(?<=[。！？；])[”’」』）]?|(?<=[\u3400-\u9fff].)(?=[\u3400-\u9fff])"
+    r"|(?<!\b[A-Z]\.)(?<!\b[a-z]\.[a-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs|Jr|Mt)\.)(?<!\bMrs\.)"
+    r"[\"”’)]?(?=[ \t])))"
+)
+_INFLECTION = re.compile(r"(?<=...)(?:ings?|i?ed|i?es|(?<!s)s|i?ly)$")
+_DERIVATION = re.compile(r"(?<=...)(?:ation|ate?|ment|ion|ness|ive|ing|er|e|y)$")
+FUNCTION_WORDS = frozenset(
+    """a an the and or but if then else so as of at by for from in into on onto to with within
+    without about over under up down out off than that this these those there here it its itself
+    he him his she her hers they them their theirs we us our you your yours i me my who whom whose
+    which what when where why how is am are was were be been being do does did done doing have has
+    had having can could may might must shall should will would not no nor cannot t s d ll re ve m
+    don doesn didn isn aren wasn weren also too very just only even still yet such some any each
+    every all both either neither other others another more most much many few same own while
+    because since although though however therefore thus hence whether until after before during
+    between through per via etc yes th""".split()  # noqa: SIM905
+) | frozenset(
+    "的地得了着过是在和与及或也都就而且但并其之这那此该个为于以把被对从向由所等吗呢吧啊有我你您他她它们将会可能不没很"
+)
+NEGATIONS = frozenset({"not", "no", "never", "cannot", "t", "non", "不", "没", "未"})
+_NEGATIVE = NEGATIONS | {"without", "none", "neither", "nor", "except", "无", "非", "禁"}
+NEAR = 6  # tokens on either side of a negation that it may bear on
+
+Unit = tuple[str, Decimal]  # what is measured, and the unit's size
+_MEASURES = {measure for measure, _ in UNITS.values()}
+_UNIT_OPENINGS = {name.split()[0] for name in UNITS} | {name[0] for name in UNITS}
+_CURRENCY_SIGNS = frozenset("$€£¥")
+
+
+class Passage(Struct, frozen=True):
+    spaced: str  # its tokens, each between spaces, to look for a phrase in
+    terms: frozenset[str]  # with its amounts
+    only_negated: frozenset[str]  # terms that never appear without a negation
+    near_negation: tuple[str, ...]
+    shingles: Sequence[int]  # a hash of each run of three tokens
+
+
+def sentences(text: str) -> list[str]:
+    pieces = _SENTENCE_END.split(text + "\n")
+    return list(filter(None, map(str.strip, map(add, pieces[::2], pieces[1::2]))))
+
+
+# An answer's sentences are wanted twice in a row: for groundedness, then for the text measures.
+sentence_tokens = Memo[str, list[str]](tokens, len, 20_000).__getitem__
+
+
+def is_chinese(token: str) -> bool:
+    return "\u3400" <= token[0] <= "\u9fff"
+
+
+def is_number(token: str) -> bool:
+    return token[-1].isdecimal() and not token[0].isalpha()
+
+
+@lru_cache(maxsize=32768)
+def stem(token: str) -> str:
+    """Crude, but the same on both sides: "charges", "charged" and "charging" meet."""
+    if len(token) < 4 or not token.isalpha():
+        return token
+    root = _DERIVATION.sub("", _INFLECTION.sub("", token))
+    return (root[:-1] if root[-1] == root[-2] else root)[:7]
+
+
+def terms(words: Sequence[str]) -> list[str]:
+    """Stems, and each pair of neighbouring Chinese characters."""
+    pairs = [a + b for a, b in pairwise(words) if a >= "\u3400" and b >= "\u3400"]
+    return [*map(stem, words), *pairs]
+
+
+def quantities(words: Sequence[str], numbers: set[str]) -> Iterator[tuple[int, Unit | None]]:
+    """The place of each of `numbers` among the words, and its unit if it has one."""
+    for place in compress(count(), map(numbers.__contains__, words)):
+        after = words[place + 1 : place + 5]
+        unit = None
+        if place and words[place - 1] in _CURRENCY_SIGNS:
+            unit = UNITS[words[place - 1]]
+        elif after and after[0] in _UNIT_OPENINGS:
+            unit = _unit(*after)
+        yield place, unit
+
+
+@lru_cache(maxsize=8192)
+def _unit(*words: str) -> Unit | None:
+    glue = "" if is_chinese(words[0]) else " "
+    for length in range(len(words), 0, -1):
+        if unit := UNITS.get(glue.join(words[:length])):
+            return None if unit[0] == "count" else unit
+    return None
+
+
+def _amount(number: str, unit: Unit | None) -> str:
+    """24 months and 2 years are one amount. A version such as 1.2.3 equals only itself."""
+    if unit is None:
+        return f"{number} alone"
+    if number.count(".") > 1 or len(number) > 20:
+        return f"{number} {unit[1]} {unit[0]}"
+    return f"{(Decimal(number) * unit[1]).normalize()} {unit[0]}"
+
+
+@lru_cache(maxsize=8192)
+def equivalent_terms(number: str, unit: Unit | None) -> frozenset[str]:
+    """The terms of which a passage needs one to bear out this quantity."""
+    if unit is None:
+        return frozenset([number])
+    units = [(other, unit[1]) for other in _MEASURES if same_measure(unit[0], other)]
+    return frozenset(_amount(number, each) for each in (None, *units))
+
+
+def negated(words: Sequence[str]) -> list[str]:
+    """The first word of substance after each negation."""
+    found = []
+    for place in compress(count(), map(NEGATIONS.__contains__, words)):
+        if "only" not in (after := words[place + 1 : place + 4]):
+            after = [w for w in after if w not in FUNCTION_WORDS]
+            if after:
+                found.append("".join(after[:2]) if is_chinese(after[0]) else stem(after[0]))
+    return found
+
+
+def _read(text: str) -> Passage:
+    words = tokens(text)
+    counts = Counter(map(sys.intern, terms(words)))
+    numbers = set(filter(is_number, set(words)))
+    amounts = [_amount(words[place], unit) for place, unit in quantities(words, numbers)]
+    denied = Counter(negated(words))
+    near = {
+        term
+        for place, word in enumerate(words)
+        if word in _NEGATIVE
+        for term in terms(words[max(place - NEAR, 0) : place + NEAR + 1])
+    }
+    triples = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [tuple(words)]
+    return Passage(
+        spaced=f" {' '.join(words)} ",
+        terms=frozenset([*counts, *amounts]),
+        only_negated=frozenset(term for term, times in denied.items() if times == counts[term]),
+        near_negation=tuple(map(sys.intern, near)),
+        shingles=array("q", set(map(hash, triples))),
+    )
+
+
+def _cost(text: str) -> int:
+    """Roughly the bytes that a passage takes. A Chinese character brings about two terms."""
+    return 1000 + 16 * len(text) + 72 * (len(text.encode(errors="replace")) - len(text))
+
+
+passage = Memo(_read, _cost, 64 << 20).__getitem__

@@ -1,0 +1,1 @@
+"""All that a run keeps on disk: records, trials, scores and the summary."""

@@ -1,0 +1,33 @@
+"""One line of a records file. Its times, the reply's too, are seconds since the run began."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bench.store.reply import Reply
+
+Phase = Literal[
+    "load",  # the only phase that is counted
+    "warmup",
+    "prime",  # fills the cache for `warm` and `mixed`
+    "reference",  # unloaded and unstreamed
+    "reference_again",  # shows the service's own randomness
+    "exact",  # the target's exact search, the truth for ANN recall
+    "probe_alone",  # a look-alike or paraphrase, asked where no cache can answer it
+    "probe_prime",
+    "probe_near_miss",
+    "probe_paraphrase",
+]
+
+
+class Record(Struct, kw_only=True, omit_defaults=True, gc=False):
+    phase: Phase
+    item: str | None = None  # the id of an item or near miss; None for other questions
+    query: str | None = None  # the text that was sent, when it is not the item's own
+    due: float | None = None  # open loops only
+    user: int | None = None  # closed loops only; unique across workers
+    span: int = 0  # which of the trial's spans a counted request belongs to
+    worker: int = 0
+    bypass: bool = False
+    primed: str | None = None  # in a probe: the id of the item that was put in the cache
+    reply: Reply

@@ -1,0 +1,247 @@
+"""What a run found. `Summary` is `summary.json`; `Details` feeds the pictures and lists."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from bench.store.score import Cause
+
+FORMAT = 1
+
+Verdict = Literal["pass", "fail", "invalid"]
+Metrics = dict[str, float | None]
+Interval = tuple[float, float]
+
+
+class Notice(Struct, frozen=True):
+    code: str
+    message: str
+    invalidates: bool = False
+
+
+class Confusion(Struct):
+    tp: int = 0
+    fp: int = 0
+    tn: int = 0
+    fn: int = 0
+
+
+class MetricSet(Struct, kw_only=True):
+    """Metrics, each with how far it can be trusted."""
+
+    metrics: Metrics = {}
+    intervals: dict[str, Interval] = {}  # 95%
+    samples: dict[str, int] = {}  # a share's denominator, or the size of a distribution
+    questions: dict[str, int] = {}  # the different ones behind a share that an SLO rests on
+    unscored: dict[str, int] = {}  # replies that belong in a metric but got no verdict
+    not_measured: dict[str, str] = {}  # why a metric is null
+    confusion: Confusion | None = None
+
+
+class SloResult(Struct, kw_only=True):
+    slo: str
+    metric: str
+    limit: float
+    value: float | None
+    held: bool
+    implied: bool = False
+    too_close: bool = False  # held, but its interval crosses the limit
+    note: str | None = None  # why it failed unmeasured, or the sample that would settle it
+
+
+class ErrorCount(Struct):
+    kind: str
+    count: int
+    example: str
+
+
+class StageFigures(Struct):
+    name: str
+    metrics: Metrics
+
+
+class RiskPoint(Struct):
+    threshold: float | None  # None for the point at which nothing is answered
+    coverage: float
+    risk: float  # answers that are wrong or should have been refused / answered
+    hallucination_rate: float | None
+
+
+class RiskCoverage(Struct, kw_only=True):
+    signal: str  # confidence, top retrieval score, mean log-probability, or a swept setting
+    points: list[RiskPoint]
+    area: float
+    max_hallucination_rate: float | None = None
+    best: RiskPoint | None = None  # the most coverage within that rate
+
+
+FlipKind = Literal["refused", "wrong", "cut_short", "contexts_lost", "other_answer", "failed"]
+
+
+class Flip(Struct, kw_only=True):
+    """A question that was right unloaded, and not under load."""
+
+    id: str
+    query: str
+    how: FlipKind
+    count: int
+    asked: int
+    unloaded: str
+    loaded: str
+    answer_to: str | None = None  # the question whose answer this one got
+
+
+class Degradation(Struct, kw_only=True):
+    reference: Metrics  # quality when unloaded
+    change: Metrics  # under load, minus unloaded
+    flips: list[Flip]
+    beyond_noise: bool | None  # None without a second reference pass
+    stream_differs: list[str] = []  # ids of questions whose streamed text was never the unstreamed
+
+
+class FalseHit(Struct, kw_only=True):
+    asked: str
+    primed: str
+    answer: str
+    expected: tuple[str, ...] | None
+
+
+class ConfigurationSummary(MetricSet, kw_only=True):
+    name: str
+    settings: dict[str, Any]
+    verdict: Verdict
+    complete: bool
+    streamed: bool
+    concurrency: int | None = None
+    rate: float | None = None
+    slos: list[SloResult] = []
+    warnings: list[Notice] = []
+    errors: list[ErrorCount] = []
+    causes: dict[Cause, int] = {}
+    stages: list[StageFigures] = []
+    frontier: bool = False  # no other with the same load beats it on both speed and quality
+    risk_coverage: RiskCoverage | None = None
+    degradation: Degradation | None = None
+    false_hits: list[FalseHit] = []
+
+
+class Recommendation(Struct, kw_only=True):
+    """The choice among configurations with the same load."""
+
+    among: list[str]
+    speed_metric: str
+    quality_metric: str
+    name: str | None  # None when nothing can be recommended
+    reason: str
+    tied_with: list[str] = []
+
+
+class CapacityTrial(Struct, kw_only=True):
+    rate: float
+    held: bool
+    confirming: bool = False
+    limited_by: list[str] = []
+    metrics: Metrics = {}
+
+
+class ReplicaPlan(Struct, kw_only=True):
+    peak_qps: float
+    headroom: float
+    spares: int
+    replicas: int  # spares included
+    cost: float | None = None
+
+
+class CapacityResult(Struct, kw_only=True):
+    name: str
+    qps: float | None
+    limited_by: list[str]
+    outcome: Literal["found", "none_holds", "ceiling_holds", "generator_gave_out", "unfinished"]
+    reason: str
+    cache_hit_rate: float | None = None
+    repeat_rate: float | None = None
+    trials: list[CapacityTrial] = []
+    plan: ReplicaPlan | None = None
+    plan_note: str | None = None  # what the plan assumes, or why there is none
+
+
+class Review(Struct, kw_only=True):
+    """What people made of a sample of the replies."""
+
+    reviewed: int
+    overridden: int
+    agreement: float | None
+    kappa: float | None
+    rated: int
+    mean_rating: float | None
+    satisfaction: float | None  # share of ratings that are 4 or 5
+
+
+class Summary(Struct, kw_only=True):
+    format: int = FORMAT
+    scenario: str
+    verdict: Verdict
+    complete: bool
+    reason: str  # the verdict's cause, in a sentence
+    exit_code: int
+    started: str  # ISO 8601
+    target: str
+    golden_items: int
+    golden_digest: str
+    scorer: str
+    require: Literal["all", "any"] = "all"
+    configurations: list[ConfigurationSummary]
+    warnings: list[Notice] = []  # about the whole run
+    findings: list[Notice] = []  # what only a look across configurations shows
+    recommendations: list[Recommendation] = []
+    risk_coverage: RiskCoverage | None = None  # from a matrix over the service's own threshold
+    capacity: list[CapacityResult] = []
+    review: Review | None = None
+
+
+class Second(Struct, kw_only=True):
+    """One second of counted load. Requests belong to the second in which they started."""
+
+    second: int
+    requests: int
+    replies: int  # without error, by the second in which they ended
+    errors: int
+    latency_p50_ms: float | None
+    latency_p95_ms: float | None
+    latency_p99_ms: float | None
+    ttft_p95_ms: float | None
+    accuracy: float | None
+
+
+class Failure(Struct, kw_only=True):
+    """One way in which one question went wrong, with its first example."""
+
+    id: str
+    query: str
+    query_type: str | None
+    expected: tuple[str, ...] | None
+    answer: str
+    contexts: tuple[str, ...]
+    cause: Cause
+    reason: str
+    unsupported: tuple[str, ...]
+    count: int
+
+
+class SlowRequest(Struct):
+    latency_ms: float
+    query: str
+    trace_id: str
+
+
+class Details(Struct, kw_only=True):
+    timeline: list[Second] = []
+    # For latency_ms and ttft_ms: (percentile from 0 to 100, milliseconds), denser in the tail.
+    percentiles: dict[str, list[tuple[float, float]]] = {}
+    failures: list[Failure] = []
+    slowest: list[SlowRequest] = []  # only where requests carried a traceparent
+
+
+class Results(Struct):
+    summary: Summary
+    details: list[Details]  # one for each configuration, in the same order

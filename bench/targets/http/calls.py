@@ -1,0 +1,110 @@
+"""Untimed HTTP calls: resets, hooks and changes to the service's data."""
+
+import contextlib
+from typing import Any
+from uuid import UUID, uuid4
+
+from multidict import CIMultiDictProxy
+from yarl import URL
+
+from bench.errors import TargetUnavailable
+from bench.scenario.schema import Configuration
+from bench.scenario.target import Call
+from bench.targets.errors import error_message, redactor
+from bench.targets.http.network import proxy_for, tls_context
+from bench.targets.http.pool import ConnectionPool
+from bench.targets.kinds import with_defaults
+from bench.targets.request import Template, endpoint, merge_headers, parsed_body, split_url
+from bench.targets.templates import fill_url, names_in, scenario_values
+from bench.targets.values import parse_json
+
+
+class _Response:
+    def __init__(self) -> None:
+        self.status = 0
+        self.body = bytearray()
+
+    def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
+        self.status = status
+
+    def feed(self, stamp: float, data: bytes) -> bool:
+        self.body += data
+        return False
+
+
+async def send_call(configuration: Configuration, call: Call) -> None:
+    """Raises TargetUnavailable unless the service accepts it."""
+    await fetch(configuration, call)
+
+
+async def reset_cache(configuration: Configuration) -> None:
+    cache = with_defaults(configuration.scenario.target).cache
+    if cache is None or cache.reset is None:
+        raise TargetUnavailable("The target has no cache.reset to call.")
+    try:
+        await fetch(configuration, cache.reset)
+    except TargetUnavailable as error:
+        raise TargetUnavailable(f"The cache could not be reset. {error}") from None
+
+
+async def collection_id(configuration: Configuration) -> str:
+    """Chroma finds a collection by its name, but queries and changes it by its id."""
+    target = with_defaults(configuration.scenario.target)
+    with contextlib.suppress(ValueError):
+        return str(UUID(target.collection or ""))
+    origin, path, query = split_url(endpoint(target, stream=False))
+    found = await fetch(configuration, Call(origin + path.removesuffix("/query") + query, "GET"))
+    if type(found) is not dict or type(found.get("id")) is not str:
+        raise TargetUnavailable(f"Chroma gave no id for the collection '{target.collection}'.")
+    return str(found["id"])
+
+
+async def fetch(configuration: Configuration, call: Call) -> Any:
+    """The reply's JSON, or None when it is not JSON."""
+    target = configuration.scenario.target
+    values = scenario_values(configuration.scenario) | {"uuid": str(uuid4())}
+    if "collection_id" in names_in([call.url, call.headers, call.body]):
+        values["collection_id"] = await collection_id(configuration)
+    request = _template(configuration, call, values).render(values)
+    proxy, response = proxy_for(request.url, target.proxy), _Response()
+    pool = ConnectionPool(request.url, tls_context(target.tls), proxy)
+    try:
+        _, fault = await pool.exchange(
+            request.encode(proxy), response, call.timeout or target.timeout
+        )
+    finally:
+        await pool.close()
+    try:
+        document = parse_json(bytes(response.body))
+    except (ValueError, RecursionError):
+        document = None
+    declined = type(document) is dict and (
+        document.get("success") is False or document.get("error")
+    )
+    if not fault and 200 <= response.status < 300 and not declined:
+        return document
+    why = fault[1] if fault else f"HTTP {response.status} {error_message(bytes(response.body))}"
+    place = f"{request.url.origin()}{request.url.path}"
+    raise TargetUnavailable(redactor(target, call)(f"{request.method} {place} failed: {why}"))
+
+
+def _template(configuration: Configuration, call: Call, values: dict[str, Any]) -> Template:
+    target = with_defaults(configuration.scenario.target)
+    home, url = split_url(target.url or "")[0], call.url
+    if not split_url(url)[0]:
+        url = f"{home}/{url.lstrip('/')}"
+    inherited = {}
+    # The target's credentials go to its own host and to no other.
+    if home and _origin(url, values) == _origin(home, values):
+        inherited = {
+            name: value
+            for name, value in target.headers.items()
+            if name.lower() not in ("accept", "content-type")
+            and set(names_in(value)) <= set(values)
+        }
+    headers = merge_headers(inherited, call.headers)
+    return Template(call.method.upper(), url, headers, parsed_body(call.body, "body"))
+
+
+def _origin(url: str, values: dict[str, Any]) -> URL:
+    return URL(fill_url(split_url(url)[0], values)).origin()

@@ -1,0 +1,1 @@
+"""Turns the bytes of a response into a Reply. There are no sockets here."""

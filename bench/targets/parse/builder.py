@@ -1,0 +1,302 @@
+"""A reply in the making: takes what the selectors find, and when, and ends as a Reply."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from itertools import accumulate, pairwise
+from typing import Any
+
+from bench.store.reply import ErrorKind, Reply
+from bench.targets.errors import RequestError, error_message
+from bench.targets.parse.signals import is_hit
+from bench.targets.parse.spec import Layer, ReplySpec
+from bench.targets.values import (
+    as_count,
+    as_flag,
+    as_number,
+    as_numbers,
+    as_text,
+    as_texts,
+    valid_text,
+)
+
+MAX_PARTIAL = 10_000  # characters of a failed reply's text that are kept
+MAX_STAGES = 32
+MAX_STAGE_NAME = 64
+ONE_PIECE = 0.001  # seconds; a stream whose text all came within this was not really streamed
+
+_OPEN, _CLOSE = "<think>", "</think>"
+_BLANK = re.compile(r"\s*")
+
+
+class ReplyBuilder:
+    def __init__(self, spec: ReplySpec, sent: float) -> None:
+        self.spec = spec
+        self.reply = Reply(sent=sent)
+        self.fault: RequestError | None = None
+        self.marked_end: float | None = None  # when the end mark or a fault came
+        self.stamp = sent  # of what is being taken
+        self.source: Any = None  # the body or event that is being taken
+        self._stamps: list[float] = []  # of every piece of text, reasoning included
+        self._pieces: list[str] = []
+        self._piece_stamps: list[float] = []
+        self._whole: str | None = None  # replaces the pieces
+        self._interim = False
+        self._reasoned = False
+        self._logprobs: list[float] = []
+        self._hits: dict[Layer, bool] = {}
+
+    def take_document(self, stamp: float, document: Any, answer_is_whole: bool = True) -> None:
+        """A parsed reply, or one of the dicts that a Python generator yields."""
+        self.stamp, self.source = stamp, document
+        for name, select in self.spec.reply.items():
+            if (value := select(document)) is not None:
+                HANDLERS[name if answer_is_whole or name != "answer" else "text"](self, value)
+        for layer, select in self.spec.reply_signals:
+            self.take_signal(layer, select(document))
+
+    def take_event(self, stamp: float, event: dict[str, Any]) -> None:
+        self.stamp = stamp
+        self.source = event["raw"] if event["data"] is None else event["data"]
+        if event["event"] == "error":
+            self._take_error(True)
+        for name, select in self.spec.selectors_for(event):
+            if (value := select(event)) is not None and (value is not False or name == "refused"):
+                HANDLERS[name](self, value)
+        for layer, select in self.spec.event_signals:
+            self.take_signal(layer, select(event))
+
+    def take_text(self, value: Any) -> None:
+        text = value if type(value) is str else as_text(value)
+        if not text or self.fault:
+            return
+        if self._interim:  # an agent's last message repeats what it has already streamed
+            self._whole = (self._whole or "") + text
+            return
+        if self.spec.cumulative:
+            seen, self._whole = len(self._whole or ""), text
+            if not (text := text[seen:]):
+                return
+        self._pieces.append(text)
+        self._piece_stamps.append(self.stamp)
+        self._stamps.append(self.stamp)
+
+    def take_signal(self, layer: Layer, value: Any) -> None:
+        if value is not None and (hit := is_hit(self.spec.signals[layer], value)) is not None:
+            self._hits[layer] = hit or self._hits.get(layer, False)
+
+    def take_stages(self, stages: dict[str, Any], ms_per_unit: float) -> None:
+        kept = self.reply.stage_ms or {}
+        for name, value in stages.items():
+            duration = as_number(value)
+            if duration is not None and duration >= 0 and len(kept) < MAX_STAGES:
+                kept[valid_text(name[:MAX_STAGE_NAME])] = duration * ms_per_unit
+        self.reply.stage_ms = kept or None
+
+    def fail(self, kind: ErrorKind, detail: str) -> None:
+        """The first fault is the cause; what follows it is only its effect."""
+        self.fault = self.fault or (kind, detail)
+
+    def finish(self, end: float, streamed: bool) -> Reply:
+        reply, stamps = self.reply, self._stamps
+        reply.end = max(self.marked_end, *stamps[-1:], reply.sent) if self.marked_end else end
+        first_answer = self._settle_answer()
+        self._settle_contexts()
+        self._settle_signals()
+        if self._logprobs:
+            reply.mean_logprob = sum(self._logprobs) / len(self._logprobs)
+        if not self.fault and (lack := self._lack()):
+            self.fail("no_answer", lack)
+        if self.fault:
+            reply.error, reply.detail = self.fault[0], self.spec.redact(self.fault[1])
+            reply.refused, reply.answer = None, reply.answer[:MAX_PARTIAL]
+        if streamed and stamps:
+            reply.first_text, reply.first_answer = stamps[0], first_answer
+            reply.gaps_us = tuple([round((b - a) * 1e6) for a, b in pairwise(stamps)])
+            reply.buffered = reply.buffered or (
+                len(stamps) > 1 and stamps[-1] - stamps[0] < ONE_PIECE
+            )
+        elif not streamed and not self.fault:
+            reply.first_text = reply.end
+            if first_answer is not None or self.spec.retrieval_only:
+                reply.first_answer = reply.end
+        return reply
+
+    def _settle_answer(self) -> float | None:
+        """Sets the answer, and returns when its first character came."""
+        reply, spec = self.reply, self.spec
+        streamed = "".join(self._pieces)
+        text = streamed if self._whole is None else self._whole
+        if start := _after_reasoning(text):
+            self._reasoned = True
+            text = text[start:].lstrip()
+        if spec.strip:
+            text = spec.strip.sub("", text).strip()
+        if not text or text.isspace():
+            return None
+        reply.answer = valid_text(text)
+        if spec.refusal_text and spec.refusal_text.search(text):
+            reply.refused = True
+        if len(self._pieces) == 1:
+            return self._piece_stamps[0]
+        first = _skip_blanks(streamed, _after_reasoning(streamed))
+        index = bisect_right(list(accumulate(map(len, self._pieces))), first) if first else 0
+        return self._piece_stamps[index] if index < len(self._pieces) else self.stamp
+
+    def _settle_contexts(self) -> None:
+        reply = self.reply
+        # Something was retrieved, so an empty list only means that this side of it is not shown.
+        if reply.context_ids and not reply.contexts:
+            reply.contexts = None
+        if reply.contexts and not reply.context_ids:
+            reply.context_ids = None
+        if (scores := reply.context_scores) is not None:
+            if len(scores) != len(reply.context_ids or reply.contexts or scores):
+                reply.context_scores = None
+            elif self.spec.best_first and scores and scores[0] < scores[-1]:
+                reply.context_scores = tuple(-score for score in scores)
+
+    def _settle_signals(self) -> None:
+        if not self.fault:
+            for layer, signal in self.spec.signals.items():
+                if signal.present:
+                    self._hits.setdefault(layer, False)
+        if self._hits:
+            self.reply.cache_hit = self._hits.get(None)
+            layers = {layer: hit for layer, hit in self._hits.items() if layer is not None}
+            self.reply.cache_layers = layers or None
+
+    def _lack(self) -> str | None:
+        reply = self.reply
+        if self.spec.retrieval_only:
+            if reply.context_ids is not None:
+                return None
+            wanted = "ids where `context_ids` points"
+        elif reply.answer or reply.refused or (self._reasoned and reply.cut_short):
+            return None
+        elif self._reasoned:
+            return "the reply holds reasoning but no answer"
+        else:
+            wanted = "answer text"
+        return f"no {wanted} in the reply" + (f": {_show(self.source)}" if self.source else "")
+
+    def _take_answer(self, value: Any) -> None:
+        if text := as_text(value):
+            if not self._pieces:
+                self.take_text(text)
+            elif self.spec.only_whole_answers and not text.startswith(self._whole or ""):
+                self.fail("malformed", "the answer comes in pieces; select them with events.text")
+            self._whole = text
+
+    def _take_interim(self, value: Any) -> None:
+        if as_text(value):
+            self._interim, self._whole = False, None
+            self.take_text(value)
+            self._interim = True
+
+    def _take_reasoning(self, value: Any) -> None:
+        if as_text(value):
+            self._reasoned = True
+            self._stamps.append(self.stamp)
+
+    def _take_refusal(self, value: Any) -> None:
+        if as_text(value):
+            self.reply.refused = True
+            self.take_text(value)
+
+    def _take_refused(self, value: Any) -> None:
+        self.reply.refused = self.reply.refused or as_flag(value)
+
+    def _take_cut_short(self, value: Any) -> None:
+        if value and as_flag(value):
+            self.reply.cut_short = True
+
+    def _take_error(self, value: Any) -> None:
+        if value and as_flag(value):
+            # A flag or a code explains nothing, so the words are looked for beside it.
+            words = error_message(value if type(value) in (str, dict, list) else self.source)
+            self.fail("service_error", words or "an error event")
+            self._take_done(True)
+
+    def _take_done(self, value: Any) -> None:
+        if value and self.marked_end is None:
+            self.marked_end = self.stamp
+
+    def _take_logprobs(self, value: Any) -> None:
+        self._logprobs += as_numbers(value) or ()
+
+    def _take_timings(self, value: Any) -> None:
+        if type(value) is dict:
+            self.take_stages(value, self.spec.ms_per_unit)
+
+
+Handler = Callable[[ReplyBuilder, Any], None]
+
+
+def _latest(field: str, convert: Callable[[Any], Any]) -> Handler:
+    def take(builder: ReplyBuilder, value: Any) -> None:
+        if (converted := convert(value)) is not None:
+            setattr(builder.reply, field, converted)
+
+    return take
+
+
+def _listed(field: str, convert: Callable[[Any], tuple[Any, ...] | None]) -> Handler:
+    """A list replaces the one before, unless it is empty. Single values add up to a list."""
+
+    def take(builder: ReplyBuilder, value: Any) -> None:
+        if (members := convert(value)) is not None:
+            before = getattr(builder.reply, field) or ()
+            setattr(
+                builder.reply, field, members or before if type(value) is list else before + members
+            )
+
+    return take
+
+
+def _negated(value: Any) -> tuple[float, ...] | None:
+    distances = as_numbers(value)
+    return distances and tuple([-distance for distance in distances])
+
+
+HANDLERS: dict[str, Handler] = {
+    "text": ReplyBuilder.take_text,
+    "answer": ReplyBuilder._take_answer,
+    "interim": ReplyBuilder._take_interim,
+    "reasoning": ReplyBuilder._take_reasoning,
+    "refusal": ReplyBuilder._take_refusal,
+    "refused": ReplyBuilder._take_refused,
+    "cut_short": ReplyBuilder._take_cut_short,
+    "error": ReplyBuilder._take_error,
+    "done": ReplyBuilder._take_done,
+    "logprobs": ReplyBuilder._take_logprobs,
+    "timings": ReplyBuilder._take_timings,
+    "contexts": _listed("contexts", as_texts),
+    "context_ids": _listed("context_ids", as_texts),
+    "context_scores": _listed("context_scores", as_numbers),
+    "context_distances": _listed("context_scores", _negated),
+    "confidence": _latest("confidence", as_number),
+    "input_tokens": _latest("input_tokens", as_count),
+    "output_tokens": _latest("output_tokens", as_count),
+}
+
+
+def _skip_blanks(text: str, start: int) -> int:
+    blanks = _BLANK.match(text, start)
+    return blanks.end() if blanks else start
+
+
+def _after_reasoning(text: str) -> int:
+    """Where the answer starts. A chat template may have supplied the opening tag itself."""
+    if "think>" not in text:
+        return 0
+    before, closed, _ = text.partition(_CLOSE)
+    start = len(before) + len(closed) if closed and _OPEN not in before else 0
+    while text.startswith(_OPEN, opened := _skip_blanks(text, start)):
+        end = text.find(_CLOSE, opened)
+        start = len(text) if end < 0 else end + len(_CLOSE)
+    return start
+
+
+def _show(value: Any) -> str:
+    return value if type(value) is str else error_message([value])[1:-1]

@@ -1,0 +1,206 @@
+"""One HTTP response, as stamped bytes, to one Reply. There are no sockets here."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from multidict import CIMultiDictProxy
+
+from bench.store.reply import Reply
+from bench.targets.errors import RequestError, error_message
+from bench.targets.parse.builder import ReplyBuilder
+from bench.targets.parse.event_template import EventTemplate, template_of
+from bench.targets.parse.framing import NdjsonDecoder, SseDecoder
+from bench.targets.parse.signals import server_timing
+from bench.targets.parse.spec import ReplySpec
+from bench.targets.values import parse_json
+
+TOO_DEEP = "the reply's JSON is nested too deeply"
+
+_NDJSON_TYPE = re.compile(r"nd-?json|json-?l|stream\+json")
+_SSE_START = re.compile(rb"(\xef\xbb\xbf)?\s*(data|event|id|retry|):")
+_CHARSET = re.compile(r'charset="?([\w-]+)')
+
+
+class ReplyReader:
+    CASTINGS = 5  # tries in a row at a template, before taking it that every event differs
+
+    def __init__(self, spec: ReplySpec, stream: bool, sent: float) -> None:
+        self._spec = spec
+        self._stream = stream
+        self._builder = ReplyBuilder(spec, sent)
+        self._status = 0
+        self._type = ""
+        self._advice = ""
+        self._decoder: SseDecoder | NdjsonDecoder | None = None
+        self._template: EventTemplate | None = None
+        self._castings = self.CASTINGS
+        self._chunks: list[tuple[float, bytes]] = []
+
+    def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
+        self._status, self._type = status, headers.get("Content-Type", "").lower()
+        for layer, name in self._spec.header_signals:
+            for value in headers.getall(name, ()):
+                self._builder.take_signal(layer, value)
+        if "Server-Timing" in headers:
+            self._builder.take_stages(server_timing(headers.getall("Server-Timing")), 1.0)
+        if not 200 <= status < 300:
+            for name in ("Location", "retry-after-ms", "Retry-After"):
+                if name in headers:
+                    self._advice += f" ({name}: {headers[name]})"
+        elif self._spec.reads_events:
+            if "event-stream" in self._type:
+                self._decoder = SseDecoder()
+            elif _NDJSON_TYPE.search(self._type):
+                self._decoder = NdjsonDecoder()
+
+    def feed(self, stamp: float, data: bytes) -> bool:
+        """Returns whether the stream has said that it is over."""
+        if self._decoder is None:
+            self._chunks.append((stamp, data))
+            return False
+        try:
+            for name, payload in self._decoder.feed(data):
+                if self._template and (text := self._template.text_of(name, payload)) is not None:
+                    self._builder.stamp, self._castings = stamp, self.CASTINGS
+                    self._builder.take_text(text)
+                    continue
+                self._take_event(stamp, event := _event(name, payload))
+                if self._castings:
+                    self._castings -= 1
+                    self._template = template_of(self._spec, event, payload) or self._template
+        except RecursionError:
+            self._builder.fail("too_large", TOO_DEEP)
+        return self._builder.marked_end is not None or self._builder.fault is not None
+
+    def finish(self, end: float, fault: RequestError | None) -> Reply:
+        """`fault` is what kept the body from ending cleanly, if anything did."""
+        builder = self._builder
+        try:
+            if 200 <= self._status < 300:
+                self._read_body(end, fault)
+            elif self._status:
+                builder.reply.status = self._status
+                words = error_message(b"".join(data for _, data in self._chunks))
+                builder.fail(
+                    "rate_limited" if self._status == 429 else "http_status",
+                    f"HTTP {self._status}{self._advice}" + (f": {words}" if words else ""),
+                )
+            if fault:
+                builder.fail(*fault)
+            return builder.finish(end, self._stream)
+        except RecursionError:
+            builder.fail("too_large", TOO_DEEP)
+            return builder.finish(end, self._stream)
+
+    def _read_body(self, end: float, fault: RequestError | None) -> None:
+        if self._decoder is None and not (fault and fault[0] == "too_large"):
+            self._read_unlabelled(end, fault)
+        if self._decoder is not None and not fault:
+            self._end_stream(end, self._decoder)
+
+    def _read_unlabelled(self, end: float, fault: RequestError | None) -> None:
+        """A whole reply, or a stream that its Content-Type did not announce."""
+        spec, builder = self._spec, self._builder
+        body = b"".join([data for _, data in self._chunks])
+        if "event-stream" in self._type or _SSE_START.match(body):
+            if spec.reads_events:
+                return self._replay(SseDecoder())
+            if "event-stream" in self._type or body.startswith(b"data:"):
+                return builder.fail("malformed", "a stream came; describe it in target.events")
+        if spec.plain_text and not spec.reads_events:
+            return self._read_text(end, body, cut=fault is not None)
+        try:
+            document = parse_json(body if self._charset() == "utf-8" else self._as_utf8(body))
+        except ValueError:
+            if spec.reads_events and body.partition(b"\n")[0].rstrip().endswith(b"}"):
+                return self._replay(NdjsonDecoder())
+            return None if fault else self._fail_unparsed(body)
+        if spec.plain_text:  # only events are described, and this stream has one line
+            return self._replay(NdjsonDecoder())
+        self._take_document(end, document)
+        builder.reply.buffered = self._stream
+        return None
+
+    def _fail_unparsed(self, body: bytes) -> None:
+        text = body.strip()
+        if not text:
+            self._builder.fail("no_answer", "the reply has no body")
+        elif text[:1] == b"{" and text[-1:] != b"}":
+            self._builder.fail("truncated", "the reply's JSON stops partway")
+        else:
+            self._builder.fail("malformed", f"the reply is not JSON: {error_message(body)}")
+
+    def _read_text(self, end: float, body: bytes, cut: bool) -> None:
+        if "json" in self._type or body.lstrip()[:2] == b'{"':
+            try:
+                document = parse_json(body)
+            except ValueError:
+                return None if cut else self._fail_unparsed(body)
+            self._take_document(end, document)
+            if type(document) in (dict, list):
+                return self._builder.fail(
+                    "no_answer", f"set target.reply.answer to read this JSON: {body.decode()}"
+                )
+            return self._builder.take_text(document)
+        if "html" in self._type and body.lstrip()[:5].lower() in (b"<!doc", b"<html"):
+            return self._builder.fail("no_answer", f"a web page came: {error_message(body)}")
+        for stamp, text in self._texts():
+            self._builder.stamp = stamp
+            self._builder.take_text(text)
+        return None
+
+    def _texts(self) -> Iterator[tuple[float, str]]:
+        charset = self._charset().replace("utf-8", "utf-8-sig")
+        decoder = codecs.getincrementaldecoder(charset)("replace")
+        return ((stamp, decoder.decode(data)) for stamp, data in self._chunks)
+
+    def _charset(self) -> str:
+        declared = "charset" in self._type and _CHARSET.search(self._type)
+        # Services that say GB2312 or GBK send all of GB18030.
+        return "gb18030" if declared and declared[1].startswith("gb") else "utf-8"
+
+    def _as_utf8(self, body: bytes) -> bytes:
+        return body.decode(self._charset()).encode()
+
+    def _replay(self, decoder: SseDecoder | NdjsonDecoder) -> None:
+        self._decoder = decoder
+        for stamp, data in self._chunks:
+            for name, payload in decoder.feed(data):
+                self._take_event(stamp, _event(name, payload))
+
+    def _end_stream(self, end: float, decoder: SseDecoder | NdjsonDecoder) -> None:
+        builder, done = self._builder, self._spec.events.get("done")
+        for name, payload in decoder.leftover():
+            event = _event(name, payload)
+            whole = isinstance(decoder, NdjsonDecoder) and event["data"] is not None
+            if whole or (done and done(event)):
+                self._take_event(end, event)
+            elif builder.marked_end is None:
+                builder.fail("truncated", "the stream stopped in the middle of an event")
+        if done and builder.marked_end is None:
+            builder.fail("truncated", "the stream stopped before its end mark")
+
+    def _take_document(self, stamp: float, document: Any) -> None:
+        self._builder.take_document(stamp, document)
+
+    def _take_event(self, stamp: float, event: dict[str, Any]) -> None:
+        builder = self._builder
+        builder.take_event(stamp, event)
+        if event["data"] is None and builder.marked_end is None and self._is_garbled(event):
+            builder.fail("malformed", f"an event is not JSON: {event['raw']}")
+
+    def _is_garbled(self, event: dict[str, Any]) -> bool:
+        """Whether it may have held text that no selector could read."""
+        text = self._spec.events.get("text")
+        meant_as_json = event["raw"][:1] == "{" or isinstance(self._decoder, NdjsonDecoder)
+        return meant_as_json and not (text and text(event))
+
+
+def _event(name: str, payload: bytes) -> dict[str, Any]:
+    try:
+        data = None if payload == b"[DONE]" else parse_json(payload)  # spares two exceptions
+    except ValueError:
+        data = None
+    return {"event": name, "data": data, "raw": payload.decode(errors="replace")}

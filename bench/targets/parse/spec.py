@@ -1,0 +1,102 @@
+"""How one target's replies are read: its selectors and signals, compiled once."""
+
+import re
+from typing import Any
+
+from msgspec import structs
+
+from bench.errors import BadSetting
+from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
+from bench.targets.errors import redactor
+from bench.targets.kinds import SERVICES, with_defaults
+from bench.targets.parse.selectors import (
+    Selector,
+    SelectorIndex,
+    compile_list_selector,
+    compile_selector,
+    parse,
+    plain_path,
+    text_test,
+)
+
+_LISTS = ("contexts", "context_ids", "context_scores", "context_distances")
+_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+
+Layer = str | None  # None is the cache whose hits are `cache_hit`
+
+
+class ReplySpec:
+    def __init__(self, given: TargetSettings) -> None:
+        target, service = with_defaults(given), SERVICES[given.kind]
+        self.target = target
+        self.reply = _compile(target.reply, "target.reply")
+        self.events = _compile(target.events, "target.events")
+        self._index = SelectorIndex()
+        self._sifted: dict[int, list[tuple[str, Selector]]] = {}
+        trees = {name: parse(getattr(target.events, name), name) for name in self.events}
+        for place, tree in enumerate(trees.values()):
+            self._index.add(1 << place, tree)
+        self.cumulative = bool(target.events and target.events.cumulative)
+        self.reads_events = "text" in self.events or "answer" in self.events
+        self.only_whole_answers = self.reads_events and "text" not in self.events
+        self.retrieval_only = "context_ids" in self.reply and "answer" not in self.reply
+        # A body that no selector reads is the answer itself.
+        self.plain_text = "answer" not in self.reply and not self.retrieval_only
+        self.best_first = service.best_first
+        self.ms_per_unit = _MS[target.timings_unit or "ms"]
+        self.refusal_text = re.compile(service.refusal_text) if service.refusal_text else None
+        try:
+            self.strip = re.compile(target.strip) if target.strip else None
+        except re.error as error:
+            raise BadSetting("target.strip", f"not a regular expression: {error}.") from None
+        self.redact = redactor(given)
+
+        cache = target.cache or CacheControl()
+        self.signals: dict[Layer, Signal] = {None: cache.hit} if cache.hit else {}
+        self.signals.update(cache.layers.items())
+        self.header_signals: list[tuple[Layer, str]] = []
+        self.reply_signals: list[tuple[Layer, Selector]] = []
+        self.event_signals: list[tuple[Layer, Selector]] = []
+        for layer, signal in self.signals.items():
+            self._add_signal(layer, signal)
+
+        # For an EventTemplate: the text's key, and the selectors that ignore the text.
+        path = plain_path(trees["text"]) if "text" in trees and not self.event_signals else None
+        self.text_key = path[-1] if path and path[0] == "data" and path[1:] else None
+        self.blind_to_text = {
+            name
+            for name, tree in trees.items()
+            if (test := text_test(tree)) and test[0] != path and '"' not in test[1]
+        } - {"refused"}
+
+    def selectors_for(self, event: dict[str, Any]) -> list[tuple[str, Selector]]:
+        """Those of `events` that can find something in this one."""
+        bits = self._index.bits(event)
+        if bits not in self._sifted:
+            pairs = enumerate(self.events.items())
+            self._sifted[bits] = [pair for place, pair in pairs if bits >> place & 1]
+        return self._sifted[bits]
+
+    def _add_signal(self, layer: Layer, signal: Signal) -> None:
+        key = "target.cache.hit" if layer is None else f"target.cache.layers.{layer}"
+        if bool(signal.header) == bool(signal.field or signal.event):
+            raise BadSetting(key, "give either `header` or `field`.")
+        if signal.header:
+            self.header_signals.append((layer, signal.header))
+        if signal.field:
+            self.reply_signals.append((layer, compile_selector(signal.field, f"{key}.field")))
+        if signal.event:
+            self.event_signals.append((layer, compile_selector(signal.event, f"{key}.event")))
+        elif signal.field:
+            # People write it for the reply, or as they write their other selectors of events.
+            for selector in (f"data | {signal.field}", signal.field):
+                self.event_signals.append((layer, compile_selector(selector, f"{key}.field")))
+
+
+def _compile(selectors: ReplySelectors | None, key: str) -> dict[str, Selector]:
+    compiled = {}
+    for name, expression in structs.asdict(selectors or ReplySelectors()).items():
+        if expression and isinstance(expression, str) and (name, expression) != ("done", "eof"):
+            compile_one = compile_list_selector if name in _LISTS else compile_selector
+            compiled[name] = compile_one(expression, f"{key}.{name}")
+    return compiled

@@ -1,0 +1,1 @@
+"""Words, numbers and escaping. It knows nothing of runs."""

@@ -1,0 +1,131 @@
+"""Text as the scorers compare it: what the reader is told, in one spelling."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+
+from bench.text.numerals import HAN, in_digits, plain
+
+_THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)>", re.I)
+_REFERENCES = re.compile(
+    r"^[#*_ ]{0,9}(?:references?|sources?|citations?|参考(?:文献|资料|来源)?|引用(?:来源)?"
+    r"|(?:资料|信息)?来源|參考(?:文獻|資料))[*_ ]{0,4}(?:[:：]|\r?$)",
+    re.I | re.M,
+)
+_LINK = re.compile(r"\[([^\[\]\n]{0,300})\]\([^()\s]{0,2000}\)")
+_NOTE = r"\d{1,3}(?: ?[,，–-] ?\d{1,3}){0,9}"
+_SOURCE = r"(?:doc(?:ument)?|source|ref|passage|chunk|citation|id|kg|dc|来源|文档|资料)s?"
+_CITATION = re.compile(
+    rf"\[\[?\^?(?:{_SOURCE}[ :：_#]{{0,2}})?{_NOTE}\^?\]\]?|\[{_SOURCE}[:：][^\[\]\n]{{1,200}}\]"
+    rf"|【(?:{_SOURCE} ?)?{_NOTE}(?:[:†][^【】\n]{{0,200}})?】|[(（]{_SOURCE} ?{_NOTE}[)）]"
+    rf"|<sup>\[?{_NOTE}\]?</sup>|##\d{{1,3}}\$\$",
+    re.I,
+)
+_LINE_MARK = re.compile(r"^[ \t]{0,12}(?:#{1,6} |> ?|[-*+•] |```\w{0,20}$)", re.M)
+_LIST_NUMBER = re.compile(r"^[ \t]{0,12}\d{1,2}(?:[.)] |、)", re.M)
+_STRUCK = re.compile(r"~~[^~\n]{1,200}~~")
+_EMPHASIS = re.compile(r"[*`](?<!\d\*(?=\d))|_(?:(?<![^\W_]_)|(?![^\W_]))")
+_TAG = re.compile(r"</?(?:b|i|u|em|strong|code|p|br|li|ul|ol|span|div|answer) ?/?>")
+
+_MAY_CITE = re.compile(r"[\[【<#)）](?:(?<![)）])|(?<=\d.)(?<!\d{4}.))")
+
+_UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]")
+_FOLDED_ASCII = "\0-@\\[-\x7f"
+_UNFOLDED = re.compile(f"[^{_FOLDED_ASCII}]")
+_VARIANTS = dict(zip("‘’ʼ“”‐‑‒–−⁄〜øłđı", "'''\"\"-----/~oldi", strict=True))
+_VARIANTS |= {"æ": "ae", "œ": "oe", "—": " - ", "½": " 1/2"}
+_TOKEN = re.compile(
+    rf"[{HAN}%$€£¥]|v(?=\d+\.\d)|\d+(?:\.\d+){{2,}}|(?:(?<![a-z\d%.-])-)?\d+(?:\.\d+)?"
+    rf"|[^\W\d_{HAN}][^\W_{HAN}]*"
+)
+
+
+def without_thinking(answer: str) -> str:
+    """Chat templates often open the block themselves, and a token cap may leave it unclosed."""
+    if "<" not in answer:
+        return answer
+    kept: list[str] = []
+    start, thinking = 0, False
+    for tag in _THINKING_TAG.finditer(answer):
+        if not thinking:
+            if tag[1]:
+                kept.clear()
+            else:
+                kept.append(answer[start : tag.start()])
+        start, thinking = tag.end(), not tag[1]
+    return "".join(kept) + ("" if thinking else answer[start:])
+
+
+def clean(answer: str) -> str:
+    """The answer without its thinking, Markdown, citation marks and list of references."""
+    text = without_thinking(answer).strip()
+    if "\n" in text:
+        # From the second line on, since an answer may itself be "Source: the handbook".
+        if references := _REFERENCES.search(text, 1):
+            text = text[: references.start()]
+        if len(_LIST_NUMBER.findall(text)) > 1:
+            text = _LIST_NUMBER.sub("", text)
+        text = _LINE_MARK.sub("", text)
+    elif mark := _LINE_MARK.match(text):
+        text = text[mark.end() :]
+    if "](" in text:
+        text = _LINK.sub(lambda link: "" if link[1].strip("^").isdigit() else link[1], text)
+    if _MAY_CITE.search(text):
+        uncited = _CITATION.sub("", text)
+        # "[1, 2]" with nothing else is an answer.
+        text = _TAG.sub(" ", uncited if any(map(str.isalnum, uncited)) else text)
+    if "*" in text or "`" in text or "_" in text:
+        text = _EMPHASIS.sub("", text)
+    return html.unescape(_STRUCK.sub("", text) if "~~" in text else text).strip()
+
+
+def fold(text: str) -> str:
+    """One case and width, no accents, plain quotes and dashes, simplified Chinese."""
+    if text.isascii():
+        return text.lower()
+    changing = _beyond_common_chinese() if "。" in text else _UNFOLDED
+    for mark in "，（）：；“”":
+        text = text.replace(mark, _FOLDED[mark])
+    return changing.sub(lambda char: _FOLDED[char[0]], text)
+
+
+def tokens(text: str) -> list[str]:
+    """Folded words, Chinese characters, and numbers by value ("1200", "2.5", "-3")."""
+    text = in_digits(fold(text))
+    found: list[str] = _TOKEN.findall(text)
+    if "." not in text:
+        return found
+    return [plain(token) if token.count(".") == 1 else token for token in found]
+
+
+class _Folded(dict[str, str]):
+    """By character, so that a word folds the same way wherever it stands."""
+
+    def __missing__(self, char: str) -> str:
+        parts = _VARIANTS.get(char) or unicodedata.normalize("NFKD", char).casefold()
+        parts = str(int(char)) if char.isdecimal() else parts
+        folded = "".join(_VARIANTS.get(part, part) for part in _UNSEEN.sub("", parts))
+        self[char] = _simplify()(folded) if "\u3400" <= folded <= "\u9fff" else folded
+        return self[char]
+
+
+_FOLDED = _Folded()
+
+
+@cache
+def _beyond_common_chinese() -> re.Pattern[str]:
+    """Skips the characters of GB 2312, which is three times faster than looking each one up."""
+    codes = (bytes((row, cell)) for row in range(0xB0, 0xF8) for cell in range(0xA1, 0xFF))
+    common = (code.decode("gb2312", "ignore") for code in codes)
+    unchanged = "".join(char for char in common if char and _FOLDED[char] == char)
+    return re.compile(f"[^{_FOLDED_ASCII}。、·《》「」{unchanged}]")
+
+
+@cache
+def _simplify() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
