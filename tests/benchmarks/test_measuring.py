@@ -8,9 +8,13 @@ import pytest
 from benchmarks.page import ROOT
 from benchmarks.watch import Usage
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs Linux and two cores"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2,
+        reason="needs Linux and two cores",
+    ),
+]
 
 WATCH = """
 import json, os, pathlib, sys

@@ -9,6 +9,8 @@ from bench.golden.read import read_golden
 from bench.scenario.read import read_scenario
 from bench.scoring.rules.verdict import assess_answer
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 SAMPLES = [
     ("golden/handbook.jsonl", "golden/handbook.corpus.jsonl", 120),

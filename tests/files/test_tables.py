@@ -142,6 +142,7 @@ def test_choosing_a_sheet(workbook):
         read_golden(path, sheet="Fr")
 
 
+@pytest.mark.slow
 def test_spreadsheets_that_cannot_be_loaded(workbook, saved):
     with pytest.raises(BadInput, match="past the limit"):
         read_golden(workbook(lambda _, sheet: sheet.write("XFD1048576", 1), Set=[["q"], ["a"]]))

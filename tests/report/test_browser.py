@@ -8,6 +8,8 @@ from bench.runner.write_report import render_files
 from tests.report import samples
 from tests.report.samples import CHINESE, HOSTILE
 
+pytestmark = pytest.mark.slow
+
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 

@@ -119,6 +119,7 @@ def test_a_run_that_measured_nothing_still_has_every_file():
         assert "<svg" not in files["report.html"]
 
 
+@pytest.mark.slow
 def test_a_long_run_of_a_big_matrix_with_long_replies_stays_small():
     long = (CHINESE + '"') * 500
     seed = samples.everything(long)

@@ -2,9 +2,12 @@ import csv
 import json
 from xml.etree import ElementTree
 
+import pytest
 from aiohttp import web
 
 from tests.report.samples import CHINESE
+
+pytestmark = pytest.mark.slow
 
 
 def test_every_output_of_a_real_run_tells_the_same_story(goldbench, serve, tmp_path):

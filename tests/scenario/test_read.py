@@ -153,6 +153,7 @@ def test_environment_values_are_never_read_as_yaml(read, monkeypatch):
     assert scenario.target.params == {"k": 4, "odd": "a: [b]\nseed: 9"}
 
 
+@pytest.mark.slow
 def test_a_damaged_scenario_is_read_or_refused_but_never_crashes(write):
     text, chance = write(MATRIX + "slo: [qps > 1]\nseed: &s 0x1f\n").read_text(), random.Random(1)
     refused = 0

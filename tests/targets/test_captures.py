@@ -12,6 +12,8 @@ from bench.targets.parse.reader import ReplyReader
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.target import Question
 
+pytestmark = pytest.mark.slow
+
 CAPTURES = Path(__file__).parents[1] / "captures"
 KETTLE = "The kettle warranty lasts two years."
 DESCALE = "Descale the kettle every month with citric acid."

@@ -14,6 +14,8 @@ from bench.runner.plan import make_plan
 from bench.scenario.json_schema import schema_text
 from bench.scenario.read import read_scenario
 
+pytestmark = pytest.mark.slow
+
 CAPTURES = Path(__file__).parents[2] / "captures"
 
 

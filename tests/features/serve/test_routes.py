@@ -47,6 +47,7 @@ async def serving(path, names=()):
                 await task
 
 
+@pytest.mark.slow
 async def test_the_command_serves_the_demo_until_stopped(project):
     command = [sys.executable, "-m", "bench", "serve", project({"kind": "demo"}), "--port", "0"]
     item = {"query": "How much does a day pass cost?", "expected_answer": "$9"}
