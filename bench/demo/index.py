@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import typer
 from msgspec.structs import replace
 from usearch.index import Index, search
 
@@ -98,14 +99,11 @@ def _pad(real: Vectors, total: int, path: Path) -> None:
 def _batches(start: int, stop: int, doing: str) -> Iterator[slice]:
     batches = [slice(at, min(at + _BATCH, stop)) for at in range(start, stop, _BATCH)]
     if len(batches) == 1:
-        return iter(batches)
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    if not console.is_terminal:  # where the bar appears only once it is full
-        print(f"{doing} ({stop:,} vectors). This is done once.", file=sys.stderr, flush=True)
-    return iter(track(batches, doing, console=console))
+        yield from batches
+        return
+    label = f"{doing} ({stop:,} vectors). This is done once."
+    with typer.progressbar(batches, label=label, file=sys.stderr) as progress:
+        yield from progress
 
 
 def _kept(name: str, write: Callable[[Path], object]) -> Path:

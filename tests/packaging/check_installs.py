@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ import pytest
 pytestmark = pytest.mark.timeout(900)
 
 ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 VERSIONS = ("3.11", "3.13")
 NEEDS_EXTRA = {
     "bleu": "scoring.metrics=[bleu]",
@@ -52,13 +54,13 @@ def wheel(tmp_path_factory):
 def install(tmp_path_factory, missing):
     """Returns the programs' folder of a new environment."""
 
-    def install_from(source, version):
+    def install_from(source, version, *more):
         if not (python := ROOT / f".services/bin/python{version}").exists():
             missing(f"there is no Python {version}: run .ci/install-services")
         folder = tmp_path_factory.mktemp("environment")
         call(python, "-m", "venv", folder)
         assert call(folder / "bin/python", "--version").startswith(f"Python {version}.")
-        call(folder / "bin/pip", "install", source, cwd=folder)
+        call(folder / "bin/pip", "install", source, *more, cwd=folder)
         return folder / "bin"
 
     return install_from
@@ -96,7 +98,8 @@ def init_and_run(programs, folder):
 
 
 def test_the_wheel_holds_the_package_and_nothing_else(wheel):
-    files = (file for file in ROOT.glob("bench/**/*") if file.is_file() and file.suffix != ".pyc")
+    paths = [*ROOT.glob("bench/**/*"), *ROOT.glob("goldbench/*")]
+    files = (path for path in paths if path.is_file() and path.suffix != ".pyc")
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert {"bench/py.typed", "bench/report/templates/report.html"} <= packed
@@ -125,8 +128,7 @@ def test_every_sample_passes_its_checks(programs, samples):
 
 
 def test_each_missing_extra_names_its_install_command(programs, samples):
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert set(NEEDS_EXTRA) == set(project["optional-dependencies"]) - {"dev"}
+    assert set(NEEDS_EXTRA) == set(PROJECT["optional-dependencies"]) - {"dev"}
     command = programs / "goldbench", "run", "scenarios/quickstart.yaml", "--set"
     for extra, setting in NEEDS_EXTRA.items():
         with socket.socket() as unlistening:
@@ -135,6 +137,16 @@ def test_each_missing_extra_names_its_install_command(programs, samples):
             output = call(*command, override, cwd=samples, exit_code=2)
         assert f"pip install '.[{extra}]'" in output
         assert "Traceback" not in output
+
+
+def test_the_lowest_version_of_each_dependency_works(install, wheel, samples):
+    declared = chain(PROJECT["dependencies"], *PROJECT["optional-dependencies"].values())
+    lowest = [each.replace(">=", "==") for each in declared if ">=" in each]
+    programs = install(f"{wheel}[dev]", VERSIONS[0], "--no-compile", *lowest)
+    call(programs / "goldbench", "run", "--help")
+    call(programs / "goldbench", "run", "--no-such-option", exit_code=2)
+    assert_run_passes(programs, samples, "scenarios/quickstart.yaml")
+    call(programs / "pytest", "-q", "-n", "2", "-m", "not slow", cwd=ROOT)
 
 
 def test_chinese_needs_neither_uvloop_nor_a_utf8_locale(install, wheel, samples):
