@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cache
 
 from bench.text.numerals import HAN, in_digits, plain
+from bench.text.thinking import without_thinking
 
-_THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)>", re.I)
 _REFERENCES = re.compile(
     r"^[#*_ ]{0,9}(?:references?|sources?|citations?|参考(?:文献|资料|来源)?|引用(?:来源)?"
     r"|(?:资料|信息)?来源|參考(?:文獻|資料))[*_ ]{0,4}(?:[:：]|\r?$)",
@@ -40,22 +40,6 @@ _TOKEN = re.compile(
     rf"[{HAN}%$€£¥]|v(?=\d+\.\d)|\d+(?:\.\d+){{2,}}|(?:(?<![a-z\d%.-])-)?\d+(?:\.\d+)?"
     rf"|[^\W\d_{HAN}][^\W_{HAN}]*"
 )
-
-
-def without_thinking(answer: str) -> str:
-    """Chat templates often open the block themselves, and a token cap may leave it unclosed."""
-    if "<" not in answer:
-        return answer
-    kept: list[str] = []
-    start, thinking = 0, False
-    for tag in _THINKING_TAG.finditer(answer):
-        if not thinking:
-            if tag[1]:
-                kept.clear()
-            else:
-                kept.append(answer[start : tag.start()])
-        start, thinking = tag.end(), not tag[1]
-    return "".join(kept) + ("" if thinking else answer[start:])
 
 
 def clean(answer: str) -> str:

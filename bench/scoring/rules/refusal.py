@@ -10,7 +10,8 @@ from functools import lru_cache
 from msgspec import Struct
 
 from bench.scoring.rules import refusal_wording as wording
-from bench.text.normalise import fold, without_thinking
+from bench.text.normalise import fold
+from bench.text.thinking import without_thinking
 
 MARKER = "FAIL_RESPONSE"
 
