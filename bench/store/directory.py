@@ -1,15 +1,15 @@
 """The run directory: all that a run keeps, and all that a report is rebuilt from."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import BinaryIO, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from bench.errors import BadInput, GoldbenchError
+from bench.files.replace import replace_file, replacing
 from bench.golden.item import Item
 from bench.golden.read import read_golden
 from bench.golden.write import to_jsonl
@@ -87,9 +87,10 @@ class RunDirectory:
             (path / "trials").mkdir()
         except OSError as error:
             raise BadInput(f"cannot be used for the run: {error.strerror}.", path) from None
-        for name, items in golden_sets.items():
-            _write(path / name, to_jsonl(items))
-        _write(path / _MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+        with writing(path):
+            for name, items in golden_sets.items():
+                replace_file(path / name, to_jsonl(items))
+            replace_file(path / _MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
         return cls(path)
 
     def items(self, setup: StoredConfiguration) -> list[Item]:
@@ -97,8 +98,18 @@ class RunDirectory:
             self._golden_sets[setup.golden] = read_golden(self.path / setup.golden).items
         return self._golden_sets[setup.golden]
 
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[BinaryIO]:
+        """A file of the run, to be written in parts. It appears whole or not at all."""
+        path = self.path / name
+        with writing(path):
+            path.parent.mkdir(exist_ok=True)
+            with replacing(path) as file:
+                yield file
+
     def write(self, name: str, content: str | bytes) -> None:
-        _write(self.path / name, content.encode() if isinstance(content, str) else content)
+        with self.replacing(name) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
 
     def save(self, trial: Trial) -> None:
         self.write(f"trials/{trial.number:03}.json", msgspec.json.encode(trial))
@@ -163,18 +174,6 @@ def writing(path: Path) -> Iterator[None]:
             f"cannot write {path}: {error.strerror}. The records so far are kept: "
             "make room, then use `goldbench report` or `goldbench run --resume` on the run."
         ) from None
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all, so that a kill never leaves half a file."""
-    draft = path.with_name(path.name + ".part")
-    with writing(path):
-        path.parent.mkdir(exist_ok=True)
-        try:
-            draft.write_bytes(content)
-            os.replace(draft, path)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def _read_json(path: Path, shape: type[T]) -> T:
