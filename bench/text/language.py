@@ -1,0 +1,130 @@
+"""Marks messages for translation, and shows them in the reader's language.
+
+A message is a whole sentence with named placeholders: `_("{count:,} replies failed.", count=n)`.
+It comes out in English except inside `use_language`, which only the code that draws a report
+enters. So all that is stored is English, and `translate` turns it into the reader's language.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from string import Formatter
+
+CATALOGUES = Path(__file__).with_name("locale")
+
+_language: ContextVar[str] = ContextVar("language", default="en")
+_WITHIN_SENTENCE = r"(?:(?!\. ).)*?"
+_NUMBER = r"[-+]?[\d,.]+(?:e[-+]\d+)?%?"
+
+
+@contextmanager
+def use_language(language: str) -> Iterator[None]:
+    token = _language.set(language)
+    try:
+        yield
+    finally:
+        _language.reset(token)
+
+
+def current_language() -> str:
+    return _language.get()
+
+
+def _(message: str, /, **values: object) -> str:
+    """The message in the current language, with its placeholders filled as by `str.format`."""
+    return _catalogue(_language.get()).get(message, message).format(**values)
+
+
+def ngettext(singular: str, plural: str, count: float, /, **values: object) -> str:
+    """Like `_`, for a message whose wording depends on its `{count}`."""
+    return _(singular if count == 1 else plural, count=count, **values)
+
+
+def N_(message: str) -> str:
+    """Marks a message in a constant. Pass the constant to `_` where it is used."""
+    return message
+
+
+def translate(text: str) -> str:
+    """Stored English text in the current language. What the catalogue lacks stays as it is."""
+    language = _language.get()
+    return text if language == "en" else _translate(text, language)
+
+
+@cache
+def _catalogue(language: str) -> dict[str, str]:
+    """English message -> its translation. Chinese, the only other language, has no plural."""
+    if language == "en":
+        return {}
+    from babel.messages.pofile import read_po
+
+    with (CATALOGUES / f"{language}.po").open("rb") as file:
+        entries = [entry for entry in read_po(file) if entry.id]
+    translations = {}
+    for entry in entries:
+        forms = [entry.id] if isinstance(entry.id, str) else entry.id
+        text = entry.string[0] if isinstance(entry.string, tuple | list) else entry.string
+        if text:
+            translations.update(dict.fromkeys(forms, text))
+    return translations
+
+
+@dataclass(frozen=True)
+class _Pattern:
+    """Recognises the English text that one message produced."""
+
+    literals: tuple[str, ...]
+    regex: str
+    translation: str
+
+
+@cache
+def _patterns(language: str) -> list[_Pattern]:
+    """The messages with the most fixed text come first, since they are the most specific."""
+    patterns = []
+    for message, translation in _catalogue(language).items():
+        literals, regex = [], ""
+        for literal, name, number_format, _conversion in Formatter().parse(message):
+            literals.append(literal)
+            regex += re.escape(literal)
+            if name and f"(?P<{name}>" in regex:
+                regex += f"(?P={name})"
+            elif name:
+                value = _NUMBER if number_format else ".*?" if regex else _WITHIN_SENTENCE
+                regex += f"(?P<{name}>{value})"
+        regex += "(?: |$)" if message.endswith(".") else "$"
+        # Punctuation and placeholders alone would match anything.
+        if re.search("[A-Za-z]", "".join(literals)):
+            patterns.append(_Pattern(tuple(literals), regex, translation))
+    return sorted(patterns, key=lambda pattern: -sum(map(len, pattern.literals)))
+
+
+@lru_cache(maxsize=4096)
+def _translate(text: str, language: str) -> str:
+    """The text may be several messages, one after another."""
+    parts = []
+    while text:
+        part, text = _translate_start(text, language)
+        parts.append(part)
+    return "".join(parts)
+
+
+def _translate_start(text: str, language: str) -> tuple[str, str]:
+    """The first message translated, or else the first sentence as it is; and the rest."""
+    for pattern in _patterns(language):
+        if not all(literal in text for literal in pattern.literals):
+            continue
+        if found := re.match(pattern.regex, text, re.DOTALL):
+            pieces = []
+            for literal, name, _format, _conversion in Formatter().parse(pattern.translation):
+                value = found[name] if name else ""
+                # A value of several words may be a message itself, such as a cause.
+                nested = " " in value and value != text
+                pieces += [literal, _translate(value, language) if nested else value]
+            return "".join(pieces), text[found.end() :]
+    sentence, end, rest = text.partition(". ")
+    return sentence + end, rest
