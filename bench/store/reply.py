@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bench.scenario.schema import Prices
+
 # Every stamp comes from this clock. An event loop's own may step by a whole millisecond.
 now = perf_counter
 
@@ -28,11 +30,19 @@ ErrorKind = Literal[
 OUR_FAULTS: frozenset[ErrorKind] = frozenset({"generator", "not_sent"})
 
 
+class ToolCall(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A tool that the service called, or asked its client to call."""
+
+    name: str
+    arguments: str = ""  # as the service wrote them, which is usually JSON
+    after_ms: float = 0.0  # from when the request was sent
+
+
 class Reply(Struct, kw_only=True, omit_defaults=True, gc=False):
     """None always means that the service did not say, never zero or no."""
 
     sent: float = 0.0
-    first_text: float | None = None  # reasoning included; equal to `end` without streaming
+    first_text: float | None = None  # reasoning and tool calls count; `end` without streaming
     first_answer: float | None = None
     end: float = 0.0
     gaps_us: tuple[int, ...] = ()  # between one text event and the next
@@ -41,6 +51,8 @@ class Reply(Struct, kw_only=True, omit_defaults=True, gc=False):
     answer: str = ""  # without reasoning; partial after an error
     refused: bool | None = None  # the service's own flag
     cut_short: bool = False  # stopped by the token limit
+    unknown_stop: str | None = None  # a stop reason that the target's table lacks
+    tool_calls: tuple[ToolCall, ...] | None = None
     contexts: tuple[str, ...] | None = None
     context_ids: tuple[str, ...] | None = None
     context_scores: tuple[float, ...] | None = None  # higher is nearer, so distances are negated
@@ -53,7 +65,34 @@ class Reply(Struct, kw_only=True, omit_defaults=True, gc=False):
 
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int | None = None  # the part of `input_tokens` read from a prompt cache
+    reasoning_tokens: int | None = None  # the part of `output_tokens` spent on reasoning
+    first_tokens: int | None = 1  # output tokens made by the time of the first text event
     cache_hit: bool | None = None
     cache_layers: dict[str, bool] | None = None
     stage_ms: dict[str, float] | None = None
     trace_id: str | None = None
+
+    @property
+    def tpot_ms(self) -> float | None:
+        """Time per output token after the first text event, by the service's own count."""
+        if not self.gaps_us or self.output_tokens is None or self.first_tokens is None:
+            return None
+        elapsed_ms, untimed = sum(self.gaps_us) / 1000, self.first_tokens
+        if self.reasoning_tokens:  # it may be hidden or summarised, so only the answer is timed
+            if self.first_answer is None or self.first_text is None:
+                return None
+            elapsed_ms -= (self.first_answer - self.first_text) * 1000
+            untimed = max(untimed, self.reasoning_tokens + 1)
+            if elapsed_ms < 0.001 * len(self.gaps_us):  # the answer came in one event
+                return None
+        timed = self.output_tokens - untimed
+        return elapsed_ms / timed if timed > 0 else None
+
+    def cost(self, prices: Prices) -> float | None:
+        """The price of its tokens. None when a count that has a price is missing."""
+        if prices.input_per_million and self.input_tokens is None:
+            return None
+        if prices.output_per_million and self.output_tokens is None:
+            return None
+        return prices.cost(self.input_tokens or 0, self.output_tokens or 0)
