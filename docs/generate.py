@@ -1,12 +1,16 @@
 """Writes the reference pages that follow from the code. `make docs` runs it."""
 
 import inspect
+import json
 from pathlib import Path
 
 import typer
+from msgspec import inspect as types
 
 from bench.cli.app import app
-from bench.scenario.json_schema import schema_text
+from bench.scenario.demo import DemoSettings
+from bench.scenario.json_schema import MATRIX, descriptions, schema_text
+from bench.scenario.schema import Scenario
 
 NOTICE = "<!-- Written by `make docs`. Change the code, not this page. -->"
 
@@ -56,10 +60,85 @@ def command_reference():
     return page("Commands", *parts)
 
 
+TYPE_WORDS = {
+    types.StrType: "text",
+    types.IntType: "whole number",
+    types.FloatType: "number",
+    types.BoolType: "true or false",
+    types.AnyType: "anything",
+    types.DictType: "mapping",
+}
+
+
+def type_words(kind):
+    match kind:
+        case types.Metadata():
+            typed_as = (kind.extra or {}).get("typed_as", "")
+            return typed_as.removeprefix("existing_") or type_words(kind.type)
+        case types.UnionType():
+            options = [each for each in kind.types if not isinstance(each, types.NoneType)]
+            return " or ".join(map(type_words, options))
+        case types.LiteralType():
+            return ", ".join(f"`{value}`" for value in kind.values)
+        case types.VarTupleType():
+            return f"list of {type_words(kind.item_type)}"
+        case types.DictType() if isinstance(kind.value_type, types.StructType):
+            return f"mapping of names to {type_words(kind.value_type)}"
+        case types.StructType():
+            return f"[{kind.cls.__name__}](#{kind.cls.__name__.lower()})"
+    return TYPE_WORDS[type(kind)]
+
+
+def sections(kind, key):
+    """Each section inside this type, with the dotted key at which it stands."""
+    match kind:
+        case types.UnionType():
+            for option in kind.types:
+                yield from sections(option, key)
+        case types.VarTupleType():
+            yield from sections(kind.item_type, f"{key}[]")
+        case types.DictType():
+            yield from sections(kind.value_type, f"{key}.NAME")
+        case types.StructType():
+            yield kind, key
+            for field in kind.fields:
+                yield from sections(field.type, f"{key}.{field.encode_name}".lstrip("."))
+
+
+def key_row(section, field):
+    default = ""
+    if field.required:
+        default = "required"
+    elif isinstance(field.default, str | int | float | tuple) and field.default not in ("", ()):
+        default = f"`{json.dumps(field.default).strip(chr(34))}`"
+    meaning = descriptions(section.cls)[field.name]
+    return [f"`{field.encode_name}`", type_words(field.type), default, meaning]
+
+
+def key_reference():
+    found = [
+        *sections(types.type_info(Scenario), ""),
+        *sections(types.type_info(DemoSettings), "target.params"),
+    ]
+    parts = [
+        "Every key of a [scenario](scenario.md). A default duration is in seconds. "
+        "`DemoSettings` holds only for `kind: demo`."
+    ]
+    for cls, section in {section.cls: section for section, _ in found}.items():
+        places = ", ".join(f"`{key}`" for each, key in found if each.cls is cls and key)
+        rows = [key_row(section, field) for field in section.fields]
+        if cls is Scenario:
+            rows.append(["`matrix`", "mapping", "", MATRIX])
+        where = f"At {places}." if places else "The top of the file."
+        parts += [f"## {cls.__name__}", where, table(["key", "value", "default", "meaning"], rows)]
+    return page("Scenario keys", *parts)
+
+
 def pages():
     """Each generated file's name and text."""
     return {
         "commands.md": command_reference(),
+        "scenario-keys.md": key_reference(),
         "scenario.schema.json": schema_text(),
     }
 

@@ -12,14 +12,16 @@ from bench.scenario.types import Count, NonNegative, Positive, Section, Share
 
 
 class Capacity(Section):
-    max_rate: Positive
-    min_rate: Positive | None = None  # by default 1, or a quarter of `load.rate` if that is less
+    max_rate: Positive  #: The highest rate to try, in requests a second.
+    #: The lowest rate to try. Default: 1, or a quarter of `load.rate` if that is less.
+    min_rate: Positive | None = None
+    #: The search stops when the rates that hold and fail are this close.
     precision: Annotated[float, Meta(ge=0.005, le=1, extra={"typed_as": "share"})] = 0.05
-    replicas_tested: Count = 1
-    peak_qps: Positive | None = None
-    headroom: Share = 0.3  # on top of the peak
-    spares: Annotated[int, Meta(ge=0)] = 1
-    replica_price: NonNegative | None = None
+    replicas_tested: Count = 1  #: How many replicas serve the search.
+    peak_qps: Positive | None = None  #: The peak to plan replicas for.
+    headroom: Share = 0.3  #: Capacity to keep on top of the peak.
+    spares: Annotated[int, Meta(ge=0)] = 1  #: Replicas beyond those needed.
+    replica_price: NonNegative | None = None  #: The price of one replica.
 
 
 # Metric -> how much worse it may get, as typed: `2%`, `10% and 5ms`, 0.02 or `off`.

@@ -3,15 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
+from inspect import getsource
 from typing import Any
 
 from msgspec import inspect
 
 from bench.scenario.demo import DemoSettings
 from bench.scenario.schema import SHORT_FORMS, Scenario
+from bench.scenario.types import Section
 
 Schema = dict[str, Any]
 
+MATRIX = "Dotted keys and their values: one configuration for each combination."
 _NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _AS_TEXT = {
     "truth": "^(true|false|yes|no|on|off)$",
@@ -22,10 +26,23 @@ _AS_TEXT = {
 _BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
 _VARIABLE = {"$ref": "#/definitions/variable"}
 _NULL = {"type": "null"}  # a key with nothing after it keeps its default
+_FIELD = re.compile(r"^(?P<above>(?: {4}#: .*\n)*) {4}(?P<name>\w+): (?P<rest>.*)", re.MULTILINE)
 
 
 def schema_text() -> str:
     return _laid_out(_Builder().scenario(), "") + "\n"
+
+
+@cache
+def descriptions(section: type) -> dict[str, str]:
+    """Each field's `#:` comment, by the field's name."""
+    found = {}
+    for owner in reversed(section.__mro__):
+        if issubclass(owner, Section):
+            for field in _FIELD.finditer(getsource(owner)):
+                comments = re.findall("#: (.*)", field["above"] + field["rest"])
+                found[field["name"]] = " ".join(comments)
+    return found
 
 
 def _laid_out(value: Any, indent: str) -> str:
@@ -48,10 +65,12 @@ class _Builder:
         kind = inspect.type_info(Scenario)
         assert isinstance(kind, inspect.StructType)
         root = self._section(kind)
+        fields = {key: field for key, _, field in dotted_keys(kind)}
         for key, inner in SHORT_FORMS.items():
-            short = next(f.type for name, _, f in _dotted(kind, "") if name == f"{key}.{inner}")
-            root["properties"][key] = _either(root["properties"][key], self.typed(short))
-        root["properties"]["matrix"] = _either(self._matrix(kind), _NULL)
+            full, short = root["properties"][key], self.typed(fields[f"{key}.{inner}"].type)
+            description = full.pop("description")
+            root["properties"][key] = _either(full, short) | {"description": description}
+        root["properties"]["matrix"] = _either(self._matrix(kind), _NULL) | {"description": MATRIX}
         target = self.definitions["TargetSettings"]
         target["if"] = {"properties": {"kind": {"const": "demo"}}, "required": ["kind"]}
         demo = self.typed(inspect.type_info(DemoSettings))
@@ -90,8 +109,10 @@ class _Builder:
         for field in kind.fields:
             typed = self.typed(field.type)
             typed = typed if field.required else _either(typed, _NULL)
-            plain = isinstance(field.default, str | int | float)
-            properties[field.encode_name] = typed | ({"default": field.default} if plain else {})
+            notes: Schema = {"description": descriptions(kind.cls)[field.name]}
+            if isinstance(field.default, str | int | float):
+                notes["default"] = field.default
+            properties[field.encode_name] = typed | notes
         section = {"type": "object", "properties": properties, "additionalProperties": False}
         if required := [field.encode_name for field in kind.fields if field.required]:
             section["required"] = required
@@ -100,7 +121,8 @@ class _Builder:
         return section
 
     def _matrix(self, scenario: inspect.StructType) -> Schema:
-        keys = [*_dotted(scenario, ""), *_dotted(inspect.type_info(DemoSettings), "target.params.")]
+        demo = inspect.type_info(DemoSettings)
+        keys = [*dotted_keys(scenario), *dotted_keys(demo, "target.params.")]
         axes, open_ended = {}, []
         for key, owner, field in keys:
             section = "#" if owner is Scenario else f"#/definitions/{owner.__name__}"
@@ -108,15 +130,16 @@ class _Builder:
             options = _options(field.type)
             if any(isinstance(o, inspect.StructType | inspect.DictType) for o in options):
                 value = _either(value, {"type": "object"})  # `load: {rate: [1, 2]}`
-            axes[key] = _one_or_more(value)
+            axes[key] = _one_or_more(value) | {"description": descriptions(owner)[field.name]}
             free = inspect.DictType | inspect.AnyType | inspect.VarTupleType
             if any(isinstance(option, free) for option in options):
                 open_ended.append(re.escape(key))
         row = {"$ref": "#/definitions/matrix"}
+        include = _one_or_more(row) | {"description": "Each row adds one more configuration."}
         self.definitions["matrix"] = {
-            "description": "Dotted keys and their values: one configuration for each combination.",
+            "description": MATRIX,
             "type": "object",
-            "properties": axes | {"include": _one_or_more(row)},
+            "properties": axes | {"include": include},
             "patternProperties": {rf"^({'|'.join(open_ended)})\.": {}},
             "additionalProperties": False,
         }
@@ -157,10 +180,10 @@ def _options(kind: inspect.Type) -> tuple[inspect.Type, ...]:
     return kind.types if isinstance(kind, inspect.UnionType) else (kind,)
 
 
-def _dotted(kind: inspect.Type, prefix: str) -> Iterator[tuple[str, type, inspect.Field]]:
+def dotted_keys(kind: inspect.Type, prefix: str = "") -> Iterator[tuple[str, type, inspect.Field]]:
     """Every key at any depth, with the section that has it."""
     for option in _options(kind):
         if isinstance(option, inspect.StructType):
             for field in option.fields:
                 yield prefix + field.encode_name, option.cls, field
-                yield from _dotted(field.type, f"{prefix}{field.encode_name}.")
+                yield from dotted_keys(field.type, f"{prefix}{field.encode_name}.")

@@ -16,47 +16,50 @@ from bench.scenario.types import (
 
 
 class Stage(Section):
-    duration: PositiveSeconds
-    rate: NonNegative | None = None
-    concurrency: Count | None = None
-    ramp: bool = False
-    name: str | None = None
+    duration: PositiveSeconds  #: How long the stage lasts.
+    rate: NonNegative | None = None  #: Requests a second, for an open loop.
+    concurrency: Count | None = None  #: Users, for a closed loop.
+    ramp: bool = False  #: Move evenly from the level before.
+    name: str | None = None  #: The stage's name in reports.
 
 
 class Popularity(Section):
-    zipf: NonNegative
+    zipf: NonNegative  #: The question of rank k is drawn with weight k^-zipf.
 
 
 class Load(Section):
-    concurrency: Count | None = None
-    max_rate: Positive | None = None
-    think_time: Seconds = 0.0
-    rate: Positive | None = None
-    arrivals: Literal["poisson", "constant"] = "poisson"
+    concurrency: Count | None = None  #: Closed loop: users who each wait for their reply.
+    max_rate: Positive | None = None  #: Closed loop: a cap in requests a second.
+    think_time: Seconds = 0.0  #: The pause after each reply.
+    rate: Positive | None = None  #: Open loop: requests a second, whatever the service does.
+    arrivals: Literal["poisson", "constant"] = "poisson"  #: Open loop: random or even gaps.
+    #: Open loop: a request over this is not sent. Default: 10,000.
     max_in_flight: Count | None = None
-    stages: tuple[Stage, ...] = ()
-    replay: ExistingPath | None = None
-    replay_speed: Positive = 1.0
-    duration: PositiveSeconds | None = None
-    requests: Count | None = None
-    passes: Count | None = None
-    warmup: Seconds = 0.0
-    warmup_queries: tuple[str, ...] = ()
-    popularity: Popularity | None = None
-    paraphrases: Share = 0.0
-    workers: Count | Literal["auto"] | None = None  # one, or one for each Dask worker
-    scheduler: str | None = None
+    stages: tuple[Stage, ...] = ()  #: Levels of load, one after another.
+    replay: ExistingPath | None = None  #: A query log to send at its own times.
+    replay_speed: Positive = 1.0  #: How many times faster than the log.
+    duration: PositiveSeconds | None = None  #: End the counted load after this time.
+    requests: Count | None = None  #: End it after this many requests.
+    passes: Count | None = None  #: End it after asking each item this many times.
+    warmup: Seconds = 0.0  #: Load that comes first and is not counted.
+    warmup_queries: tuple[str, ...] = ()  #: What the warm-up asks. Default: the golden set.
+    popularity: Popularity | None = None  #: Draw some questions more often, in place of passes.
+    paraphrases: Share = 0.0  #: The share of an item's requests that use another wording.
+    #: Sending processes; `auto` is one for each core. Default: one, or one for each Dask worker.
+    workers: Count | Literal["auto"] | None = None
+    scheduler: str | None = None  #: A Dask scheduler's address, to send from many machines.
 
 
 class Update(Section):
     """Changes the service's data partway; from then on items expect their `updated_answer`."""
 
-    at: Seconds
-    call: Call
+    at: Seconds  #: How far into the counted load.
+    call: Call  #: The request that changes the data.
 
 
 class Cache(Section):
+    #: What goldbench does about the service's cache.
     mode: Literal["as-is", "none", "bypass", "cold", "warm", "mixed"] = "as-is"
-    hit_ratio: Share | None = None
-    probe: bool = False
-    update: Update | None = None
+    hit_ratio: Share | None = None  #: For `mixed`: the share of requests that may hit.
+    probe: bool = False  #: After the load, look for false hits with look-alike questions.
+    update: Update | None = None  #: Change the service's data during the load.

@@ -15,29 +15,30 @@ SHORT_FORMS = {"golden": "path", "cache": "mode"}
 
 
 class Golden(Section):
-    path: ExistingPath
-    columns: dict[str, str] = {}  # our field -> the file's column
-    sheet: str | None = None
-    vectors: ExistingPath | None = None  # an .npy file with a row for each item
+    path: ExistingPath  #: The golden set: a file, or a BEIR folder.
+    columns: dict[str, str] = {}  #: For each of goldbench's fields, the file's column.
+    sheet: str | None = None  #: Which sheet of a workbook to read.
+    vectors: ExistingPath | None = None  #: An .npy file with a row for each item.
 
 
 class Ann(Section):
     """Where the true nearest neighbours come from."""
 
+    #: The service's exact search, the items' `neighbours`, or a search over `vectors`.
     truth: Literal["target", "golden", "vectors"]
-    vectors: ExistingPath | None = None
-    ids: ExistingPath | None = None
-    space: Literal["l2", "cosine", "dot"] = "l2"
+    vectors: ExistingPath | None = None  #: An .npy file of the corpus, a row for each passage.
+    ids: ExistingPath | None = None  #: The id of each row: one a line, or a JSONL corpus.
+    space: Literal["l2", "cosine", "dot"] = "l2"  #: The distance that `truth: vectors` uses.
 
 
 class Good(Section):
-    ttft_ms: Positive | None = None
-    latency_ms: Positive | None = None
+    ttft_ms: Positive | None = None  #: The longest time to the first token.
+    latency_ms: Positive | None = None  #: The longest time to the end of the reply.
 
 
 class Prices(Section):
-    input_per_million: NonNegative = 0.0
-    output_per_million: NonNegative = 0.0
+    input_per_million: NonNegative = 0.0  #: The price of a million input tokens.
+    output_per_million: NonNegative = 0.0  #: The price of a million output tokens.
 
     def cost(self, input_tokens: float, output_tokens: float) -> float:
         return (
@@ -46,30 +47,30 @@ class Prices(Section):
 
 
 class Budget(Section):
-    requests: Count | None = None
-    cost: Positive | None = None
+    requests: Count | None = None  #: A plan that is known to need more is refused.
+    cost: Positive | None = None  #: In the currency of `prices`, which it needs.
 
 
 class Scenario(Section):
-    golden: Golden
-    target: TargetSettings
-    name: str = ""
-    load: Load = Load()
-    stream: bool = False
-    cache: Cache = Cache()
-    reference: bool = False
-    scoring: Scoring = Scoring()
-    ann: Ann | None = None
-    good: Good = Good()
-    slo: tuple[str, ...] = ()
-    require: Literal["all", "any"] = "all"
-    abort_if: tuple[str, ...] = ()
-    prices: Prices | None = None
-    budget: Budget = Budget()
-    repeats: Count = 1
-    capacity: Capacity | None = None
-    tolerances: Tolerances = {}
-    seed: Annotated[int, Meta(ge=0)] = 1
+    golden: Golden  #: The questions and their expected answers. A path alone will do.
+    target: TargetSettings  #: The service under test.
+    name: str = ""  #: Names the report and the run directory. Default: the file's name.
+    load: Load = Load()  #: When requests are sent. Default: one user asks each item once.
+    stream: bool = False  #: Ask for a streamed reply.
+    cache: Cache = Cache()  #: The state of the service's cache. A mode alone will do.
+    reference: bool = False  #: Also ask each item with no load, and pair the replies.
+    scoring: Scoring = Scoring()  #: How replies are scored.
+    ann: Ann | None = None  #: Where the exact nearest neighbours come from.
+    good: Good = Good()  #: Limits that a right reply must meet to count in `good_qps`.
+    slo: tuple[str, ...] = ()  #: Limits on metrics, such as `ttft_ms.p95 <= 800`.
+    require: Literal["all", "any"] = "all"  #: Which configurations must hold the SLOs.
+    abort_if: tuple[str, ...] = ()  #: Conditions that stop the run, such as `error_rate > 50%`.
+    prices: Prices | None = None  #: What tokens cost, in any one currency.
+    budget: Budget = Budget()  #: Hard caps over the whole run. A judge has its own.
+    repeats: Count = 1  #: Run the whole matrix this many times in turn, and pool the records.
+    capacity: Capacity | None = None  #: Settings of `goldbench capacity`.
+    tolerances: Tolerances = {}  #: How much worse each metric may get in `goldbench compare`.
+    seed: Annotated[int, Meta(ge=0)] = 1  #: Fixes the order and the timing of questions.
 
 
 class Configuration(Struct, frozen=True):

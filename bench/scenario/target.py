@@ -26,112 +26,112 @@ Kind = Literal[
 class Call(Section):
     """An untimed HTTP request. A relative `url` is on the target's host."""
 
-    url: str
-    method: str = "POST"
-    headers: dict[str, str] = {}
-    body: Any = None
-    timeout: PositiveSeconds | None = None  # default: the target's
+    url: str  #: Absolute, or a path on the target's host.
+    method: str = "POST"  #: The HTTP method.
+    headers: dict[str, str] = {}  #: Headers to send.
+    body: Any = None  #: A mapping is sent as JSON.
+    timeout: PositiveSeconds | None = None  #: Default: the target's.
 
 
 class Hook(Section):
     """An HTTP call or a command; `{{dotted.key}}` stands for the configuration's setting."""
 
-    url: str | None = None
-    method: str | None = None  # default: GET when it polls, else POST
-    headers: dict[str, str] = {}
-    body: Any = None
-    command: tuple[str, ...] = ()
-    timeout: PositiveSeconds = 300.0
-    background: bool = False  # the command is a server, which runs until the teardown
-    poll: bool = False  # try again until it succeeds
-    until: str | None = None  # poll until this selector holds for the JSON reply
+    url: str | None = None  #: An HTTP call: absolute, or a path on the target's host.
+    method: str | None = None  #: Default: GET when it polls, else POST.
+    headers: dict[str, str] = {}  #: Headers of the call.
+    body: Any = None  #: The call's body. A mapping is sent as JSON.
+    command: tuple[str, ...] = ()  #: A program and its arguments, run with no shell.
+    timeout: PositiveSeconds = 300.0  #: For the whole step.
+    background: bool = False  #: The command is a server, which runs until the teardown.
+    poll: bool = False  #: Try again until it succeeds.
+    until: str | None = None  #: Poll until this selector holds for the JSON reply.
 
 
 class Overlay(Section):
     """What is added to a request to change how the service treats it."""
 
-    headers: dict[str, str] = {}
-    params: dict[str, Any] = {}
+    headers: dict[str, str] = {}  #: Headers to add.
+    params: dict[str, Any] = {}  #: Merged into the request body.
 
 
 class Signal(Section):
     """Where a service says that a cache answered."""
 
-    header: str | None = None
-    field: str | None = None  # a selector over the reply, or over each event's data
-    event: str | None = None  # a selector over each event, where a stream says it otherwise
-    equals: Any = None
-    present: bool = False  # any value is a hit, and none is a miss
+    header: str | None = None  #: The name of a reply header.
+    field: str | None = None  #: A selector over the reply, or over each event's data.
+    event: str | None = None  #: A selector over each whole event of a stream.
+    equals: Any = None  #: The value that means a hit. Default: the usual forms, such as HIT.
+    present: bool = False  #: Any value is a hit, and none is a miss.
 
 
 class CacheControl(Section):
-    bypass: Overlay | None = None
-    reset: Call | None = None
-    hit: Signal | None = None
-    layers: dict[str, Signal] = {}
+    bypass: Overlay | None = None  #: What makes a request skip the cache.
+    reset: Call | None = None  #: The request that empties the cache.
+    hit: Signal | None = None  #: Where a reply says that it came from the cache.
+    layers: dict[str, Signal] = {}  #: The same for each named layer of cache.
 
 
 class ReplySelectors(Section):
     """JMESPath expressions. An empty one turns off the kind's own."""
 
-    answer: str | None = None
-    reasoning: str | None = None
-    refusal: str | None = None  # text that comes in place of an answer
-    contexts: str | None = None
-    context_ids: str | None = None
-    context_scores: str | None = None
-    context_distances: str | None = None  # as scores, where lower is nearer
-    confidence: str | None = None
-    logprobs: str | None = None
-    error: str | None = None
-    refused: str | None = None
-    cut_short: str | None = None
-    input_tokens: str | None = None
-    output_tokens: str | None = None
-    timings: str | None = None  # an object of stage names and durations
+    answer: str | None = None  #: The answer: text, a number, or a list of texts to join.
+    reasoning: str | None = None  #: Thinking, which is timed and never scored.
+    refusal: str | None = None  #: Text that comes in place of an answer.
+    contexts: str | None = None  #: The retrieved passages, best first.
+    context_ids: str | None = None  #: The passages' ids.
+    context_scores: str | None = None  #: The passages' scores, where higher is nearer.
+    context_distances: str | None = None  #: The same, where lower is nearer.
+    confidence: str | None = None  #: The service's confidence in its answer.
+    logprobs: str | None = None  #: The tokens' log-probabilities.
+    error: str | None = None  #: Anything but null, false, 0 or empty fails the request.
+    refused: str | None = None  #: The service's own flag for a refusal.
+    cut_short: str | None = None  #: Its flag for reaching the token limit.
+    input_tokens: str | None = None  #: The prompt's token count, or a list to add up.
+    output_tokens: str | None = None  #: The reply's token count, or a list to add up.
+    timings: str | None = None  #: An object of stage names and durations.
 
 
 class EventSelectors(ReplySelectors):
-    text: str | None = None
-    interim: str | None = None  # answer text that any later `text` replaces
-    done: str | None = None
-    cumulative: bool | None = None
+    text: str | None = None  #: The next piece of the answer.
+    interim: str | None = None  #: Answer text that any later `text` replaces.
+    done: str | None = None  #: True for the end mark, or `eof` for a stream with none.
+    cumulative: bool | None = None  #: Each `text` holds the whole answer so far.
 
 
 class Tls(Section):
-    ca: ExistingPath | None = None
-    cert: ExistingPath | None = None
-    key: ExistingPath | None = None
-    verify: bool = True
+    ca: ExistingPath | None = None  #: A PEM file of the authorities to trust.
+    cert: ExistingPath | None = None  #: A PEM file with the client's certificate.
+    key: ExistingPath | None = None  #: A PEM file with its private key.
+    verify: bool = True  #: Check the server's certificate.
 
 
 class TargetSettings(Section):
-    kind: Kind
-    url: str | None = None
-    path: str | None = None  # added to `url`, unless it is there already
-    stream_path: str | None = None  # in place of `path`, where streams have their own route
-    model: str | None = None
-    collection: str | None = None
-    method: str | None = None
-    headers: dict[str, str] = {}
-    params: dict[str, Any] = {}
-    body: Any = None
-    vars: dict[str, Any] = {}  # sent nowhere; for a matrix to sweep and templates to use
-    timeout: PositiveSeconds = 60.0
-    tls: Tls | None = None
-    proxy: str | None = None  # a URL, or `env` for the usual environment variables
-    traceparent: bool = False
-    reply: ReplySelectors | None = None
-    events: EventSelectors | None = None
-    strip: str | None = None  # a regular expression for what to cut from answers
-    timings_unit: Literal["s", "ms", "us", "ns"] | None = None  # default: ms
-    cache: CacheControl | None = None
-    exact: Overlay | None = None
-    corpus: ExistingPath | None = None
-    callable: str | None = None
-    setup: tuple[Hook, ...] = ()
-    ready: Hook | str | None = None  # a bare URL is polled with GET
-    teardown: tuple[Hook, ...] = ()
+    kind: Kind  #: Which API the service speaks.
+    url: str | None = None  #: The service's host, base address or route.
+    path: str | None = None  #: The route, added to `url` unless it is there already.
+    stream_path: str | None = None  #: In place of `path`, where streams have their own route.
+    model: str | None = None  #: The model or deployment to ask.
+    collection: str | None = None  #: The vector collection to search.
+    method: str | None = None  #: The HTTP method. Default: the kind's own.
+    headers: dict[str, str] = {}  #: Sent with each request; credentials go here.
+    params: dict[str, Any] = {}  #: Merged into the request body; null takes a key out.
+    body: Any = None  #: Replaces the kind's request body. `{{query}}` is the question.
+    vars: dict[str, Any] = {}  #: Values for templates and the matrix; sent nowhere.
+    timeout: PositiveSeconds = 60.0  #: For the whole request, connecting included.
+    tls: Tls | None = None  #: Certificates for HTTPS.
+    proxy: str | None = None  #: A URL, or `env` for the usual environment variables.
+    traceparent: bool = False  #: Send a new W3C `traceparent` with each request.
+    reply: ReplySelectors | None = None  #: Selectors for a whole JSON reply.
+    events: EventSelectors | None = None  #: Selectors for each event of a stream.
+    strip: str | None = None  #: A regular expression for what to cut from answers.
+    timings_unit: Literal["s", "ms", "us", "ns"] | None = None  #: Of `timings`. Default: ms.
+    cache: CacheControl | None = None  #: How to bypass, reset and observe the service's cache.
+    exact: Overlay | None = None  #: What turns a request into an exact search.
+    corpus: ExistingPath | None = None  #: The documents that `kind: demo` answers from.
+    callable: str | None = None  #: For `kind: python`: the function, as `module:name`.
+    setup: tuple[Hook, ...] = ()  #: Steps before each trial.
+    ready: Hook | str | None = None  #: Polled after `setup` until it succeeds. A URL will do.
+    teardown: tuple[Hook, ...] = ()  #: Steps after each trial, even a failed one.
 
     @property
     def ready_hook(self) -> Hook | None:

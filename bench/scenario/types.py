@@ -20,4 +20,8 @@ NonNegative = Annotated[float, Meta(ge=0)]
 
 @dataclass_transform(frozen_default=True)  # tells type checkers what msgspec hands down
 class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A mapping in a scenario file."""
+    """A mapping in a scenario file.
+
+    Describe each field in a `#:` comment, after it or on the lines above it. That text goes into
+    the JSON Schema and the key reference.
+    """

@@ -18,6 +18,17 @@ def test_it_is_a_valid_json_schema():
     Draft7Validator.check_schema(VALIDATOR.schema)
 
 
+def test_every_key_has_a_description():
+    sections = {"Scenario": VALIDATOR.schema} | VALIDATOR.schema["definitions"]
+    lacking = [
+        f"{name}.{key}"
+        for name, section in sections.items()
+        for key, schema in section.get("properties", {}).items()
+        if not schema.get("description")
+    ]
+    assert lacking == [], "describe each in a `#:` comment beside its field"
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("scenarios/*.yaml")), ids=lambda path: path.name)
 def test_every_sample_scenario_is_valid(path):
     VALIDATOR.validate(YAML(typ="safe").load(path))
