@@ -21,7 +21,7 @@ FORMAT = 1
 _MANIFEST = "scenario.json"
 _OURS = (
     *("scenario.json", "golden*.jsonl", "records", "trials", "histograms", "neighbours"),
-    *("reviews.json", "summary.*", "report.html", "junit.xml", "*.csv"),
+    *("scores", "reviews.json", "summary.*", "report.html", "junit.xml", "*.csv"),
 )
 _BATCH_BYTES = 1 << 20
 

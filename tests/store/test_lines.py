@@ -1,0 +1,51 @@
+import time
+from itertools import chain
+from random import Random
+
+import pytest
+
+from bench.errors import BadInput
+from bench.store.lines import LineAppender, either_form, read_lines, write_lines
+
+
+def all_lines(path):
+    return list(chain.from_iterable(read_lines(either_form(path))))
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_lines_of_any_length_come_back_and_the_other_form_goes(tmp_path, compress):
+    path = tmp_path / "001.jsonl"
+    lines = [b"x" * size for size in (1, 700_000, 3_000_000, 5, 700_000)]
+    write_lines(path, [b"old\n"], compress=not compress)
+    write_lines(path, (line + b"\n" for line in lines), compress=compress)
+    assert all_lines(path) == lines
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("name", ["001.jsonl", "001.jsonl.zst"])
+def test_a_batch_can_be_read_before_the_file_is_closed(tmp_path, name):
+    appender, deadline = LineAppender(tmp_path / name), time.monotonic() + 30
+    appender.append(b"the same line\n" * 50_000)
+    while not appender.size and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert len(all_lines(tmp_path / "001.jsonl")) == 50_000
+    appender.close()
+
+
+def test_a_passage_is_stored_once_however_long_ago_it_was_seen(tmp_path):
+    random, appender = Random(1), LineAppender(tmp_path / "001.jsonl.zst")
+    passages = [random.randbytes(1000).hex().encode() + b"\n" for _ in range(3000)]
+    for _ in range(3):
+        appender.append(b"".join(random.sample(passages, len(passages))))
+    appender.close()
+    assert appender.size < 1.2 * 1000 * len(passages)
+    assert len(all_lines(tmp_path / "001.jsonl")) == 9000
+
+
+def test_a_changed_byte_in_a_compressed_file_is_noticed(tmp_path):
+    write_lines(tmp_path / "001.jsonl", [Random(1).randbytes(1000)], compress=True)
+    stored = bytearray((file := tmp_path / "001.jsonl.zst").read_bytes())
+    stored[500] ^= 1
+    file.write_bytes(stored)
+    with pytest.raises(BadInput, match="is damaged"):
+        all_lines(tmp_path / "001.jsonl")
