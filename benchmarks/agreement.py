@@ -16,12 +16,13 @@ from tabulate import tabulate
 
 from bench.scoring.rules.grounding import ground
 from bench.scoring.rules.verdict import assess_answer
+from bench.text.scripts import HAN
 from benchmarks.agreement_data import DATA, Part, Row, chinese, labelled
 from benchmarks.agreement_speed import print_speed
 
 Judge = Callable[[Row], bool]
 
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+_WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
 _KEYWORDS = re.compile(
     r"sorry|cannot|can't|can not|unable|not able|do not have|don't have|do not know|don't know"
     r"|抱歉|对不起|无法|不知道"

@@ -14,9 +14,9 @@ from tabulate import tabulate
 
 from bench.demo.embed import minilm_embedder
 from bench.scoring.rules.grounding import ground
-from bench.scoring.rules.passage import sentences
 from bench.scoring.rules.statements import statements
 from bench.scoring.rules.verdict import assess_answer
+from bench.text.sentences import sentences
 from benchmarks.agreement import agreement, auroc
 from benchmarks.agreement_data import Row, labelled
 

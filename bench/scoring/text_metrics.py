@@ -9,10 +9,11 @@ from typing import Any
 
 from bench.golden.item import Item
 from bench.scoring.rules.matching import match
-from bench.scoring.rules.passage import sentence_tokens, sentences
+from bench.scoring.rules.passage import sentence_tokens
 from bench.text.normalise import clean, tokens
+from bench.text.scripts import HAN_CHARACTER
+from bench.text.sentences import sentences
 
-_CHINESE = re.compile("[\u3400-\u9fff]")
 _ENGLISH_WORD = re.compile(r"[a-z]+(?:['’][a-z]+)?")
 _SYLLABLE = re.compile(r"[aeiouy]+")
 _SILENT_END = re.compile(r"(?:[^aeiouyl]e|[aeiouy]le|[^aeiouytd]ed|[^aeiouyscgxzhl]es)$")
@@ -34,7 +35,7 @@ def text_measures(
             measures["rouge_l"] = max(rouge_l(_tokens(phrase), words) for phrase in expected)
         for name in ("bleu", "chrf"):
             if name in extra:
-                metric = _sacrebleu(name, any(map(_CHINESE.search, (text, *expected))))
+                metric = _sacrebleu(name, any(map(HAN_CHARACTER.search, (text, *expected))))
                 measures[name] = min(metric.sentence_score(text, expected).score / 100, 1.0)
     if not refused:
         measures["answer_length"] = float(len(words))
@@ -82,7 +83,7 @@ def _readability(text: str, length: int) -> dict[str, float]:
     measures = {"sentence_length": length / count}
     words = _ENGLISH_WORD.findall(text.lower())
     # Flesch's formula was fitted to English, and means nothing for Chinese.
-    if len(words) > len(_CHINESE.findall(text)):
+    if len(words) > len(HAN_CHARACTER.findall(text)):
         syllables = sum(
             max(1, len(_SYLLABLE.findall(word)) - bool(_SILENT_END.search(word))) for word in words
         )

@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-from bench.text.numerals import HAN, in_digits, plain
+from bench.text.numerals import in_digits, plain
+from bench.text.scripts import HAN_CHARACTER, INDIC, UNSPACED
 from bench.text.thinking import without_thinking
 
 _REFERENCES = re.compile(
@@ -36,10 +37,12 @@ _FOLDED_ASCII = "\0-@\\[-\x7f"
 _UNFOLDED = re.compile(f"[^{_FOLDED_ASCII}]")
 _VARIANTS = dict(zip("‘’ʼ“”‐‑‒–−⁄〜øłđı", "'''\"\"-----/~oldi", strict=True))
 _VARIANTS |= {"æ": "ae", "œ": "oe", "—": " - ", "½": " 1/2"}
-_TOKEN = re.compile(
-    rf"[{HAN}%$€£¥]|v(?=\d+\.\d)|\d+(?:\.\d+){{2,}}|(?:(?<![a-z\d%.-])-)?\d+(?:\.\d+)?"
-    rf"|[^\W\d_{HAN}][^\W_{HAN}]*"
+_TOKEN = (
+    rf"[{UNSPACED}%$€£¥]|v(?=\d+\.\d)|\d+(?:\.\d+){{2,}}|(?:(?<![a-z\d%.-])-)?\d+(?:\.\d+)?"
+    rf"|[{INDIC}]+|[^\W\d_{UNSPACED}][^\W_{UNSPACED}]*(?:\+\+|#)?"
 )
+_TOKENS = re.compile(_TOKEN)
+_TOKENS_AND_MARKS = re.compile(rf"{_TOKEN}|[,;!?。、\n:()&]|\.(?![a-z])")
 
 
 def clean(answer: str) -> str:
@@ -78,10 +81,15 @@ def fold(text: str) -> str:
 def tokens(text: str) -> list[str]:
     """Folded words, Chinese characters, and numbers by value ("1200", "2.5", "-3")."""
     text = in_digits(fold(text))
-    found: list[str] = _TOKEN.findall(text)
+    found: list[str] = _TOKENS.findall(text)
     if "." not in text:
         return found
     return [plain(token) if token.count(".") == 1 else token for token in found]
+
+
+def tokens_and_marks(folded: str) -> list[str]:
+    """The tokens of a folded text, with the punctuation between them and its numbers as written."""
+    return _TOKENS_AND_MARKS.findall(folded)
 
 
 class _Folded(dict[str, str]):
@@ -91,7 +99,8 @@ class _Folded(dict[str, str]):
         parts = _VARIANTS.get(char) or unicodedata.normalize("NFKD", char).casefold()
         parts = str(int(char)) if char.isdecimal() else parts
         folded = "".join(_VARIANTS.get(part, part) for part in _UNSEEN.sub("", parts))
-        self[char] = _simplify()(folded) if "\u3400" <= folded <= "\u9fff" else folded
+        folded = unicodedata.normalize("NFC", folded)  # a Korean syllable is one character
+        self[char] = _simplify()(folded) if HAN_CHARACTER.match(folded) else folded
         return self[char]
 
 

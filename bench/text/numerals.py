@@ -3,8 +3,6 @@
 import re
 from decimal import Decimal
 
-HAN = "\u3400-\u9fff"
-
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"

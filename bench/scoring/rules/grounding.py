@@ -12,16 +12,16 @@ from bench.scoring.rules.passage import (
     NEGATIONS,
     Passage,
     equivalent_terms,
-    is_chinese,
     is_number,
     negated,
     passage,
     quantities,
-    stem,
 )
 from bench.scoring.rules.statements import Statement, statements
 from bench.scoring.rules.units import UNITS
 from bench.text.normalise import clean, tokens
+from bench.text.scripts import HAN, UNSPACED, is_unspaced
+from bench.text.stem import stem
 
 # A statement loses nothing until this share of its words is new, and everything from that share.
 REWORDED, INVENTED = 0.15, 0.7
@@ -29,13 +29,10 @@ SLACK = 2  # words; one new word says little about a short statement
 CHARACTER = 0.5  # a Chinese word has about two
 NEW_NAME = 0.25  # the most that a statement keeps when it brings in a name
 OWN_VOICE = 2  # words; no passage vouches for what the speaker adds about itself
-FEW = 10  # passages, which are quicker to search one by one than to merge
 _SELF = frozenset({"i", "my"})
-_HAN_FUNCTION = "".join(sorted(filter(is_chinese, FUNCTION_WORDS)))
-_HAN_RUN = re.compile(rf"[^\0-\u33ff\ua000-\U0010ffff{_HAN_FUNCTION}]+")  # of substance
-_NAME = re.compile(
-    r"[A-Z](?:(?<=[\w,] .)\w+|(?<=[\u3400-\u9fff].)[A-Za-z]+|(?<=^.)\w+(?= [A-Z][a-z]))"
-)
+_CHARACTER_RUN = re.compile(f"[{UNSPACED}]+")
+_FUNCTION_CHARACTERS = {ord(word): " " for word in FUNCTION_WORDS if is_unspaced(word)}
+_NAME = re.compile(rf"[A-Z](?:(?<=[\w,] .)\w+|(?<=[{HAN}].)[A-Za-z]+|(?<=^.)\w+(?= [A-Z][a-z]))")
 _YES_OR_NO = re.compile(
     r"^\s*(?:is|are|was|were|do|does|did|has|have|can(?! you)|will|must)\b|是否|是不是|吗", re.I
 )
@@ -67,10 +64,7 @@ def ground(answer: str, contexts: Sequence[str], query: str = "") -> Grounding:
 
 class _Support:
     def __init__(self, passages: list[Passage], query: Passage) -> None:
-        if len(passages) > FEW:
-            self._known = [frozenset[str]().union(*(found.terms for found in passages))]
-        else:
-            self._known = [found.terms for found in passages]
+        self._known = [found.terms for found in passages]
         self._passages, self._query = passages, query
 
     @cached_property
@@ -153,7 +147,7 @@ def _chinese_forms(claim: Statement) -> tuple[set[str], set[str]]:
     if claim.text.isascii():
         return set(), set()
     text = "".join(claim.words)
-    runs = _HAN_RUN.findall(text)
+    runs = _CHARACTER_RUN.findall(text.translate(_FUNCTION_CHARACTERS))
     characters = set("".join(runs))
     return characters, {*map(add, text, text[1:]), *characters.intersection(runs)}
 

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bench.scoring.rules.excerpt import around_quote
 from bench.scoring.rules.facts import Date, Fact, Quantity, agrees
 from bench.scoring.rules.parsed_answer import ParsedAnswer
 from bench.scoring.rules.phrases import (
@@ -65,7 +64,7 @@ def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -
     phrases, question = read_phrases(tuple(expected)), read_question(query)
     if quoted := _match_quote(phrases, text, folded, question):
         return quoted
-    answer = ParsedAnswer(text, folded, phrases, whole=bool(question.options))
+    answer = ParsedAnswer(text, folded, phrases)
     best = None
     for phrase in phrases:
         result = _match_phrase(phrase, answer, question)
@@ -82,15 +81,27 @@ def _match_quote(
 ) -> Match | None:
     """A sure match that needs only the words near it, as most right answers do."""
     for phrase in phrases:
-        is_long = len(phrase.plain) > (1 if phrase.is_chinese else 3)  # not "IT" or "WHO"
+        is_long = len(phrase.plain) > (1 if phrase.by_character else 3)  # not "IT" or "WHO"
         if not is_long or phrase.is_address or phrase.words <= question.asked:
             continue
-        if near := around_quote(folded, phrase):
-            answer = ParsedAnswer(text, near, (phrase,), whole=True)
+        if near := _around_quote(folded, phrase):
+            answer = ParsedAnswer(text, near, (phrase,))
             result = _match_spans(answer.spans(phrase, {}), phrase, answer, question)
             if result.found and result.sure:
                 return result
     return None
+
+
+def _around_quote(text: str, phrase: Phrase) -> str:
+    """The phrase where it first stands word for word, with room for a denial on each side."""
+    at = text.find(phrase.plain)
+    if at < 0:
+        return ""
+    end = at + len(phrase.plain)
+    if phrase.by_character:
+        return text[max(0, at - 15) : end + 8]
+    start, end = text.rfind(" ", 0, max(0, at - 50)) + 1, text.find(" ", end + 25)
+    return text[start:end] if end > 0 else text[start:]
 
 
 def _match_phrase(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> Match | None:
@@ -116,7 +127,9 @@ def _match_terms(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion)
         if not places[fact] and not _may_omit(fact, phrase, answer, question):
             # The "One" of "One Direction" is not always read as a number.
             is_wordy = phrase.is_name and phrase.words and phrase.text.replace(" ", "").isalpha()
-            return (is_wordy and _match_literally(phrase, answer)) or _missing(fact, phrase, answer)
+            if is_wordy and (literal := _match_literally(phrase, answer)):
+                return literal
+            return _missing(fact, phrase, answer)
     spans = answer.spans(phrase, places)
     if spans:
         return _match_spans(spans, phrase, answer, question)
@@ -192,7 +205,8 @@ def _less_precise(date: Date, answer: ParsedAnswer, question: ParsedQuestion) ->
         elif isinstance(said, Quantity) and said.is_year and said not in question.asked:
             if said.number != str(date.year):
                 return []
-            places += [at] * question.asks_for_year
+            if question.asks_for_year:
+                places.append(at)
     return places
 
 
@@ -274,7 +288,7 @@ def _match_spans(
             and (phrase.is_name or before in ("vice", "deputy", "副"))
         ):
             objection = f'puts "{before}" before'
-        elif phrase.is_chinese and _runs_on(answer.terms[last + 1 : last + 4]):
+        elif phrase.by_character and _runs_on(answer.terms[last + 1 : last + 4]):
             objection = "names something longer than"
         elif is_echo and _echoes(first, last, phrase, answer, question):
             objection = objection or "only repeats the question's"
@@ -297,9 +311,8 @@ def _echoes(
     if not question.options.isdisjoint(phrase.terms):
         rivals = question.options - phrase.words
         earlier = answer.sentence_before(first)
-        is_restated = "or" in answer.terms[max(0, first - 2) : last + 2] or answer.terms[
-            last + 1 : last + 3
-        ] == ["还", "是"]
+        near = answer.terms[max(0, first - 2) : last + 2]
+        is_restated = "or" in near or answer.terms[last + 1 : last + 3] == ["还", "是"]
         return (
             is_restated
             or "than" in earlier[-2:]

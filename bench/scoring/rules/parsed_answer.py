@@ -8,7 +8,6 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from bench.scoring.rules.excerpt import excerpt
 from bench.scoring.rules.facts import Quantity, agrees
 from bench.scoring.rules.phrases import STOP_WORDS, Phrase
 from bench.scoring.rules.terms import FILLERS, PAUSE, STOP, Term, read_words, reword, with_facts
@@ -22,12 +21,11 @@ _CAPITALS = re.compile(r"[A-Z][a-z]+(?: (?:of |for |and |the )?[A-Z][a-z]+){1,6}
 
 
 class ParsedAnswer:
-    def __init__(self, text: str, folded: str, phrases: Sequence[Phrase], whole: bool) -> None:
-        """Reads no more than the phrases need, since most of the scoring time goes here."""
+    def __init__(self, text: str, folded: str, phrases: Sequence[Phrase]) -> None:
+        """Reads numbers and dates only if a phrase has some, since they take most of the time."""
         self.text, self.folded = text, folded
         has_facts = any(phrase.facts for phrase in phrases)
         plain = in_digits(reword(folded)) if has_facts else reword(folded)
-        plain = plain if whole else excerpt(plain, phrases)
         self.terms, self.facts = with_facts(plain) if has_facts else (read_words(plain), [])
         self.words = set(self.terms)
         self._places: dict[Term, list[int]] = {}
@@ -63,7 +61,7 @@ class ParsedAnswer:
     def spans(self, phrase: Phrase, facts: Mapping[Term, list[int]]) -> list[tuple[int, int]]:
         """Where the phrase stands in its own order, fillers and commas aside."""
         if not phrase.words <= self.words:
-            return [] if phrase.is_chinese else self._spans_respaced(phrase.letters)
+            return [] if phrase.by_character else self._spans_respaced(phrase.letters)
         head, *tail = phrase.terms
         spans = []
         for first in facts[head][:MOST_PLACES] if head in facts else self.places(head):

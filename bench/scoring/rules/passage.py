@@ -1,6 +1,5 @@
-"""Sentences and terms. A load test meets each retrieved passage often, so each is read once."""
+"""A retrieved passage as terms. A load test meets each passage often, so each is read once."""
 
-import re
 import sys
 from array import array
 from collections import Counter
@@ -8,22 +7,15 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from itertools import compress, count, pairwise
-from operator import add
 
 from msgspec import Struct
 
 from bench.scoring.rules.memo import Memo
 from bench.scoring.rules.units import UNITS, same_measure
 from bench.text.normalise import tokens
+from bench.text.scripts import is_unspaced
+from bench.text.stem import stem
 
-# It opens with one class of characters, which the regex engine can skip ahead to.
-_SENTENCE_END = re.compile(
-    r"([.!?。！？；\n](?:(?<=\n)|(?<=[。！？；])[”’」』）]?|(?<=[\u3400-\u9fff].)(?=[\u3400-\u9fff])"
-    r"|(?<!\b[A-Z]\.)(?<!\b[a-z]\.[a-z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs|Jr|Mt)\.)(?<!\bMrs\.)"
-    r"[\"”’)]?(?=[ \t])))"
-)
-_INFLECTION = re.compile(r"(?<=...)(?:ings?|i?ed|i?es|(?<!s)s|i?ly)$")
-_DERIVATION = re.compile(r"(?<=...)(?:ation|ate?|ment|ion|ness|ive|ing|er|e|y)$")
 FUNCTION_WORDS = frozenset(
     """a an the and or but if then else so as of at by for from in into on onto to with within
     without about over under up down out off than that this these those there here it its itself
@@ -55,35 +47,17 @@ class Passage(Struct, frozen=True):
     shingles: Sequence[int]  # a hash of each run of three tokens
 
 
-def sentences(text: str) -> list[str]:
-    pieces = _SENTENCE_END.split(text + "\n")
-    return list(filter(None, map(str.strip, map(add, pieces[::2], pieces[1::2]))))
-
-
 # An answer's sentences are wanted twice in a row: for groundedness, then for the text measures.
 sentence_tokens = Memo[str, list[str]](tokens, len, 20_000).__getitem__
-
-
-def is_chinese(token: str) -> bool:
-    return "\u3400" <= token[0] <= "\u9fff"
 
 
 def is_number(token: str) -> bool:
     return token[-1].isdecimal() and not token[0].isalpha()
 
 
-@lru_cache(maxsize=32768)
-def stem(token: str) -> str:
-    """Crude, but the same on both sides: "charges", "charged" and "charging" meet."""
-    if len(token) < 4 or not token.isalpha():
-        return token
-    root = _DERIVATION.sub("", _INFLECTION.sub("", token))
-    return (root[:-1] if root[-1] == root[-2] else root)[:7]
-
-
 def terms(words: Sequence[str]) -> list[str]:
     """Stems, and each pair of neighbouring Chinese characters."""
-    pairs = [a + b for a, b in pairwise(words) if a >= "\u3400" and b >= "\u3400"]
+    pairs = [a + b for a, b in pairwise(words) if is_unspaced(a) and is_unspaced(b)]
     return [*map(stem, words), *pairs]
 
 
@@ -101,7 +75,7 @@ def quantities(words: Sequence[str], numbers: set[str]) -> Iterator[tuple[int, U
 
 @lru_cache(maxsize=8192)
 def _unit(*words: str) -> Unit | None:
-    glue = "" if is_chinese(words[0]) else " "
+    glue = "" if is_unspaced(words[0]) else " "
     for length in range(len(words), 0, -1):
         if unit := UNITS.get(glue.join(words[:length])):
             return None if unit[0] == "count" else unit
@@ -133,7 +107,7 @@ def negated(words: Sequence[str]) -> list[str]:
         if "only" not in (after := words[place + 1 : place + 4]):
             after = [w for w in after if w not in FUNCTION_WORDS]
             if after:
-                found.append("".join(after[:2]) if is_chinese(after[0]) else stem(after[0]))
+                found.append("".join(after[:2]) if is_unspaced(after[0]) else stem(after[0]))
     return found
 
 

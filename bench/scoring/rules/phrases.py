@@ -15,23 +15,21 @@ from bench.scoring.rules.terms import (
     PAUSE,
     STOP,
     Term,
-    is_han,
+    is_character,
     read_terms,
     read_words,
     reword,
 )
 from bench.text.normalise import fold
-from bench.text.numerals import HAN
+from bench.text.scripts import HAN
 
 STOP_WORDS = FILLERS | JOINS | {PAUSE, STOP}
 _FILLER_OR_PAUSE = FILLERS | {PAUSE}
 _ASIDE = re.compile(r"[(（][^()（）]{0,200}[)）]| metro(?:politan)? (?:area|region)\b")
 _LABEL = re.compile(
-    r"(?<=[a-z] )[AI]\b(?! [a-z])|\bIT\b|A(?<![A-Za-z]A)(?= ?[\u3400-\u9fff])|"
-    r"(?<=[\u3400-\u9fff])A\b"
+    rf"(?<=[a-z] )[AI]\b(?! [a-z])|\bIT\b|A(?<![A-Za-z]A)(?= ?[{HAN}])|(?<=[{HAN}])A\b"
 )
 _NAME_WORD = re.compile(r"[^\W\d_]+")
-_HAN_RUN, _OTHER_RUN = re.compile(f"[{HAN}]+"), re.compile(rf"[^\W\d{HAN}]+")
 _PARTICLES = frozenset(("the", "of", "in", "at", "on", "as", "for", "near", "and", "s"))
 _PARTICLES |= {"de", "van", "von", "da", "di", "la", "le", "bin", "del", "du", "der", "al"}
 _ASKS_NEGATIVE = re.compile(r"exclu|except|avoid|prohibit|forbid|\bban|\black|排除|除外|避免|缺")
@@ -41,7 +39,7 @@ _ASKS_FOR_FACT = re.compile(
 _ASKS_FOR_NAME = re.compile(r"^(?:who|where)\b")
 _ASKS_FOR_YEAR = re.compile(r"(?:what|which) year|^when (?:did|was|were) |哪一?年(?!哪)")
 _ADDRESS = re.compile(r"\s*(?:[\w.+-]+@|https?://)\S+\s*", re.A)
-_ARTICLE = re.compile("(?<![第十零])一[个种条座位名部项款家](?=[\u3400-\u9fff]{4})")
+_ARTICLE = re.compile(f"(?<![第十零])一[个种条座位名部项款家](?=[{HAN}]{{4}})")
 _ONE_OF = re.compile(r"\b(\w{1,40}),? or (?:the |an? |in |with )?(\w+)|(\w{2}),?还是(\w{2})")
 
 
@@ -66,7 +64,6 @@ class Phrase(Struct, frozen=True):
     letters: str  # so that "steam ship" is "steamship"
     stance: bool | None  # the yes or no that it opens with
     plain: str  # its folded text, if it is only words: no value, no yes, no or not
-    anchors: frozenset[str]  # pieces of it, by which to find the clauses worth reading
     names: frozenset[Term]  # the words that it capitalises, but for a sentence's first
     initials: str  # of a name
     any_item: bool  # its items are joined by "or"
@@ -74,7 +71,7 @@ class Phrase(Struct, frozen=True):
     is_tight: bool  # a short name, whose parts must stand together
     ends_in_letter: bool  # "Plan B"
     is_name: bool
-    is_chinese: bool
+    by_character: bool  # it is in a script such as Chinese
 
 
 @lru_cache(maxsize=8192)
@@ -127,22 +124,22 @@ def _read(shown: str, text: str) -> Phrase:
         stance, folded = opening
     every = read_terms(_ARTICLE.sub("", folded))
     # The A of "Plan A" and the whole of "The Who" are no fillers.
-    unsaid = STOP_WORDS - {label.lower() for label in _LABEL.findall(text)}
-    if unsaid.issuperset(every):
-        unsaid = frozenset((PAUSE, STOP))
+    dropped = STOP_WORDS - {label.lower() for label in _LABEL.findall(text)}
+    if dropped.issuperset(every):
+        dropped = frozenset((PAUSE, STOP))
     terms: list[Term] = []
     cuts, between = {0}, dict[int, frozenset[Term]]()
     for term in every:
-        if term not in unsaid:
+        if term not in dropped:
             terms.append(term)
         elif terms:
             between[len(terms)] = FILLERS if term in FILLERS else _FILLER_OR_PAUSE
             if term not in FILLERS:
                 cuts.add(len(terms))
     words = [term for term in terms if isinstance(term, str)]
-    is_chinese = any(map(is_han, words))
+    by_character = any(map(is_character, words))
     items = [range(*ends) for ends in pairwise(sorted(cuts | {len(terms)}))]
-    is_short = all(len(item) <= (7 if is_chinese else 3) for item in items)
+    is_short = all(len(item) <= (7 if by_character else 3) for item in items)
     if not is_short or (len(items) < 3 and JOINS.isdisjoint(every)):
         items = [range(len(terms))]
     names = [word for word in _NAME_WORD.findall(text) if word not in _PARTICLES]
@@ -159,25 +156,14 @@ def _read(shown: str, text: str) -> Phrase:
         letters="".join(words) if len(words) == len(terms) and NOT not in words else "",
         stance=stance,
         plain=plain if len(words) == len(terms) and stance is None and NOT not in words else "",
-        anchors=_anchors(plain, terms, items) if words else frozenset(),
         names=frozenset(
             read_words(fold(" ".join(w for w in names[is_sentence:] if w[0].isupper())))
         ),
         initials="".join(word[0] for word in names if word != "The") if is_name else "",
         any_item=JOINS.intersection(every) in ({"or"}, {"或"}, {"或", "、"}),
         is_address=bool(_ADDRESS.fullmatch(text)),
-        is_tight=len(terms) <= 4 if is_chinese else is_name and not between,
+        is_tight=len(terms) <= 4 if by_character else is_name and not between,
         ends_in_letter=bool(words) and len(words[-1]) == 1 and words[-1].isascii(),
         is_name=is_name,
-        is_chinese=is_chinese,
+        by_character=by_character,
     )
-
-
-def _anchors(plain: str, terms: list[Term], items: list[range]) -> frozenset[str]:
-    """Pairs of Chinese characters, those that have no such neighbour, and the starts of words."""
-    runs = _HAN_RUN.findall(plain)
-    anchors = {run[at : at + 2] for run in runs for at in range(len(run) - 1 or 1)}
-    for item in items if runs else ():
-        chars = [str(term) for term in terms[item.start : item.stop] if is_han(term)]
-        anchors.update(map("".join, pairwise(chars)) if len(chars) > 1 else chars)
-    return frozenset(anchors).union(word[:3] for word in _OTHER_RUN.findall(plain))

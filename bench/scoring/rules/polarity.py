@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence, Set
 
-from bench.scoring.rules.terms import FILLERS, NOT, PAUSE, STOP, Term, stem
+from bench.scoring.rules.terms import FILLERS, NOT, PAUSE, STOP, Term
+from bench.text.sentences import sentences
+from bench.text.stem import stem
 
 _MODALS = "可以|能够|能|会|支持|需要|允许|有|行|对|是|正确|包含|包括|要|用|可"
 _YES = (
@@ -15,7 +17,6 @@ _OPENING = re.compile(
     rf"\W{{0,9}}(?:(?:the (?:short )?answer is|answer|答案?是?|抱歉|sorry|unfortunately)\W{{0,3}})?"
     rf"(?:(?P<yes>{_YES})|{_NO})(?: ?[,.;:!。\n(\"]| -|\W{{0,9}}\Z)"
 )
-_SENTENCE = re.compile(r"[^.!?;。\n]{1,400}")
 _CONTRAST = re.compile(
     r"\b(?:but|unless|except|although|if)\b|但|除非|不过|,(?= ?(?:不用|无需|no need|so ))"
 )
@@ -57,9 +58,10 @@ def opening_stance(folded: str) -> tuple[bool, str] | None:
 
 def main_clause(folded: str) -> str:
     """The first statement without its exceptions, or nothing if it takes no side."""
-    for sentence in _SENTENCE.finditer(folded, 0, 2000):
-        if not folded.startswith("?", sentence.end()):
-            clauses = [part for part in _CONTRAST.split(sentence[0]) if len(part.strip()) > 2]
+    for sentence in sentences(folded[:2000]):
+        if not sentence.endswith("?"):
+            parts = _CONTRAST.split(sentence.rstrip(".!。").partition(";")[0])
+            clauses = [part for part in parts if len(part.strip()) > 2]
             clause = next((part for part in clauses if "sorry" not in part), "")
             return "" if _UNKNOWN.search(clause) else clause
     return ""

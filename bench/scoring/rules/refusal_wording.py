@@ -2,8 +2,6 @@
 
 import re
 
-from bench.text.numerals import HAN
-
 
 def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
@@ -171,7 +169,6 @@ def _declining_words(clause: str) -> re.Match[str] | None:
     return _ENGLISH.search(clause) if _ENGLISH_CUE.search(clause) else None
 
 
-HAN_CHAR = re.compile(f"[{HAN}]")
 APOLOGIES = ("sorry", "apolog", "unfortunately", "抱歉", "对不起", "遗憾")
 YES_NO = _any(r"(?:yes|no|是的|可以|不可以|不能|不行)\W*$")
 

@@ -7,7 +7,8 @@ from bench.scoring.rules.facts import Date, Fact, Quantity
 from bench.scoring.rules.parsed_answer import MOST_PLACES, ParsedAnswer
 from bench.scoring.rules.phrases import STOP_WORDS, ParsedQuestion, Phrase
 from bench.scoring.rules.polarity import DENIALS, OPPOSITE, is_denied
-from bench.scoring.rules.terms import FILLERS, NOT, Term, is_han, stem
+from bench.scoring.rules.terms import FILLERS, NOT, Term, is_character
+from bench.text.stem import stem
 
 # From this many words on, a phrase is a statement, and other words may say part of it.
 _LONG = 4
@@ -38,7 +39,7 @@ _HAN_LINKS = frozenset("叫名称位有属自从到去用即指作做像成说�
 
 # The worth of the phrase's next term, by how far on it stands in the answer; best first.
 _COMPANY = ((1, 4), (2, 3), (3, 2), (-1, 2), (-2, 2), (-3, 1), (4, 1), (5, 1))
-_HAN_COMPANY = ((1, 4), (2, 1))
+_CHARACTER_COMPANY = ((1, 4), (2, 1))
 
 Places = Mapping[Term, list[int]]
 Placed = list[int | None]  # for each of the phrase's terms, where the answer has it
@@ -54,7 +55,7 @@ def reworded(
     present = sum(
         phrase.terms[index] in answer.words or phrase.terms[index] in facts for index in news
     )
-    needs_half = phrase.is_chinese and not (phrase.facts and question.asks_for_fact)
+    needs_half = phrase.by_character and not (phrase.facts and question.asks_for_fact)
     if not present or (needs_half and 2 * present < len(news)):
         return None
     placed = _without_strays(phrase, _place(phrase, answer, facts))
@@ -86,7 +87,7 @@ def _news(phrase: Phrase, question: ParsedQuestion) -> list[int]:
         for index, term in enumerate(terms)
         if term not in question.asked
         or (
-            is_han(term)
+            is_character(term)
             and terms[index : index + 2] not in pairs
             and terms[index - 1 : index + 1] not in pairs
         )
@@ -97,7 +98,7 @@ def _is_label(term: Term, phrase: Phrase) -> bool:
     """A model number, or the B of "B座", which no other word can say."""
     if not isinstance(term, str):
         return False
-    return not term.isalpha() or (phrase.is_chinese and len(term) == 1 and term.isascii())
+    return not term.isalpha() or (phrase.by_character and len(term) == 1 and term.isascii())
 
 
 def _place(phrase: Phrase, answer: ParsedAnswer, facts: Places) -> Placed:
@@ -105,7 +106,7 @@ def _place(phrase: Phrase, answer: ParsedAnswer, facts: Places) -> Placed:
     options = [
         facts[term][:MOST_PLACES] if term in facts else answer.places(term) for term in phrase.terms
     ]
-    weights = _HAN_COMPANY if phrase.is_chinese else _COMPANY
+    weights = _CHARACTER_COMPANY if phrase.by_character else _COMPANY
     placed: Placed = []
     for index, own in enumerate(options):
         before = options[index - 1] if index else []
@@ -117,7 +118,9 @@ def _place(phrase: Phrase, answer: ParsedAnswer, facts: Places) -> Placed:
                 best, most = at, company
         # One Chinese character on its own is chance.
         is_chance = (
-            not most and is_han(phrase.terms[index]) and range(index, index + 1) not in phrase.items
+            not most
+            and is_character(phrase.terms[index])
+            and range(index, index + 1) not in phrase.items
         )
         placed.append(None if is_chance else best)
     return placed
@@ -152,7 +155,7 @@ def _replaced(
                 if at is None or not isinstance(wanted, str):
                     continue
                 if other_at is not None and (
-                    not phrase.is_tight or -3 <= (other_at - at) * step <= 3 - phrase.is_chinese
+                    not phrase.is_tight or -3 <= (other_at - at) * step <= 3 - phrase.by_character
                 ):
                     continue
                 other = _beside(answer, at, step, phrase.between.get(right, ()))
@@ -206,7 +209,7 @@ def _heads_another(
     """Whether what is left of the phrase belongs to something else: "credit card" for "store
     credit", or "100 miles" for "100 knots"."""
     kept = [at for at in placed if at is not None]
-    if len(kept) > 1 or phrase.is_chinese:
+    if len(kept) > 1 or phrase.by_character:
         return False
     said = answer.terms[kept[0]]
     if isinstance(said, Quantity):
@@ -222,7 +225,7 @@ def _heads_another(
 
 def _is_part(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> bool:
     """Whether all that a brief answer adds to the question is a telling part of the phrase."""
-    if phrase.is_chinese or len(phrase.items) > 1:
+    if phrase.by_character or len(phrase.items) > 1:
         return False
     added = answer.words - STOP_WORDS - question.asked
     is_telling = len(added) > 1 or not added.isdisjoint(phrase.names)
@@ -260,9 +263,9 @@ def _is_enough(
         )
     if phrase.facts and question.asks_for_fact and (not replaced or len(news) > 2 * _LONG):
         return True
-    if len(news) >= _LONG * (1 + phrase.is_chinese) and not phrase.is_name:
+    if len(news) >= _LONG * (1 + phrase.by_character) and not phrase.is_name:
         return _keeps_statement(phrase, news, said, replaced, question)
-    if phrase.is_chinese:
+    if phrase.by_character:
         # A Chinese name may lose its outer region or its last character, but not its core.
         is_core = share > 0.6 or (placed[last] is not None and share >= 0.5 and len(said) > 2)
         return not replaced and is_core
@@ -297,11 +300,11 @@ def _keeps_statement(
     if names and question.asks_for_name and names.issubset(said):
         return True
     share = len(said) / len(news)
-    ending = news[-4:] if phrase.is_chinese else news[-2:]
+    ending = news[-4:] if phrase.by_character else news[-2:]
     # Word for word but for its ending, it is a near miss and no paraphrase.
     if replaced and replaced.issubset(ending) and set(news).issubset(said + ending):
         return False
-    return share >= (0.7 if replaced else 0.55 if phrase.is_chinese else 0.5)
+    return share >= (0.7 if replaced else 0.55 if phrase.by_character else 0.5)
 
 
 def _contradicts(

@@ -5,26 +5,16 @@ import re
 from msgspec import Struct
 
 from bench.scoring.rules.memo import Memo
-from bench.scoring.rules.passage import FUNCTION_WORDS, sentence_tokens, sentences, stem
+from bench.scoring.rules.passage import FUNCTION_WORDS, sentence_tokens
 from bench.text.normalise import clean
+from bench.text.sentences import sentences
+from bench.text.stem import stem
 
 _LIST_MARK = re.compile(r"^[ \t]*(?:[-•*+](?=\s)|\(?\d{1,2}[.)](?=\s)|\d{1,2}、)", re.M)
 _SOURCES = "passage document doc context source text excerpt article snippet chunk"
 _SOURCE = f"(?:{_SOURCES.replace(' ', '|')})s?"
-_SOURCES_ZH = (
-    "资料",
-    "文档",
-    "文献",
-    "上下文",
-    "材料",
-    "段落",
-    "原文",
-    "知识库",
-    "信息",
-    "内容",
-    "来源",
-)
-_SOURCE_ZH = f"(?:{'|'.join(_SOURCES_ZH)})"
+_SOURCES_ZH = "资料 文档 文献 上下文 材料 段落 原文 知识库 信息 内容 来源"
+_SOURCE_ZH = f"(?:{_SOURCES_ZH.replace(' ', '|')})"
 
 
 class _Wording:
@@ -50,7 +40,7 @@ _POINTER = _Wording(
         f"{opening}[^，。,]{{0,12}}{_SOURCE_ZH}(?:显示|可知)?"
         for opening in ("根据", "依据", "基于", "按照", "参考")
     )
-    + "".join(rf"|{source} ?\d{{1,2}}(?!\d)" for source in _SOURCES_ZH)
+    + "".join(rf"|{source} ?\d{{1,2}}(?!\d)" for source in _SOURCES_ZH.split())
     + "|答案是|回答|综上所述|总之|因此|所以|此外|另外|首先|其次|最后|例如|包括|以下|如下|具体|主要"
     "|一般|通常|需要|提到|指出|相关|进行|其中|分别|大约|左右|一共|总共|已经|目前|同时|如果|因为"
     "|谢谢|抱歉",

@@ -1,11 +1,14 @@
 """A text as the terms that carry its meaning: stems, Chinese characters, facts and pauses."""
 
 import re
-from functools import lru_cache
 from itertools import chain
 
 from bench.scoring.rules.facts import Fact, find_facts
-from bench.text.numerals import HAN, in_digits
+from bench.scoring.rules.memo import Memo
+from bench.text.normalise import tokens_and_marks
+from bench.text.numerals import in_digits
+from bench.text.scripts import is_unspaced
+from bench.text.stem import stem
 
 Term = str | Fact
 PAUSE, STOP, NOT = ",", ".", "not"
@@ -21,23 +24,11 @@ _FILLERS = (
 )
 FILLERS = frozenset(_FILLERS.split())
 JOINS = frozenset(("and", "or", "、", "和", "及", "与", "或", "并"))
-_SAME = {
-    "saint": "st", "mount": "mt", "usa": "us", "&": "and", "teeth": "tooth", "feet": "foot",
-    "men": "man", "women": "woman", "children": "child", "mice": "mouse", "junior": "jr",
-    "prior": "before", "ii": "2", "iii": "3", "iv": "4",
-    ";": STOP, "!": STOP, "?": STOP, "。": STOP, "\n": STOP, ":": PAUSE, "(": PAUSE, ")": PAUSE,
-}  # fmt: skip
-_COUNTRIES = (
-    "china/chinese japan/japanese france/french spain/spanish germany/german britain/british "
-    "england/english scotland/scottish ireland/irish wales/welsh denmark/danish sweden/swedish "
-    "norway/norwegian finland/finnish poland/polish greece/greek italy/italian turkey/turkish "
-    "portugal/portuguese switzerland/swiss netherlands/dutch mexico/mexican canada/canadian "
-    "india/indian korea/korean vietnam/vietnamese thailand/thai europe/european asia/asian"
-)
-_SAME |= {word: pair.split("/")[0] for pair in _COUNTRIES.split() for word in pair.split("/")}
-_SAME |= dict.fromkeys(("no", "never", "cannot", "non", "neither", "nor", "none"), NOT)
-_SAME |= dict.fromkeys(("不", "没", "未", "非", "无", "勿"), NOT)
-_SAME |= dict.fromkeys(("but", "however", "although", "though", "whereas", "但"), PAUSE)
+# The tokens that are not stemmed, and the term that each stands for.
+_FIXED = {word: word for word in FILLERS} | {"&": "and"}
+_FIXED |= dict.fromkeys(";!?。\n", STOP)
+_FIXED |= dict.fromkeys((*":()但", "but", "however", "although", "though", "whereas"), PAUSE)
+_FIXED |= dict.fromkeys(("no", "never", "cannot", "non", "neither", "nor", "none"), NOT)
 
 # Several ways to say one thing, and words that hold a negation but deny nothing.
 _REWORDED = {
@@ -60,20 +51,10 @@ _NOON = re.compile(r"\b(?:12(?::00)? )?noon\b")
 _INITIALS = re.compile(
     r"\.(?:(?<=\b[a-z]\.)(?:(?: ?[a-z]\.){1,5}|[a-z]\b)?|(?<=\b(?:st|mr|dr|jr|mt)\.))"
 )
-# The second character of a word whose 不, 非, 无 or 未 denies nothing.
-_DENIES_NOTHING = (
-    "(?<=[南东西北中])非|(?<=非)[常洲]|(?<=无)[锡线人论限数]|(?<=未)来|(?<=不)[锈同断久少错丹列如]"
+# Not the 不, 非, 无 or 未 of a word in which it denies nothing.
+_CHINESE_NOT = re.compile(
+    "[没勿]|非(?<![南东西北中]非)(?![常洲])|无(?![锡线人论限数])|未(?!来)|不(?![锈同断久少错丹列如])"
 )
-# A run of Chinese characters that each stand for themselves, or else one word.
-_RUN_OR_WORD = re.compile(
-    rf"([^\0-\u33ff\ua000-\U0010ffff不没未非无勿但]+)(?<![南东西北中](?=非))"
-    rf"|([,;!?。、\n:()&]|[{HAN}](?:{_DENIES_NOTHING})?|[^\W_{HAN}]+(?:\+\+|#)?|\.(?![a-z]))"
-)
-_LONGEST_KEPT, _MOST_KEPT = 30, 1 << 16
-_ENDING = re.compile(
-    r"(?:(?<=....)(?:ing|ed)|(?<=.....)(?:ical|ic|al|ian|an|ia|a|ly|ern|ion|ive|ure|ism|ist|i))$"
-)
-_BRITISH = {"our": "or", "tre": "ter", "ise": "ize", "ised": "ized", "isation": "ization"}
 
 
 def read_terms(folded: str) -> list[Term]:
@@ -112,49 +93,18 @@ def read_words(text: str) -> list[Term]:
         text = _INITIALS.sub(lambda dots: dots[0].replace(".", "").replace(" ", "") + " ", text)
     if text.isascii():
         return list(chain.from_iterable(map(_WORDS.__getitem__, text.split(" "))))
-    return _split(text)
+    return _split(_CHINESE_NOT.sub(f" {NOT} ", text))
 
 
 def _split(text: str) -> list[Term]:
-    terms: list[Term] = []
-    for run, word in _RUN_OR_WORD.findall(text):
-        terms += run or (stem(word),)
-    return terms
+    found = tokens_and_marks(text)
+    return [_FIXED.get(token) or stem(token) for token in found if token not in "%$€£¥"]
 
 
-class _Words(dict[str, tuple[Term, ...]]):
-    """The terms of what stands between two spaces. Most words come again and again."""
-
-    def __missing__(self, word: str) -> tuple[Term, ...]:
-        terms = (stem(word),) if word.isalnum() else tuple(_split(word))
-        if len(word) <= _LONGEST_KEPT and len(self) < _MOST_KEPT:
-            self[word] = terms
-        return terms
+# The terms of what stands between two spaces. Most words come again and again.
+_WORDS = Memo(_split, len, 500_000)
 
 
-_WORDS = _Words()
-
-
-@lru_cache(maxsize=1 << 16)
-def stem(word: str) -> str:
-    """Enough to join a word's forms; "employer" and "employee" stay apart."""
-    if word in _SAME:
-        return _SAME[word]
-    if len(word) < 4 or word in FILLERS or not word.isalpha():
-        return word
-    if word.endswith("ies") and len(word) > 4:
-        word = word[:-3] + "y"
-    elif word.endswith("s") and not word.endswith("ss"):
-        word = word[:-1]
-    for british, american in _BRITISH.items():
-        if len(word) > len(british) + 2 and word.endswith(british):
-            word = word.removesuffix(british) + american
-    if len(word) < 40:
-        word = _ENDING.sub("", word)
-    if len(word) > 4 and (word[-1] == "e" or word[-1] == word[-2]):
-        word = word[:-1]
-    return word[:-1] + "i" if word[-1] == "y" and len(word) > 3 else word
-
-
-def is_han(term: Term) -> bool:
-    return isinstance(term, str) and "\u3400" <= term[0] <= "\u9fff"
+def is_character(term: Term) -> bool:
+    """Whether a term is one character of a script such as Chinese."""
+    return isinstance(term, str) and is_unspaced(term)

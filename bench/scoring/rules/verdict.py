@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from bench.golden.item import Expected
+from bench.scoring.rules.error_rates import ErrorClass
 from bench.scoring.rules.matching import match_cleaned
 from bench.scoring.rules.refusal import Refusal, marked_refusal, worded_refusal
 from bench.scoring.rules.refusal_wording import declines
@@ -16,6 +17,7 @@ class AnswerVerdict(Struct, frozen=True):
     correct: bool | None  # None when the item has no expected answer
     sure: bool
     reason: str
+    error_class: ErrorClass = ""
 
 
 def assess_answer(
@@ -47,7 +49,8 @@ def assess_answer(
     found = match_cleaned(expected, text, folded, query)
     if refusal.refused and not (found.found and found.sure):
         return _without_match(expected, refusal)
-    return AnswerVerdict(False, found.found, found.sure and not refusal.refused, found.reason)
+    sure = found.sure and not refusal.refused
+    return AnswerVerdict(False, found.found, sure, found.reason, "key phrase")
 
 
 def _without_match(expected: Expected, refusal: Refusal) -> AnswerVerdict:

@@ -6,8 +6,9 @@ from statistics import mean
 import pytest
 
 from bench.scoring.rules.grounding import ground
+from bench.scoring.rules.matching import match
 from bench.scoring.rules.memo import Memo
-from bench.scoring.rules.passage import sentences
+from bench.text.sentences import sentences
 
 ENGLISH = (
     "The warranty lasts 2 years from the date of purchase. Water damage is not covered.",
@@ -97,14 +98,14 @@ def test_an_answer_with_nothing_to_check_is_not_measured():
     assert ground("Yes.", ENGLISH).share is None
 
 
-def test_sentences_do_not_end_at_decimals_initials_or_titles():
-    text = "Dr. J. Smith paid 2.5 euros, e.g. by card. Really! 他说：“好。”然后走了"
-    assert sentences(text) == [
-        "Dr. J. Smith paid 2.5 euros, e.g. by card.",
-        "Really!",
-        "他说：“好。”",
-        "然后走了",
-    ]
+@pytest.mark.parametrize(
+    ("said", "written", "share"),
+    [("international", "internal", 0), ("transport", "transpose", 0), ("children", "child", 1),
+     ("colour", "color", 1)],
+)  # fmt: skip
+def test_words_are_equal_as_they_are_for_correctness(said, written, share):
+    assert ground(f"It is {said}.", [f"It is {written}."]).share == share
+    assert match([written], f"It is {said}.").found == bool(share)
 
 
 def test_real_chinese_passages_support_their_own_sentences_and_not_anothers(shared):
