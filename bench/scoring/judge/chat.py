@@ -120,6 +120,10 @@ class Chat:
                 self._failures, self._gave_up = 0, None
                 return reply
 
+    @property
+    def gave_up(self) -> bool:
+        return self._gave_up is not None
+
     def _why_not(self) -> str | None:
         if self._gave_up and monotonic() < self._gave_up[0]:
             return f"not asked, after earlier requests failed ({self._gave_up[1]})"

@@ -1,7 +1,6 @@
 """What an LLM judge is asked, and how its reply is read. Others' text goes in only as JSON data."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ import msgspec
 from bench.scoring.judge.chat import Messages
 from bench.scoring.rules.grounding import Grounding
 from bench.scoring.rules.verdict import AnswerVerdict
+from bench.text.thinking import without_thinking
 
 T = TypeVar("T")
 
@@ -35,8 +35,6 @@ of your own. A statement that the passages merely do not contradict is unsupport
 
 Reply with one JSON object and nothing else, with one entry for each statement's id:
 {{"verdicts": [{{"id": <id>, "supported": <true or false>}}]}}"""
-
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.S)
 
 
 class Unreadable(Exception):
@@ -101,7 +99,7 @@ def _messages(instructions: str, **data: Any) -> Messages:
 
 def _decode(text: str, shape: type[T], answer: str) -> T:
     """Models wrap their JSON in fences and remarks. Two objects are no verdict."""
-    text = _THINKING.sub("", text).strip()
+    text = without_thinking(text).strip()
     body = text[text.find("{") : text.rfind("}") + 1]
     try:
         found = msgspec.json.decode(body, type=shape, strict=False)

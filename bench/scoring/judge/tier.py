@@ -10,7 +10,7 @@ from msgspec import Struct
 from bench.errors import BadSetting
 from bench.scenario.scoring import Scoring
 from bench.scoring.cascade import Case
-from bench.scoring.judge import prompts as prompts
+from bench.scoring.judge import prompts
 from bench.scoring.judge.cache import is_concealed, open_cache
 from bench.scoring.judge.chat import Chat, ChatFailure, Messages, url_problem
 from bench.scoring.rules.grounding import ground

@@ -1,6 +1,5 @@
-"""A reply in the making: takes what the selectors find, and when, and ends as a Reply."""
+"""Builds a Reply from the values that the selectors find, and the times at which they came."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate, pairwise
@@ -19,14 +18,12 @@ from bench.targets.values import (
     as_texts,
     valid_text,
 )
+from bench.text.thinking import answer_start
 
 MAX_PARTIAL = 10_000  # characters of a failed reply's text that are kept
 MAX_STAGES = 32
 MAX_STAGE_NAME = 64
 ONE_PIECE = 0.001  # seconds; a stream whose text all came within this was not really streamed
-
-_OPEN, _CLOSE = "<think>", "</think>"
-_BLANK = re.compile(r"\s*")
 
 
 class ReplyBuilder:
@@ -105,8 +102,8 @@ class ReplyBuilder:
         self._settle_signals()
         if self._logprobs:
             reply.mean_logprob = sum(self._logprobs) / len(self._logprobs)
-        if not self.fault and (lack := self._lack()):
-            self.fail("no_answer", lack)
+        if not self.fault and (missing := self._missing()):
+            self.fail("no_answer", missing)
         if self.fault:
             reply.error, reply.detail = self.fault[0], self.spec.redact(self.fault[1])
             reply.refused, reply.answer = None, reply.answer[:MAX_PARTIAL]
@@ -127,7 +124,7 @@ class ReplyBuilder:
         reply, spec = self.reply, self.spec
         streamed = "".join(self._pieces)
         text = streamed if self._whole is None else self._whole
-        if start := _after_reasoning(text):
+        if start := answer_start(text):
             self._reasoned = True
             text = text[start:].lstrip()
         if spec.strip:
@@ -139,7 +136,7 @@ class ReplyBuilder:
             reply.refused = True
         if len(self._pieces) == 1:
             return self._piece_stamps[0]
-        first = _skip_blanks(streamed, _after_reasoning(streamed))
+        first = len(streamed) - len(streamed[answer_start(streamed) :].lstrip())
         index = bisect_right(list(accumulate(map(len, self._pieces))), first) if first else 0
         return self._piece_stamps[index] if index < len(self._pieces) else self.stamp
 
@@ -166,7 +163,8 @@ class ReplyBuilder:
             layers = {layer: hit for layer, hit in self._hits.items() if layer is not None}
             self.reply.cache_layers = layers or None
 
-    def _lack(self) -> str | None:
+    def _missing(self) -> str | None:
+        """What keeps this from being an answer, if anything does."""
         reply = self.reply
         if self.spec.retrieval_only:
             if reply.context_ids is not None:
@@ -178,7 +176,8 @@ class ReplyBuilder:
             return "the reply holds reasoning but no answer"
         else:
             wanted = "answer text"
-        return f"no {wanted} in the reply" + (f": {_show(self.source)}" if self.source else "")
+        shown = self.source if type(self.source) is str else error_message([self.source])[1:-1]
+        return f"no {wanted} in the reply" + (f": {shown}" if self.source else "")
 
     def _take_answer(self, value: Any) -> None:
         if text := as_text(value):
@@ -247,9 +246,8 @@ def _listed(field: str, convert: Callable[[Any], tuple[Any, ...] | None]) -> Han
     def take(builder: ReplyBuilder, value: Any) -> None:
         if (members := convert(value)) is not None:
             before = getattr(builder.reply, field) or ()
-            setattr(
-                builder.reply, field, members or before if type(value) is list else before + members
-            )
+            after = (members or before) if type(value) is list else before + members
+            setattr(builder.reply, field, after)
 
     return take
 
@@ -279,24 +277,3 @@ HANDLERS: dict[str, Handler] = {
     "input_tokens": _latest("input_tokens", as_count),
     "output_tokens": _latest("output_tokens", as_count),
 }
-
-
-def _skip_blanks(text: str, start: int) -> int:
-    blanks = _BLANK.match(text, start)
-    return blanks.end() if blanks else start
-
-
-def _after_reasoning(text: str) -> int:
-    """Where the answer starts. A chat template may have supplied the opening tag itself."""
-    if "think>" not in text:
-        return 0
-    before, closed, _ = text.partition(_CLOSE)
-    start = len(before) + len(closed) if closed and _OPEN not in before else 0
-    while text.startswith(_OPEN, opened := _skip_blanks(text, start)):
-        end = text.find(_CLOSE, opened)
-        start = len(text) if end < 0 else end + len(_CLOSE)
-    return start
-
-
-def _show(value: Any) -> str:
-    return value if type(value) is str else error_message([value])[1:-1]

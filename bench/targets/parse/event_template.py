@@ -37,7 +37,7 @@ def template_of(spec: ReplySpec, event: dict[str, Any], payload: bytes) -> Event
     select = selectors.pop("text", None)
     if not (select and spec.text_key and type(text := select(event)) is str):
         return None
-    if any(name not in spec.blind_to_text or other(event) for name, other in selectors.items()):
+    if any(name not in spec.ignoring_text or other(event) for name, other in selectors.items()):
         return None
     if not (found := re.search(re.escape(f'"{spec.text_key}'.encode()) + _STRING, payload)):
         return None
@@ -47,8 +47,6 @@ def template_of(spec: ReplySpec, event: dict[str, Any], payload: bytes) -> Event
         changed = parse_json(before + found[1][:-1] + b'!"' + after)
     except ValueError:
         return None
-    return (
-        EventTemplate(event["event"], before, after)
-        if select({"data": changed}) == f"{text}!"
-        else None
-    )
+    if select({"data": changed}) != f"{text}!":
+        return None
+    return EventTemplate(event["event"], before, after)

@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 
 Event = tuple[str, bytes]  # its name and its data
 
-
+_LF, _CR = b"\n\r"
 # Nearly every read of a live stream is exactly this.
 _WHOLE_EVENT = re.compile(rb"data: (.*)\n\n").fullmatch
 
@@ -24,10 +24,10 @@ class _Lines:
         if not data:
             return []
         lines = data.splitlines()
-        if self._after_cr and data[0] == 10:
+        if self._after_cr and data[0] == _LF:
             del lines[0]  # the second half of a CRLF
-        self._after_cr = data[-1] == 13
-        unfinished = b"" if data[-1] == 10 or self._after_cr else lines.pop()
+        self._after_cr = data[-1] == _CR
+        unfinished = b"" if data[-1] == _LF or self._after_cr else lines.pop()
         if lines and self._partial:
             lines[0] = bytes(self._partial) + lines[0]
             self._partial.clear()
@@ -51,7 +51,7 @@ class SseDecoder(_Lines):
         self._data: list[bytes] = []
 
     def feed(self, data: bytes) -> list[Event]:
-        if self._between_events and 13 not in data and (alone := _WHOLE_EVENT(data)):
+        if self._between_events and _CR not in data and (alone := _WHOLE_EVENT(data)):
             return [("message", alone[1])]
         events = []
         for line in self._split(data):

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from multidict import CIMultiDictProxy
@@ -24,7 +23,7 @@ _CHARSET = re.compile(r'charset="?([\w-]+)')
 
 
 class ReplyReader:
-    CASTINGS = 5  # tries in a row at a template, before taking it that every event differs
+    TEMPLATE_TRIES = 5  # misses in a row, before taking it that every event differs
 
     def __init__(self, spec: ReplySpec, stream: bool, sent: float) -> None:
         self._spec = spec
@@ -35,7 +34,7 @@ class ReplyReader:
         self._advice = ""
         self._decoder: SseDecoder | NdjsonDecoder | None = None
         self._template: EventTemplate | None = None
-        self._castings = self.CASTINGS
+        self._tries_left = self.TEMPLATE_TRIES
         self._chunks: list[tuple[float, bytes]] = []
 
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
@@ -63,12 +62,13 @@ class ReplyReader:
         try:
             for name, payload in self._decoder.feed(data):
                 if self._template and (text := self._template.text_of(name, payload)) is not None:
-                    self._builder.stamp, self._castings = stamp, self.CASTINGS
+                    self._builder.stamp, self._tries_left = stamp, self.TEMPLATE_TRIES
                     self._builder.take_text(text)
                     continue
-                self._take_event(stamp, event := _event(name, payload))
-                if self._castings:
-                    self._castings -= 1
+                event = parse_event(name, payload)
+                self._take_event(stamp, event)
+                if self._tries_left:
+                    self._tries_left -= 1
                     self._template = template_of(self._spec, event, payload) or self._template
         except RecursionError:
             self._builder.fail("too_large", TOO_DEEP)
@@ -112,14 +112,15 @@ class ReplyReader:
         if spec.plain_text and not spec.reads_events:
             return self._read_text(end, body, cut=fault is not None)
         try:
-            document = parse_json(body if self._charset() == "utf-8" else self._as_utf8(body))
+            charset = self._charset()
+            document = parse_json(body if charset == "utf-8" else body.decode(charset).encode())
         except ValueError:
             if spec.reads_events and body.partition(b"\n")[0].rstrip().endswith(b"}"):
                 return self._replay(NdjsonDecoder())
             return None if fault else self._fail_unparsed(body)
         if spec.plain_text:  # only events are described, and this stream has one line
             return self._replay(NdjsonDecoder())
-        self._take_document(end, document)
+        self._builder.take_document(end, document)
         builder.reply.buffered = self._stream
         return None
 
@@ -138,7 +139,7 @@ class ReplyReader:
                 document = parse_json(body)
             except ValueError:
                 return None if cut else self._fail_unparsed(body)
-            self._take_document(end, document)
+            self._builder.take_document(end, document)
             if type(document) in (dict, list):
                 return self._builder.fail(
                     "no_answer", f"set target.reply.answer to read this JSON: {body.decode()}"
@@ -146,34 +147,27 @@ class ReplyReader:
             return self._builder.take_text(document)
         if "html" in self._type and body.lstrip()[:5].lower() in (b"<!doc", b"<html"):
             return self._builder.fail("no_answer", f"a web page came: {error_message(body)}")
-        for stamp, text in self._texts():
-            self._builder.stamp = stamp
-            self._builder.take_text(text)
-        return None
-
-    def _texts(self) -> Iterator[tuple[float, str]]:
         charset = self._charset().replace("utf-8", "utf-8-sig")
         decoder = codecs.getincrementaldecoder(charset)("replace")
-        return ((stamp, decoder.decode(data)) for stamp, data in self._chunks)
+        for stamp, data in self._chunks:
+            self._builder.stamp = stamp
+            self._builder.take_text(decoder.decode(data))
+        return None
 
     def _charset(self) -> str:
         declared = "charset" in self._type and _CHARSET.search(self._type)
         # Services that say GB2312 or GBK send all of GB18030.
         return "gb18030" if declared and declared[1].startswith("gb") else "utf-8"
 
-    def _as_utf8(self, body: bytes) -> bytes:
-        return body.decode(self._charset()).encode()
-
     def _replay(self, decoder: SseDecoder | NdjsonDecoder) -> None:
         self._decoder = decoder
         for stamp, data in self._chunks:
-            for name, payload in decoder.feed(data):
-                self._take_event(stamp, _event(name, payload))
+            self.feed(stamp, data)
 
     def _end_stream(self, end: float, decoder: SseDecoder | NdjsonDecoder) -> None:
         builder, done = self._builder, self._spec.events.get("done")
         for name, payload in decoder.leftover():
-            event = _event(name, payload)
+            event = parse_event(name, payload)
             whole = isinstance(decoder, NdjsonDecoder) and event["data"] is not None
             if whole or (done and done(event)):
                 self._take_event(end, event)
@@ -182,23 +176,18 @@ class ReplyReader:
         if done and builder.marked_end is None:
             builder.fail("truncated", "the stream stopped before its end mark")
 
-    def _take_document(self, stamp: float, document: Any) -> None:
-        self._builder.take_document(stamp, document)
-
     def _take_event(self, stamp: float, event: dict[str, Any]) -> None:
         builder = self._builder
         builder.take_event(stamp, event)
-        if event["data"] is None and builder.marked_end is None and self._is_garbled(event):
-            builder.fail("malformed", f"an event is not JSON: {event['raw']}")
-
-    def _is_garbled(self, event: dict[str, Any]) -> bool:
-        """Whether it may have held text that no selector could read."""
-        text = self._spec.events.get("text")
-        meant_as_json = event["raw"][:1] == "{" or isinstance(self._decoder, NdjsonDecoder)
-        return meant_as_json and not (text and text(event))
+        if event["data"] is None and builder.marked_end is None:
+            text = self._spec.events.get("text")
+            meant_as_json = event["raw"][:1] == "{" or isinstance(self._decoder, NdjsonDecoder)
+            if meant_as_json and not (text and text(event)):  # it may have held text
+                builder.fail("malformed", f"an event is not JSON: {event['raw']}")
 
 
-def _event(name: str, payload: bytes) -> dict[str, Any]:
+def parse_event(name: str, payload: bytes) -> dict[str, Any]:
+    """An event as selectors see it."""
     try:
         data = None if payload == b"[DONE]" else parse_json(payload)  # spares two exceptions
     except ValueError:

@@ -40,13 +40,13 @@ def compile_selector(expression: str, key: str) -> Selector:
     if not any(node["type"] in ("function_expression", "comparator") for node in _walk(tree)):
         return select
 
-    def forgiving(value: Any) -> Any:
+    def select_or_none(value: Any) -> Any:
         try:
             return select(value)
         except (ValueError, TypeError, OverflowError):
             return None
 
-    return forgiving
+    return select_or_none
 
 
 def compile_list_selector(expression: str, key: str) -> Selector:
@@ -113,20 +113,20 @@ class SelectorIndex:
             branch[0] |= bit
 
     def bits(self, value: Any) -> int:
-        return self._always | _sift(self._tree, value)
+        return self._always | _matching_bits(self._tree, value)
 
 
-def _sift(tree: dict[str | int, list[Any]], value: Any) -> int:
+def _matching_bits(tree: dict[str | int, list[Any]], value: Any) -> int:
     bits = 0
     if type(value) is dict:
         for key in value:
             if key in tree and (inner := value[key]) is not None:
                 own, below = tree[key]
-                bits |= own | _sift(below, inner) if below else own
+                bits |= (own | _matching_bits(below, inner)) if below else own
     elif type(value) is list:
         for step, (own, below) in tree.items():
             if type(step) is int and -len(value) <= step < len(value):
-                bits |= own | _sift(below, value[step])
+                bits |= own | _matching_bits(below, value[step])
     return bits
 
 

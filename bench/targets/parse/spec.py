@@ -32,7 +32,7 @@ class ReplySpec:
         self.reply = _compile(target.reply, "target.reply")
         self.events = _compile(target.events, "target.events")
         self._index = SelectorIndex()
-        self._sifted: dict[int, list[tuple[str, Selector]]] = {}
+        self._by_bits: dict[int, list[tuple[str, Selector]]] = {}
         trees = {name: parse(getattr(target.events, name), name) for name in self.events}
         for place, tree in enumerate(trees.values()):
             self._index.add(1 << place, tree)
@@ -63,7 +63,7 @@ class ReplySpec:
         # For an EventTemplate: the text's key, and the selectors that ignore the text.
         path = plain_path(trees["text"]) if "text" in trees and not self.event_signals else None
         self.text_key = path[-1] if path and path[0] == "data" and path[1:] else None
-        self.blind_to_text = {
+        self.ignoring_text = {
             name
             for name, tree in trees.items()
             if (test := text_test(tree)) and test[0] != path and '"' not in test[1]
@@ -72,10 +72,10 @@ class ReplySpec:
     def selectors_for(self, event: dict[str, Any]) -> list[tuple[str, Selector]]:
         """Those of `events` that can find something in this one."""
         bits = self._index.bits(event)
-        if bits not in self._sifted:
+        if bits not in self._by_bits:
             pairs = enumerate(self.events.items())
-            self._sifted[bits] = [pair for place, pair in pairs if bits >> place & 1]
-        return self._sifted[bits]
+            self._by_bits[bits] = [pair for place, pair in pairs if bits >> place & 1]
+        return self._by_bits[bits]
 
     def _add_signal(self, layer: Layer, signal: Signal) -> None:
         key = "target.cache.hit" if layer is None else f"target.cache.layers.{layer}"

@@ -131,7 +131,7 @@ def test_the_shortcut_for_alike_events_changes_no_result(read, events, monkeypat
             [f"{n}data: {line}\n\n".encode() for n, line in zip(names, lines, strict=True)]
         )
     quick = [read(*stream, DONE, kind="http", events=events) for stream in streams]
-    monkeypatch.setattr(ReplyReader, "CASTINGS", 0)
+    monkeypatch.setattr(ReplyReader, "TEMPLATE_TRIES", 0)
     assert quick == [read(*stream, DONE, kind="http", events=events) for stream in streams]
 
 

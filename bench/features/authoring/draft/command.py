@@ -28,7 +28,7 @@ def draft_items(
         f"checks (up to {ROUNDS} rounds)."
     )
     items = drafter.new_items(count, seed)
-    _finish(drafter, items, out, say)
+    _save(drafter, items, out, say)
     if len(items) < count:
         say(f"Only {len(items):,} of {count:,} drafts passed the checks.")
     return items
@@ -51,19 +51,16 @@ def extend_items(
     most = len(items) * (bool(paraphrases) + bool(near_misses) + near_misses)
     say(f"Asking {writer.model}: at most {most:,} requests.")
     extended = drafter.with_near_misses(drafter.with_paraphrases(items, paraphrases), near_misses)
-    _finish(drafter, extended, out, say)
+    _save(drafter, extended, out, say)
     return extended
 
 
-def _finish(drafter: Drafter, items: Sequence[Item], out: Path, say: Say) -> None:
-    drafter.writer.progress("")
+def _save(drafter: Drafter, items: Sequence[Item], out: Path, say: Say) -> None:
+    """Writes OUT or, if the work was cut short, keeps what there is under another name."""
+    writer = drafter.writer
+    writer.progress("")
     for why, dropped in drafter.dropped.most_common():
         say(f"Dropped {dropped:,}: {why}.")
-    _save(items, out, drafter.writer)
-
-
-def _save(items: Sequence[Item], out: Path, writer: DraftModel) -> None:
-    """Writes OUT or, if the work was cut short, keeps what there is under another name."""
     named = parse_items([to_row(item) for item in items]) if items else []
     if not writer.stopped:
         if not named:

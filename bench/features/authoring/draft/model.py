@@ -1,4 +1,4 @@
-"""The model that writes drafts. Each reply is on disk as soon as it comes, and is bought once."""
+"""The model that writes drafts. Each reply is saved as it comes, so none is paid for twice."""
 
 import hashlib
 import json
@@ -12,8 +12,10 @@ import msgspec
 
 from bench.errors import BadInput
 from bench.scenario.scoring import Endpoint
-from bench.scoring.judge.chat import GIVE_UP_AFTER, Chat, ChatFailure, url_problem
+from bench.scoring.judge.chat import Chat, ChatFailure, url_problem
+from bench.text.thinking import without_thinking
 
+_LENIENT_JSON = json.JSONDecoder(strict=False)
 _LABELS = {"question": "question", "问题": "question", "answer": "answer", "答案": "answer"}
 _LABELLED = re.compile(r'(?im)^[ *]*(question|answer|问题|答案)[:：][ *"]*+(.{1,1000}?)[ "]?$')
 
@@ -61,19 +63,16 @@ class DraftModel:
         results = self.chat.ask_all([[{"role": "user", "content": p}] for p in prompts], keep)
         failures = [result for result in results if isinstance(result, ChatFailure)]
         # One prompt that the model balks at must not end a run that has worked so far.
-        few = len(failures) < GIVE_UP_AFTER and not any("not asked" in str(f) for f in failures)
-        if failures and not (few and self._works):
+        if failures and (self.chat.gave_up or not self._works):
             self.fault = str(failures[0])
 
 
 def _object_in(reply: str) -> dict[str, Any]:
     """Models wrap their JSON in thinking and fences, and small ones write labelled lines."""
-    text = reply.rpartition("</think>")[2]
+    text = without_thinking(reply)
     for start in list(re.finditer(r'\{\s*"', text))[:20]:
         with suppress(ValueError, RecursionError):
-            found: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, start.start())[
-                0
-            ]
+            found: dict[str, Any] = _LENIENT_JSON.raw_decode(text, start.start())[0]
             json.dumps(found, ensure_ascii=False).encode()  # refuses half a character
             return found
     return {_LABELS[label.lower()]: value for label, value in reversed(_LABELLED.findall(text))}
