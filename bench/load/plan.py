@@ -15,6 +15,7 @@ from bench.load.profile import LoadProfile, read_profile
 from bench.load.query_log import QueryLog
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration, Scenario
+from bench.targets.service import service_of
 from bench.targets.target import Capabilities
 
 
@@ -157,7 +158,7 @@ def _fit_connections(scenario: Scenario, profile: LoadProfile, workers: int) -> 
     """The limit on requests in flight, once it is sure that the sockets can be opened."""
     load = scenario.load
     room = limits.allow_connections() * workers
-    if load.scheduler or scenario.target.kind == "python":
+    if load.scheduler or service_of(scenario.target.kind).in_process:
         return load.max_in_flight or limits.DEFAULT_IN_FLIGHT
     if profile.open and not load.max_in_flight:
         return min(limits.DEFAULT_IN_FLIGHT, room)

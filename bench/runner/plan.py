@@ -16,7 +16,7 @@ from bench.scenario.read import read_scenario
 from bench.scenario.schema import Configuration
 from bench.scoring.factory import check_scorer
 from bench.store.directory import StoredConfiguration
-from bench.targets.connect import check_target
+from bench.targets.checks import check_target
 from bench.targets.target import Capabilities
 
 

@@ -4,26 +4,20 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from bench.scenario.schema import Configuration
-from bench.targets.checks import check_target
 from bench.targets.http.target import HttpTarget
-from bench.targets.python import PythonTarget
-from bench.targets.target import Target
+from bench.targets.service import service_of
+from bench.targets.target import Client, Target
 
-__all__ = ["check_target", "connect"]
+
+def client_of(configuration: Configuration) -> type[Client]:
+    return service_of(configuration.scenario.target.kind).client or HttpTarget
 
 
 @asynccontextmanager
 async def connect(configuration: Configuration) -> AsyncIterator[Target]:
-    """Takes the configuration that `provide` gave. It starts nothing and sends nothing."""
-    if configuration.scenario.target.kind == "python":
-        function = PythonTarget(configuration)
-        try:
-            yield function
-        finally:
-            function.close()
-    else:
-        service = HttpTarget(configuration)
-        try:
-            yield service
-        finally:
-            await service.pool.close()
+    """Takes the configuration that `started_service` gave."""
+    client = client_of(configuration)(configuration)
+    try:
+        yield client
+    finally:
+        await client.close()

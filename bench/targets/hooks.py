@@ -14,7 +14,7 @@ from bench.scenario.schema import Configuration
 from bench.scenario.target import Call, Hook
 from bench.targets import processes
 from bench.targets.errors import MAX_DETAIL, error_message, redactor
-from bench.targets.http.calls import fetch
+from bench.targets.http.calls import send_call
 from bench.targets.parse.selectors import compile_selector
 from bench.targets.templates import fill_text, scenario_values
 
@@ -23,26 +23,45 @@ POLL_EVERY = 0.1  # seconds
 
 class Hooks:
     def __init__(self, configuration: Configuration) -> None:
-        self.configuration = configuration
+        self._configuration = configuration
         self._redact = redactor(configuration.scenario.target)
         self._servers: dict[tuple[str, ...], tuple[processes.Process, IO[bytes]]] = {}
 
-    async def run(self, key: str, hook: Hook, poll: bool = False) -> None:
+    async def set_up(self) -> None:
+        target = self._configuration.scenario.target
+        for number, hook in enumerate(target.setup):
+            await self._run(f"target.setup.{number}", hook)
+        if target.ready_hook:
+            await self._run("target.ready", target.ready_hook, poll=True)
+        if failure := self._dead_server():
+            raise TargetUnavailable(f"target.setup: {failure}")
+
+    async def tear_down(self) -> list[str]:
+        """Runs every step, stops the servers, and returns the failures."""
+        failures = []
+        try:
+            for number, hook in enumerate(self._configuration.scenario.target.teardown):
+                try:
+                    await self._run(f"target.teardown.{number}", hook)
+                except TargetUnavailable as error:
+                    failures.append(str(error))
+        finally:
+            for arguments in reversed(list(self._servers)):
+                await self._stop_server(arguments)
+        return failures
+
+    async def _run(self, key: str, hook: Hook, poll: bool = False) -> None:
         poll = poll or hook.poll or hook.until is not None
         last = "No answer."
         try:
             async with asyncio.timeout(hook.timeout if poll else None):
                 while failure := await self._attempt(hook, poll):
-                    last, dead = failure, self.dead_server()
+                    last, dead = failure, self._dead_server()
                     if dead or not poll:
                         raise TargetUnavailable(f"{key}: {dead or failure}")
                     await asyncio.sleep(POLL_EVERY)
         except TimeoutError:
             raise TargetUnavailable(f"{key}: not ready after {hook.timeout:g} s. {last}") from None
-
-    async def stop_servers(self) -> None:
-        for arguments in reversed(list(self._servers)):
-            await self._stop_server(arguments)
 
     async def _attempt(self, hook: Hook, poll: bool) -> str | None:
         """Returns why it failed, if it did."""
@@ -51,7 +70,7 @@ class Hooks:
         method = hook.method or ("GET" if poll else "POST")
         call = Call(hook.url, method, hook.headers, hook.body, hook.timeout)
         try:
-            document = await fetch(self.configuration, call)
+            document = await send_call(self._configuration, call)
         except TargetUnavailable as error:
             return str(error)
         if hook.until and not compile_selector(hook.until, "until")(document):
@@ -59,8 +78,8 @@ class Hooks:
         return None
 
     async def _run_command(self, hook: Hook) -> str | None:
-        folder = self.configuration.folder
-        values: dict[str, Any] = scenario_values(self.configuration.scenario)
+        folder = self._configuration.folder
+        values: dict[str, Any] = scenario_values(self._configuration.scenario)
         values["uuid"] = str(uuid4())
         arguments = tuple(fill_text(argument, values) for argument in hook.command)
         await self._stop_server(arguments)  # starting a server again restarts it
@@ -96,7 +115,7 @@ class Hooks:
             with output:
                 await processes.stop(process)
 
-    def dead_server(self) -> str | None:
+    def _dead_server(self) -> str | None:
         for arguments, (process, output) in self._servers.items():
             if code := process.poll():
                 return self._exit(arguments, code, output)

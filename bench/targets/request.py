@@ -13,7 +13,7 @@ from yarl import URL
 from bench.errors import BadSetting
 from bench.scenario.schema import Scenario
 from bench.scenario.target import Overlay, TargetSettings
-from bench.targets.kinds import SERVICES, with_defaults
+from bench.targets.service import service_of, with_defaults
 from bench.targets.target import Question
 from bench.targets.templates import (
     PLACEHOLDER,
@@ -103,6 +103,10 @@ class RequestBuilder:
         own = {"query": question.text, "stream": question.stream, "uuid": uuid}
         return self.settings | item_values(question.item) | self._named | own
 
+    def varies_with_stream(self) -> bool:
+        plain = self.template(False)
+        return plain != self.template(True) or "stream" in plain.names()
+
     def template(self, stream: bool, bypass: bool = False, exact: bool = False) -> Template:
         key = (stream, bypass, exact)
         if key not in self._templates:
@@ -111,13 +115,12 @@ class RequestBuilder:
 
 
 def _template(target: TargetSettings, stream: bool, bypass: bool, exact: bool) -> Template:
-    service = SERVICES[target.kind]
+    service = service_of(target.kind)
     layers = [
-        Overlay(params={"model": target.model} if target.model and target.kind != "http" else {}),
+        Overlay(params={"model": target.model} if target.model and service.takes_model else {}),
         Overlay(params=service.defaults.params),
         Overlay(params=service.stream_params if stream else {}),
-        # The demo's `params` set up its server.
-        Overlay(target.headers, {} if target.kind == "demo" else target.params),
+        Overlay(target.headers, {} if service.start else target.params),
         target.cache.bypass if bypass and target.cache else None,
         target.exact if exact else None,
     ]
@@ -137,7 +140,7 @@ def endpoint(target: TargetSettings, stream: bool) -> str:
     route = target.stream_path if stream and target.stream_path else target.path
     if not route:
         return origin + given + query
-    base = given.rstrip("/") or SERVICES[target.kind].root
+    base = given.rstrip("/") or service_of(target.kind).root
     for known in sorted(filter(None, (target.stream_path, target.path)), key=len, reverse=True):
         if known_end := re.search(_route_pattern(known) + "$", base):
             if known == route:

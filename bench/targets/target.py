@@ -5,6 +5,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from bench.golden.item import Item
+from bench.scenario.schema import Configuration
 from bench.store.reply import Reply
 
 
@@ -38,3 +39,15 @@ class Target(Protocol):
 
     async def reset(self) -> None:
         """Empty the service's cache, or raise TargetUnavailable."""
+
+
+class Client(Target, Protocol):
+    """The target of one kind of service. Making one starts nothing and sends nothing."""
+
+    def __init__(self, configuration: Configuration) -> None: ...
+
+    @staticmethod
+    def stream_modes(configuration: Configuration) -> set[bool]:
+        """The values of `stream` that it can honour. Raises BadSetting for any wrong setting."""
+
+    async def close(self) -> None: ...

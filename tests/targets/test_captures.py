@@ -7,9 +7,9 @@ import pytest
 
 from bench.targets.http.calls import send_call
 from bench.targets.http.connection import HttpConnection
-from bench.targets.kinds import SERVICES
 from bench.targets.parse.reader import ReplyReader
 from bench.targets.parse.spec import ReplySpec
+from bench.targets.service import service_of
 from bench.targets.target import Question
 
 pytestmark = pytest.mark.slow
@@ -187,7 +187,7 @@ async def test_a_connection_that_closes_early_is_never_a_success(name, configure
 async def test_the_suggested_lightrag_reset_is_what_the_real_server_took(raw, configure):
     server = await raw([(CAPTURES / "lightrag/clear-cache.response").read_bytes()])
     configuration = configure(kind="lightrag", url=f"{server.url}/query")
-    await send_call(configuration, SERVICES["lightrag"].suggested.reset)
+    await send_call(configuration, service_of("lightrag").suggested.reset)
     captured = (CAPTURES / "lightrag/clear-cache.request").read_bytes().split(b"\r\n")
     sent = server.requests[0].split(b"\r\n")
     assert (sent[0], sent[-1]) == (captured[0], captured[-1])

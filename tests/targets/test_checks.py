@@ -2,7 +2,7 @@ import pytest
 
 from bench.errors import BadSetting
 from bench.golden.item import Item
-from bench.targets.connect import check_target
+from bench.targets.checks import check_target
 from bench.targets.target import Capabilities
 
 URL = "http://127.0.0.1:1"

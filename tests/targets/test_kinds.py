@@ -1,6 +1,7 @@
 """What each kind sends, and how it reads the shapes that there is no capture of."""
 
 import json
+import pkgutil
 import typing
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from ruamel.yaml import YAML
 
 from bench.golden.item import Item
 from bench.scenario.target import Kind
-from bench.targets.kinds import SERVICES, with_defaults
+from bench.targets import kinds
 from bench.targets.request import RequestBuilder
+from bench.targets.service import service_of, with_defaults
 from bench.targets.target import Question
 
 CHROMA = "/api/v2/tenants/default_tenant/databases/default_database/collections"
@@ -29,9 +31,16 @@ def build(configure):
     return request
 
 
-def test_every_kind_is_described_and_only_our_own_demo_is_reset_unasked(configure):
-    assert set(SERVICES) == set(typing.get_args(Kind))
-    targets = [with_defaults(configure(kind=kind).scenario.target) for kind in SERVICES]
+def test_each_kind_has_its_file_and_each_file_its_kind():
+    files = [module.name for module in pkgutil.iter_modules(kinds.__path__)]
+    assert sorted(files) == sorted(typing.get_args(Kind))
+    assert [service_of(kind).defaults.kind for kind in files] == files
+
+
+def test_only_our_own_demo_is_reset_unasked(configure):
+    targets = [
+        with_defaults(configure(kind=kind).scenario.target) for kind in typing.get_args(Kind)
+    ]
     assert [each.kind for each in targets if each.cache and each.cache.reset] == ["demo"]
 
 

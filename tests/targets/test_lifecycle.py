@@ -9,7 +9,8 @@ from aiohttp import web
 from bench.errors import BadInput, TargetUnavailable
 from bench.golden.item import Item
 from bench.scenario.target import Call
-from bench.targets.connect import check_target, connect
+from bench.targets.checks import check_target
+from bench.targets.connect import connect
 from bench.targets.http.calls import send_call
 from bench.targets.lifecycle import started_service
 from bench.targets.target import Question

@@ -7,7 +7,8 @@ import msgspec
 import pytest
 
 from bench.errors import BadSetting
-from bench.targets.connect import check_target, connect
+from bench.targets.checks import check_target
+from bench.targets.connect import connect
 from bench.targets.target import Question
 
 SERVICE = """

@@ -1,8 +1,7 @@
 """Untimed HTTP calls: resets, hooks and changes to the service's data."""
 
-import contextlib
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from multidict import CIMultiDictProxy
 from yarl import URL
@@ -13,8 +12,8 @@ from bench.scenario.target import Call
 from bench.targets.errors import error_message, redactor
 from bench.targets.http.network import proxy_for, tls_context
 from bench.targets.http.pool import ConnectionPool
-from bench.targets.kinds import with_defaults
-from bench.targets.request import Template, endpoint, merge_headers, parsed_body, split_url
+from bench.targets.request import Template, merge_headers, parsed_body, split_url
+from bench.targets.service import service_of, with_defaults
 from bench.targets.templates import fill_url, names_in, scenario_values
 from bench.targets.values import parse_json
 
@@ -32,39 +31,23 @@ class _Response:
         return False
 
 
-async def send_call(configuration: Configuration, call: Call) -> None:
-    """Raises TargetUnavailable unless the service accepts it."""
-    await fetch(configuration, call)
-
-
 async def reset_cache(configuration: Configuration) -> None:
     cache = with_defaults(configuration.scenario.target).cache
     if cache is None or cache.reset is None:
         raise TargetUnavailable("The target has no cache.reset to call.")
     try:
-        await fetch(configuration, cache.reset)
+        await send_call(configuration, cache.reset)
     except TargetUnavailable as error:
         raise TargetUnavailable(f"The cache could not be reset. {error}") from None
 
 
-async def collection_id(configuration: Configuration) -> str:
-    """Chroma finds a collection by its name, but queries and changes it by its id."""
-    target = with_defaults(configuration.scenario.target)
-    with contextlib.suppress(ValueError):
-        return str(UUID(target.collection or ""))
-    origin, path, query = split_url(endpoint(target, stream=False))
-    found = await fetch(configuration, Call(origin + path.removesuffix("/query") + query, "GET"))
-    if type(found) is not dict or type(found.get("id")) is not str:
-        raise TargetUnavailable(f"Chroma gave no id for the collection '{target.collection}'.")
-    return str(found["id"])
-
-
-async def fetch(configuration: Configuration, call: Call) -> Any:
-    """The reply's JSON, or None when it is not JSON."""
+async def send_call(configuration: Configuration, call: Call) -> Any:
+    """Returns the reply's JSON, if it is JSON. Raises TargetUnavailable unless the call succeeds."""
     target = configuration.scenario.target
     values = scenario_values(configuration.scenario) | {"uuid": str(uuid4())}
-    if "collection_id" in names_in([call.url, call.headers, call.body]):
-        values["collection_id"] = await collection_id(configuration)
+    look_up = service_of(target.kind).collection_id
+    if look_up and "collection_id" in names_in([call.url, call.headers, call.body]):
+        values["collection_id"] = await look_up(configuration)
     request = _template(configuration, call, values).render(values)
     proxy, response = proxy_for(request.url, target.proxy), _Response()
     pool = ConnectionPool(request.url, tls_context(target.tls), proxy)

@@ -1,4 +1,4 @@
-"""The one HTTP target, which every kind but `python` is a description over."""
+"""Asks a service over HTTP, as its kind and the scenario describe."""
 
 import os
 from uuid import uuid4
@@ -7,6 +7,7 @@ from yarl import URL
 
 from bench.scenario.schema import Configuration
 from bench.store.reply import Reply, now
+from bench.targets.http import checks
 from bench.targets.http.calls import reset_cache
 from bench.targets.http.network import proxy_for, tls_context
 from bench.targets.http.pool import ConnectionPool
@@ -37,6 +38,14 @@ class HttpTarget:
         self.pool = ConnectionPool(origin, tls_context(target.tls), self._proxy)
         self._prepared: dict[_Key, tuple[bytes, bool]] = {}
         self._room = MAX_PREPARED
+
+    @staticmethod
+    def stream_modes(configuration: Configuration) -> set[bool]:
+        checks.check_request(configuration.scenario)
+        return checks.stream_modes(configuration)
+
+    async def close(self) -> None:
+        await self.pool.close()
 
     def prepare(self, question: Question) -> None:
         self._encoded(question)

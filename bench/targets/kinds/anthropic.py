@@ -1,12 +1,12 @@
 """Anthropic messages."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
 _PROMPT = "[input_tokens, cache_read_input_tokens, cache_creation_input_tokens]"
 _USAGE = "(data.usage || data.message.usage)"
 
-ANTHROPIC = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="anthropic",
         path="/v1/messages",

@@ -1,5 +1,14 @@
 """The built-in demo service. It is our own, so its cache may be reset unasked."""
 
+import asyncio
+import subprocess
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import msgspec
+
+from bench.errors import BadInput, TargetUnavailable
 from bench.scenario.target import (
     CacheControl,
     Call,
@@ -9,7 +18,8 @@ from bench.scenario.target import (
     Signal,
     TargetSettings,
 )
-from bench.targets.kinds.service import Service
+from bench.targets import processes
+from bench.targets.service import Service
 
 _SELECTORS = {
     "contexts": "contexts[].text",
@@ -22,7 +32,44 @@ _SELECTORS = {
     "timings": "timings",
 }
 
-DEMO = Service(
+
+@asynccontextmanager
+async def _start(target: TargetSettings) -> AsyncIterator[str]:
+    settings = msgspec.json.encode(target.params).decode()
+    corpus = ["--corpus", target.corpus] if target.corpus else []
+    # It exits when its stdin closes, so it ends with this process, even after a kill.
+    with processes.start(
+        [sys.executable, "-m", "bench.demo", "--settings", settings, *corpus],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as demo:
+        try:
+            yield await _url_of(demo)
+        finally:
+            await processes.stop(demo)
+
+
+async def _url_of(demo: processes.Process) -> str:
+    assert demo.stdout
+    while line := await asyncio.to_thread(demo.stdout.readline):
+        if line.startswith(b"listening on "):
+            return f"http://127.0.0.1:{int(line.split()[-1])}"
+    code = await processes.wait(demo, processes.STOP_PATIENCE)
+    if code == BadInput.exit_code:
+        raise BadInput("The demo service refused its settings or its corpus, as it says above.")
+    raise TargetUnavailable(f"The demo service stopped before it was ready, with code {code}.")
+
+
+def _simulated(target: TargetSettings) -> str | None:
+    if target.params.get("generator"):
+        return None
+    return (
+        "The demo service's pace of generation is simulated. Its retrieval, caches, "
+        "queue and mistakes are real."
+    )
+
+
+SERVICE = Service(
     defaults=TargetSettings(
         kind="demo",
         path="/ask",
@@ -47,4 +94,8 @@ DEMO = Service(
         exact=Overlay(params={"exact": True}),
     ),
     refusal_text=r"\AFAIL_RESPONSE\Z",
+    own_keys=("corpus",),
+    unused_keys=("model",),
+    start=_start,
+    simulated=_simulated,
 )

@@ -1,7 +1,7 @@
 """Dify's chat apps: chatbots, agents and chatflows."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
 _METADATA = {
     "contexts": "metadata.retriever_resources[].content",
@@ -11,7 +11,7 @@ _METADATA = {
     "output_tokens": "metadata.usage.completion_tokens",
 }
 
-DIFY = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="dify",
         path="/v1/chat-messages",
@@ -31,4 +31,5 @@ DIFY = Service(
         ),
     ),
     stream_params={"response_mode": "streaming"},
+    unused_keys=("model",),
 )

@@ -1,7 +1,7 @@
 """LangServe, for a chain whose output is a string, a message or {answer, context}."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
 
 def _selectors(at: str) -> dict[str, str]:
@@ -17,7 +17,7 @@ def _text(at: str) -> str:
     return f"{at}.answer.content || {at}.answer || {at}.content || {at}"
 
 
-LANGSERVE = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="langserve",
         path="/invoke",

@@ -9,12 +9,12 @@ from bench.scenario.target import (
     Signal,
     TargetSettings,
 )
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
 # It sends this with a 200 when its model call fails. Finding nothing has other words.
 _FAILED = "'No relevant context found for the query.'"
 
-LIGHTRAG = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="lightrag",
         path="/query",
@@ -42,4 +42,5 @@ LIGHTRAG = Service(
         bypass=Overlay(params={"user_prompt": "Request {{uuid}}"}),
         reset=Call(url="/documents/clear_cache", body={}),
     ),
+    unused_keys=("model",),
 )

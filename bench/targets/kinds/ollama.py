@@ -1,11 +1,11 @@
 """Ollama's own chat route."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
 _TIMINGS = "{load: load_duration, prompt: prompt_eval_duration, generate: eval_duration}"
 
-OLLAMA = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="ollama",
         path="/api/chat",
@@ -33,4 +33,5 @@ OLLAMA = Service(
         timings_unit="ns",
     ),
     needs=("model",),
+    streams_by_default=True,
 )

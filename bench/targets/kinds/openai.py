@@ -1,18 +1,13 @@
-"""OpenAI chat completions, with Azure's and vLLM's variations."""
-
-from msgspec.structs import replace
+"""OpenAI chat completions."""
 
 from bench.scenario.target import (
-    CacheControl,
-    Call,
     EventSelectors,
-    Overlay,
     ReplySelectors,
     TargetSettings,
 )
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
-_REPLY = ReplySelectors(
+REPLY = ReplySelectors(
     answer="choices[0].message.content",
     reasoning="choices[0].message.reasoning_content || choices[0].message.reasoning",
     refusal="choices[0].message.refusal",
@@ -25,7 +20,7 @@ _REPLY = ReplySelectors(
     timings="timings && {prompt: timings.prompt_ms, generate: timings.predicted_ms}",  # llama.cpp
 )
 
-_EVENTS = EventSelectors(
+EVENTS = EventSelectors(
     text="data.choices[0].delta.content",
     reasoning="data.choices[0].delta.reasoning_content || data.choices[0].delta.reasoning",
     refusal="data.choices[0].delta.refusal",
@@ -39,45 +34,15 @@ _EVENTS = EventSelectors(
     done="raw == '[DONE]'",
 )
 
-OPENAI = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="openai",
         path="/chat/completions",
         body={"messages": [{"role": "user", "content": "{{query}}"}]},
         params={"stream": "{{stream}}"},
-        reply=_REPLY,
-        events=_EVENTS,
+        reply=REPLY,
+        events=EVENTS,
     ),
     root="/v1",
     stream_params={"stream_options": {"include_usage": True}},
-)
-
-AZURE = replace(
-    OPENAI,
-    defaults=replace(
-        OPENAI.defaults,
-        kind="azure",
-        reply=replace(
-            _REPLY,
-            contexts="choices[0].message.context.citations[].content",
-            context_ids="choices[0].message.context.citations[].filepath",
-        ),
-        events=replace(
-            _EVENTS,
-            contexts="data.choices[0].delta.context.citations[].content",
-            context_ids="data.choices[0].delta.context.citations[].filepath",
-        ),
-        strip=r" ?\[doc\d+\]",
-    ),
-    root="/openai/deployments/{{model}}",
-)
-
-VLLM = replace(
-    OPENAI,
-    defaults=replace(
-        OPENAI.defaults,
-        kind="vllm",
-        cache=CacheControl(bypass=Overlay(params={"cache_salt": "{{uuid}}"})),
-    ),
-    suggested=CacheControl(reset=Call(url="/reset_prefix_cache")),
 )

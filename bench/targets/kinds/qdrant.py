@@ -1,9 +1,9 @@
 """Qdrant's vector search."""
 
 from bench.scenario.target import Overlay, ReplySelectors, TargetSettings
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
-QDRANT = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="qdrant",
         path="/collections/{{collection}}/points/query",
@@ -19,4 +19,6 @@ QDRANT = Service(
         exact=Overlay(params={"params": {"exact": True, "quantization": {"ignore": True}}}),
     ),
     best_first=True,
+    own_keys=("collection",),
+    unused_keys=("model",),
 )

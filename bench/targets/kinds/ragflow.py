@@ -1,7 +1,7 @@
 """RAGFlow's chat assistants, from v0.25.1."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
 
 def _selectors(at: str) -> dict[str, str]:
@@ -15,7 +15,7 @@ def _selectors(at: str) -> dict[str, str]:
     }
 
 
-RAGFLOW = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="ragflow",
         path="/api/v1/chat/completions",

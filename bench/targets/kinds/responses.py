@@ -1,7 +1,7 @@
 """OpenAI Responses."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.kinds.service import Service
+from bench.targets.service import Service
 
 
 def _summary(at: str) -> dict[str, str]:
@@ -19,7 +19,7 @@ def _summary(at: str) -> dict[str, str]:
     }
 
 
-RESPONSES = Service(
+SERVICE = Service(
     defaults=TargetSettings(
         kind="responses",
         path="/responses",

@@ -8,7 +8,7 @@ from importlib.resources import files
 from itertools import count
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -25,13 +25,13 @@ from bench.scenario.json_schema import schema_text
 from bench.scenario.secrets import ENV_REFERENCE
 from bench.scenario.target import CacheControl, Call, Kind, Overlay, Signal
 from bench.scenario.write import yaml_lines
-from bench.targets.kinds import SERVICES
+from bench.targets.service import service_of
 
 SCHEMA = "goldbench.schema.json"
 
-_KINDS: dict[str, Kind] = {
-    kind: kind for kind in SERVICES if kind not in ("demo", "python", "chroma", "qdrant")
-}
+_VECTOR_KINDS = [kind for kind in get_args(Kind) if "collection" in service_of(kind).own_keys]
+# Those that a URL is enough to describe.
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind) if not service_of(kind).own_keys}
 _ANY_QUESTION = Item(id="q1", query="What can you help me with?")
 _CONVERSATION = re.compile(r"(conversation|session|thread|chat)_?id", re.IGNORECASE)
 _VECTOR_SEARCH = re.compile(r"/collections/[^/]+/points/|/databases/[^/]+/collections/")
@@ -137,7 +137,7 @@ def _sample(options: InitOptions) -> SampleRequest | None:
 def _guess(options: InitOptions, item: Item, say: Say) -> TargetGuess | None:
     if (sample := _sample(options)) is None:
         return None
-    if (options.kind or "").lower() in ("chroma", "qdrant") or (
+    if (options.kind or "").lower() in _VECTOR_KINDS or (
         not options.kind and _VECTOR_SEARCH.search(sample.path)
     ):
         raise BadInput(
@@ -153,10 +153,11 @@ def _guess(options: InitOptions, item: Item, say: Say) -> TargetGuess | None:
     if drop_history(sample.body):
         say("Left out the earlier turns of the conversation.")
     asked, places = place_question(sample, options.question)
-    guessed = not places and kind == "http" and sample.body is None and options.curl is None
+    generic = service_of(kind).generic
+    guessed = not places and generic and sample.body is None and options.curl is None
     if guessed:
         sample.body = {"question": QUERY}
-    elif not places and (kind == "http" or sample.body is not None):
+    elif not places and (generic or sample.body is not None):
         raise BadInput(
             "cannot tell where the question goes in this request. "
             'Give the words that it asks, exactly, with --question "...".'
@@ -166,7 +167,7 @@ def _guess(options: InitOptions, item: Item, say: Say) -> TargetGuess | None:
     if text := asked or options.question:
         item = msgspec.structs.replace(item, query=text)
     target = describe(sample, kind, options.model)
-    alike = kind != "http" and not options.kind and sample.body is not None
+    alike = not generic and not options.kind and sample.body is not None
     return TargetGuess(
         sample, target, asks_for_stream(sample, kind), extractor, item, guessed, alike
     )
@@ -181,7 +182,7 @@ async def _try(guess: TargetGuess, send: bool, say: Say) -> bool:
 
 
 def _target_text(guess: TargetGuess) -> str:
-    service = SERVICES[guess.target["kind"]]
+    service = service_of(guess.target["kind"])
     cache = msgspec.to_builtins(service.suggested or _USUAL_CACHE)
     about = "The service's cache" if service.suggested else "If the service has a cache, say how"
     use = "." if service.suggested else " to control it."

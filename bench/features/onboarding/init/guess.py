@@ -27,7 +27,7 @@ from bench.scenario.schema import Configuration, Golden, Scenario
 from bench.scenario.secrets import Secrets
 from bench.scenario.target import TargetSettings
 from bench.store.reply import Reply
-from bench.targets.connect import check_target
+from bench.targets.checks import check_target
 from bench.targets.http.transcript import Transcript, transcribe
 from bench.targets.target import Question
 from bench.text.escape import one_line

@@ -9,14 +9,13 @@ from bench.features.onboarding.init.curl import SampleRequest, encoded
 from bench.features.onboarding.init.shell import TEMPLATE, VARIABLE, template
 from bench.scenario.target import Kind
 from bench.scenario.write import Bare
-from bench.targets.kinds import SERVICES
 from bench.targets.request import endpoint
+from bench.targets.service import service_of
 from bench.targets.templates import PLACEHOLDER
 from bench.text.nested import map_texts
 
 TargetSection = dict[str, Any]
 
-_TAKES_MODEL = ("openai", "azure", "vllm", "responses", "anthropic", "ollama")
 _STREAM_FLAGS = ("stream", "streaming")
 _SET_BY_KIND = ("stream", "stream_options", "response_mode")
 _CONVERSATION = ("conversation_id", "parent_message_id", "session_id", "previous_response_id")
@@ -62,7 +61,7 @@ def asks_for_stream(sample: SampleRequest, kind: Kind) -> bool:
         return flags[0] in (True, "true")
     return (
         fields.get("response_mode") == "streaming"
-        or (kind == "ollama" and bool(body))  # its default
+        or (service_of(kind).streams_by_default and bool(body))
         or sample.path.endswith("/stream")
         or "event-stream" in accept
     )
@@ -71,9 +70,10 @@ def asks_for_stream(sample: SampleRequest, kind: Kind) -> bool:
 def describe(sample: SampleRequest, kind: Kind, model: str | None) -> TargetSection:
     """The section, with our marks still in its text."""
     target: TargetSection = {"kind": kind, "url": _url(sample)}
-    if model and kind not in _TAKES_MODEL:
+    service = service_of(kind)
+    if model and not service.takes_model:
         raise BadInput(f"--model does not apply to kind: {kind}. Leave it out, or give --kind.")
-    request = _own_request(sample) if kind == "http" else _known_request(sample, kind, model)
+    request = _own_request(sample) if service.generic else _known_request(sample, kind, model)
     target |= {key: request.pop(key) for key in ("model", "path", "method") if key in request}
     network = {"headers": sample.headers, "proxy": sample.proxy, "tls": sample.tls}
     return target | {key: value for key, value in network.items() if value} | request
@@ -101,9 +101,9 @@ def _own_request(sample: SampleRequest) -> TargetSection:
 
 
 def _known_request(sample: SampleRequest, kind: Kind, model: str | None) -> TargetSection:
-    defaults = SERVICES[kind].defaults
+    defaults = service_of(kind).defaults
     body = sample.body if isinstance(sample.body, dict) else {}
-    own = body.get("model") if kind in _TAKES_MODEL else None
+    own = body.get("model") if service_of(kind).takes_model else None
     request: TargetSection = {"model": model or own} if model or own else {}
     left_out = {*_SET_BY_KIND, *_CONVERSATION, *request}
     params = {

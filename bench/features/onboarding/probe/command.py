@@ -22,11 +22,13 @@ from bench.scenario.target import TargetSettings
 from bench.scenario.write import yaml_lines
 from bench.scoring.factory import make_scorer
 from bench.store.reply import Reply
-from bench.targets.connect import check_target, connect
+from bench.targets.checks import check_target
+from bench.targets.connect import connect
 from bench.targets.http.transcript import Transcript, transcribe
 from bench.targets.lifecycle import started_service
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import RequestBuilder
+from bench.targets.service import service_of
 from bench.targets.target import Question
 
 # What a run refuses, but a probe is there to help with.
@@ -57,10 +59,10 @@ async def probe_scenario(
         notes.append(f"This is the first configuration, {configuration.name}; --set picks another.")
     exchanges = []
     try:
-        async with started_service(configuration) as provided:
-            for stream in _modes(provided, item):
+        async with started_service(configuration) as started:
+            for stream in _modes(started, item):
                 question = Question(item.query, item, stream, scenario.cache.mode == "bypass")
-                exchanges.append(exchange := await _ask(provided, question, mask))
+                exchanges.append(exchange := await _ask(started, question, mask))
                 if exchange.reply.error in _NO_REPLY:
                     break
                 if exchange.reply.answer or exchange.reply.refused:
@@ -93,7 +95,7 @@ def _check(configuration: Configuration, item: Item) -> BadSetting | None:
         check_target(configuration, [item])
     except BadSetting as error:
         scenario = configuration.scenario
-        if error.key not in _UNFINISHED or scenario.target.kind != "http":
+        if error.key not in _UNFINISHED or not service_of(scenario.target.kind).generic:
             raise
         bare = replace(scenario, target=replace(scenario.target, reply=None, events=None))
         check_target(replace(configuration, scenario=bare), [item])
@@ -104,18 +106,16 @@ def _check(configuration: Configuration, item: Item) -> BadSetting | None:
 def _modes(configuration: Configuration, item: Item) -> list[bool]:
     """Both, unless they are one request. The stream is first: a cache may answer the second."""
     scenario = configuration.scenario
-    if scenario.target.kind == "python":
+    if service_of(scenario.target.kind).client:
         return [True, False] if check_target(configuration, [item]).streamed else [False]
-    plain, streaming = map(RequestBuilder(scenario).template, (False, True))
-    differ = plain != streaming or "stream" in plain.names()
-    return [True, False] if differ else [scenario.stream]
+    return [True, False] if RequestBuilder(scenario).varies_with_stream() else [scenario.stream]
 
 
 async def _ask(configuration: Configuration, question: Question, mask: Mask) -> Exchange:
     target = configuration.scenario.target
-    if target.kind == "python":
-        async with connect(configuration) as function:
-            reply = await function.ask(question)
+    if service_of(target.kind).client:  # it is not HTTP, so there are no bytes to show
+        async with connect(configuration) as client:
+            reply = await client.ask(question)
         return Exchange(streamed=question.stream, reply=_masked(reply, mask))
     transcript = await transcribe(configuration, question)
     body = look_at(transcript)

@@ -12,9 +12,10 @@ from uuid import uuid4
 
 import msgspec
 
-from bench.errors import describe_error
+from bench.errors import BadSetting, describe_error
 from bench.scenario.callables import load_function
 from bench.scenario.schema import Configuration
+from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
 from bench.store.reply import ErrorKind, Reply, now
 from bench.targets.errors import RequestError
 from bench.targets.http.calls import reset_cache
@@ -22,26 +23,28 @@ from bench.targets.http.connection import MAX_REPLY
 from bench.targets.parse.builder import ReplyBuilder
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import RequestBuilder
+from bench.targets.service import Service
 from bench.targets.target import Question
 from bench.targets.templates import fill
 
 _KEY = "target.callable"
 
 
-def load_callable(configuration: Configuration) -> Callable[..., Any]:
+def _load(configuration: Configuration) -> Callable[..., Any]:
     return load_function(_KEY, configuration.scenario.target.callable or "", configuration.folder)
 
 
-def is_a(test: Callable[[Any], bool], function: Any) -> bool:
-    """Applies one of inspect's tests to a function, or to an object that acts as one."""
-    return test(function) or test(inspect.unwrap(function)) or test(type(function).__call__)
+def _yields(function: Any) -> bool:
+    """Whether it is a generator, or wraps one, or is an object whose `__call__` is one."""
+    forms = (function, inspect.unwrap(function), type(function).__call__)
+    return any(inspect.isgeneratorfunction(f) or inspect.isasyncgenfunction(f) for f in forms)
 
 
 class PythonTarget:
     def __init__(self, configuration: Configuration) -> None:
         self._configuration = configuration
         self._timeout = configuration.scenario.target.timeout
-        self._function = function = load_callable(configuration)
+        self._function = function = _load(configuration)
         self._is_async = any(
             test(function) or test(type(function).__call__)
             for test in (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
@@ -50,13 +53,36 @@ class PythonTarget:
         self._spec = ReplySpec(configuration.scenario.target)
         self._threads = _Threads()
 
+    @staticmethod
+    def stream_modes(configuration: Configuration) -> set[bool]:
+        function, builder = _load(configuration), RequestBuilder(configuration.scenario)
+        plain = builder.template(False)
+        try:
+            for template in (plain, builder.template(False, True, True)):
+                inspect.signature(function).bind("question", **(template.body or {}))
+        except TypeError as error:
+            raise BadSetting(
+                _KEY,
+                f"is called with the question, then `params` as keywords, and cannot be: {error}.",
+            ) from None
+        except ValueError:
+            pass  # a function written in C may have no signature to check
+        if _yields(function) or "stream" in plain.names():
+            return {False, True}
+        if configuration.scenario.stream:
+            raise BadSetting(
+                "stream",
+                "the callable returns its answer whole. Make it a generator, or set stream: false.",
+            )
+        return {False}
+
     def prepare(self, question: Question) -> None:
         """There is nothing to encode."""
 
     async def reset(self) -> None:
         await reset_cache(self._configuration)
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._threads.close()
 
     async def ask(self, question: Question) -> Reply:
@@ -82,7 +108,8 @@ class PythonTarget:
         end = output.end or now()
         pieces = output.pieces[:]
         yields_text = any(isinstance(piece, str) for _, piece in pieces)
-        for builder.stamp, piece in pieces:
+        for stamp, piece in pieces:
+            builder.stamp = stamp
             _take(builder, piece, answer_is_whole=yields_text)
         # An async callable that blocks the loop cannot be interrupted, only found late.
         if limit.expired() or end - builder.reply.sent > self._timeout:
@@ -124,9 +151,8 @@ class _Output:
 
     def add(self, piece: Any) -> bool:
         """Returns whether to go on."""
-        self._room -= 100 + (
-            len(piece) if isinstance(piece, str) else 1000
-        )  # what it costs to keep
+        size = len(piece) if isinstance(piece, str) else 1000
+        self._room -= size + 100  # roughly the bytes that keeping it takes
         if self._room < 0:
             self.fail("too_large", f"the reply is over {MAX_REPLY >> 20} MiB")
         elif self.wanted:
@@ -227,3 +253,35 @@ def _plain(value: Any) -> Any:
         return "".join(value)
     # Any other object is left out: its repr is not an answer.
     return _plain(msgspec.to_builtins(value, enc_hook=lambda _: None))
+
+
+# A callable's dict has the names of `reply`; its contexts are texts, or {id, text, score}.
+_RETURNED = {name: name for name in ReplySelectors.__struct_fields__} | {
+    "contexts": "contexts[].text || contexts",
+    "context_ids": "not_null(context_ids, contexts[].id)",
+    "context_scores": "context_scores || contexts[].score",
+    "input_tokens": "input_tokens || usage.input_tokens",
+    "output_tokens": "output_tokens || usage.output_tokens",
+}
+
+SERVICE = Service(
+    defaults=TargetSettings(
+        kind="python",
+        reply=ReplySelectors(**_RETURNED),
+        cache=CacheControl(hit=Signal(field="cache_hit")),
+    ),
+    own_keys=("callable",),
+    unused_keys=(
+        "url",
+        "path",
+        "stream_path",
+        "model",
+        "method",
+        "headers",
+        "body",
+        "events",
+        "traceparent",
+    ),
+    client=PythonTarget,
+    in_process=True,
+)
