@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec import inspect
 
-from bench.scenario.demo import DemoSettings
 from bench.scenario.schema import SHORT_FORMS, Scenario
+from bench.scenario.target import PARAMS_TYPES
 from bench.scenario.types import Section
 
 Schema = dict[str, Any]
@@ -72,9 +72,15 @@ class _Builder:
             root["properties"][key] = _either(full, short) | {"description": description}
         root["properties"]["matrix"] = _either(self._matrix(kind), _NULL) | {"description": MATRIX}
         target = self.definitions["TargetSettings"]
-        target["if"] = {"properties": {"kind": {"const": "demo"}}, "required": ["kind"]}
-        demo = self.typed(inspect.type_info(DemoSettings))
-        target["then"] = {"properties": {"params": _either(demo, _NULL)}}
+        target["allOf"] = [
+            {
+                "if": {"properties": {"kind": {"const": name}}, "required": ["kind"]},
+                "then": {
+                    "properties": {"params": _either(self.typed(inspect.type_info(params)), _NULL)}
+                },
+            }
+            for name, params in PARAMS_TYPES.items()
+        ]
         # A matrix may supply any of these.
         needed = {
             "required": root.pop("required"),
@@ -121,8 +127,9 @@ class _Builder:
         return section
 
     def _matrix(self, scenario: inspect.StructType) -> Schema:
-        demo = inspect.type_info(DemoSettings)
-        keys = [*dotted_keys(scenario), *dotted_keys(demo, "target.params.")]
+        keys = list(dotted_keys(scenario))
+        for params in PARAMS_TYPES.values():
+            keys += dotted_keys(inspect.type_info(params), "target.params.")
         axes, open_ended = {}, []
         for key, owner, field in keys:
             section = "#" if owner is Scenario else f"#/definitions/{owner.__name__}"

@@ -19,6 +19,7 @@ from bench.scenario.matrix import MatrixRow, override, put, spell_out
 from bench.scenario.schema import Configuration, Scenario
 from bench.scenario.scoring import Scoring
 from bench.scenario.secrets import Keys, Secrets
+from bench.scenario.target import PARAMS_TYPES
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFi
             tree = put(tree, key, value)
         scenario, concealed = (c.convert(tree, schema) for c in (revealing, concealing))
         name = scenario.name or path.stem
-        if scenario.target.kind == "demo" and scenario.target.params:
-            scenario = _with_demo_settings(scenario, tree, revealing)
+        if scenario.target.kind in PARAMS_TYPES and scenario.target.params:
+            scenario = _with_checked_params(scenario, tree, revealing)
         settings = _settings(row, secrets)
         label = _name(settings, [c.name for c in live]) or name
         for into, which in ((live, scenario), (stored, concealed)):
@@ -86,10 +87,10 @@ def _reveal(keys: Keys, typed: str, expanded: Any) -> Any:
     return expanded
 
 
-def _with_demo_settings(scenario: Scenario, tree: Node, converter: Converter) -> Scenario:
-    """The demo's `params` are ours, so they get the same checks as any other key."""
+def _with_checked_params(scenario: Scenario, tree: Node, converter: Converter) -> Scenario:
+    params_type = inspect.type_info(PARAMS_TYPES[scenario.target.kind])
     keys = ("target", "params")
-    checked = converter.convert(tree.nearest(list(keys)), inspect.type_info(DemoSettings), keys)
+    checked = converter.convert(tree.nearest(list(keys)), params_type, keys)
     return replace(scenario, target=replace(scenario.target, params=msgspec.to_builtins(checked)))
 
 

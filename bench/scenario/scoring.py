@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from bench.scenario.target import Network
 from bench.scenario.types import AnyPath, Count, Positive, PositiveSeconds, Section, Share
 
 ExtraMetric = Literal["rouge_l", "bleu", "chrf", "readability"]
 
 
-class Endpoint(Section):
+class Endpoint(Network):
     """An OpenAI-compatible chat model that works for us, and is not under test."""
 
     url: str  #: The base address, or the whole `/chat/completions` one.

@@ -2,8 +2,10 @@
 
 from typing import Any, Literal
 
+from bench.scenario.demo import DemoSettings
 from bench.scenario.types import ExistingPath, PositiveSeconds, Section
 
+# Each has a file of its name in bench/targets/kinds.
 Kind = Literal[
     "http",
     "demo",
@@ -21,6 +23,9 @@ Kind = Literal[
     "chroma",
     "qdrant",
 ]
+
+# Kinds whose `params` are our own, and so are checked like any other key.
+PARAMS_TYPES: dict[Kind, type[Section]] = {"demo": DemoSettings}
 
 
 class Call(Section):
@@ -105,7 +110,14 @@ class Tls(Section):
     verify: bool = True  #: Check the server's certificate.
 
 
-class TargetSettings(Section):
+class Network(Section, kw_only=True):
+    """How a service is reached: the same for a target, its hooks, a judge and a drafting model."""
+
+    tls: Tls | None = None  #: Certificates for HTTPS.
+    proxy: str | None = None  #: A URL, or `env` for the usual environment variables.
+
+
+class TargetSettings(Network):
     kind: Kind  #: Which API the service speaks.
     url: str | None = None  #: The service's host, base address or route.
     path: str | None = None  #: The route, added to `url` unless it is there already.
@@ -118,8 +130,6 @@ class TargetSettings(Section):
     body: Any = None  #: Replaces the kind's request body. `{{query}}` is the question.
     vars: dict[str, Any] = {}  #: Values for templates and the matrix; sent nowhere.
     timeout: PositiveSeconds = 60.0  #: For the whole request, connecting included.
-    tls: Tls | None = None  #: Certificates for HTTPS.
-    proxy: str | None = None  #: A URL, or `env` for the usual environment variables.
     traceparent: bool = False  #: Send a new W3C `traceparent` with each request.
     reply: ReplySelectors | None = None  #: Selectors for a whole JSON reply.
     events: EventSelectors | None = None  #: Selectors for each event of a stream.

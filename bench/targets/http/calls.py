@@ -42,7 +42,7 @@ async def reset_cache(configuration: Configuration) -> None:
 
 
 async def send_call(configuration: Configuration, call: Call) -> Any:
-    """Returns the reply's JSON, if it is JSON. Raises TargetUnavailable unless the call succeeds."""
+    """Returns the reply's JSON, if any. Raises TargetUnavailable unless the call succeeds."""
     target = configuration.scenario.target
     values = scenario_values(configuration.scenario) | {"uuid": str(uuid4())}
     look_up = service_of(target.kind).collection_id

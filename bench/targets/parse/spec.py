@@ -8,7 +8,6 @@ from msgspec import structs
 from bench.errors import BadSetting
 from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
 from bench.targets.errors import redactor
-from bench.targets.kinds import SERVICES, with_defaults
 from bench.targets.parse.selectors import (
     Selector,
     SelectorIndex,
@@ -18,6 +17,7 @@ from bench.targets.parse.selectors import (
     plain_path,
     text_test,
 )
+from bench.targets.service import service_of, with_defaults
 
 _LISTS = ("contexts", "context_ids", "context_scores", "context_distances")
 _MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
@@ -27,7 +27,7 @@ Layer = str | None  # None is the cache whose hits are `cache_hit`
 
 class ReplySpec:
     def __init__(self, given: TargetSettings) -> None:
-        target, service = with_defaults(given), SERVICES[given.kind]
+        target, service = with_defaults(given), service_of(given.kind)
         self.target = target
         self.reply = _compile(target.reply, "target.reply")
         self.events = _compile(target.events, "target.events")
