@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Sequence
 import aiohttp
 import msgspec
 
-from bench.demo.text import Passage, Vocabulary, sentences, terms, tokens
+from bench.demo.text import Passage, Vocabulary, terms, tokens
 from bench.scenario.demo import DemoGenerator, DemoSettings
+from bench.text.sentences import split_sentences
 
 REFUSAL = "FAIL_RESPONSE"
 _INSTRUCTION = (
@@ -32,7 +33,7 @@ def best_sentence(
     best, confidence = REFUSAL, 0.0
     for passage in passages:
         title, nearby = terms(passage.title), terms(passage.text)
-        for sentence in sentences(passage.text):
+        for sentence in split_sentences(passage.text):
             own = terms(sentence)
             covered = sum(
                 weight * max(term in own, 0.9 * (term in title), 0.4 * (term in nearby))

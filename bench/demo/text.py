@@ -1,8 +1,7 @@
-"""Sentences, chunks and search terms, in English and Chinese."""
+"""Chunks and search terms, in English and Chinese."""
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,18 +9,18 @@ from functools import lru_cache
 from msgspec import Struct
 
 from bench.golden.corpus import Document
+from bench.text import normalise
+from bench.text.scripts import HAN
+from bench.text.sentences import split_sentences
+from bench.text.stem import stems_and_pairs
 
-_HAN = "\u3400-\u9fff"
-_TOKEN = re.compile(rf"[{_HAN}]\s*|[^\s{_HAN}]+\s*")
-_WORD = re.compile(rf"([{_HAN}]+)|([^\W_{_HAN}]+)")
-# A full stop after a lone capital is an initial.
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?=\s+[A-Z\"“(\d])|(?<=[。！？；\n])")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ing|i?ed?|ly|y)?(?:(?<!s)s)?$")
-_STOP_WORDS = re.compile(
-    r"a|an|the|of|to|in|on|at|by|for|from|with|as|and|or|if|is|are|was|were|be|been|it|its|s|t"
-    r"|do|does|did|has|have|had|can|could|may|must|should|will|would|i|me|my|we|our|you|your"
-    r"|this|that|there|they|their|what|which|who|whom|whose|when|where|why|how|many|much|long"
+_TOKEN = re.compile(rf"[{HAN}]\s*|[^\s{HAN}]+\s*")
+_STOP_WORDS = (
+    "a an the of to in on at by for from with as and or if is are was were be been it its s t "
+    "do does did has have had can could may must should will would i me my we our you your "
+    "this that there they their what which who whom whose when where why how many much long"
 )
+_STOP_TERMS = frozenset(stems_and_pairs(_STOP_WORDS.split()))
 _CHINESE_STOP_WORDS = re.compile(
     "为什么|什么时候|什么|怎么样|怎么|怎样|如何|多少|多久|哪里|哪些|哪个|请问|是否|可以"
     "|[哪谁几吗呢的了是有在我]"
@@ -40,28 +39,18 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
-def sentences(text: str) -> list[str]:
-    return _SENTENCE_END.split(text)
-
-
 @lru_cache(maxsize=8192)
 def terms(text: str) -> frozenset[str]:
     """Stems, and Chinese characters alone and in pairs."""
-    plain = _CHINESE_STOP_WORDS.sub(" ", unicodedata.normalize("NFKC", text).casefold())
-    found: set[str] = set()
-    for han, word in _WORD.findall(plain):
-        if han:
-            found.update(han, (han[i : i + 2] for i in range(len(han) - 1)))
-        elif not _STOP_WORDS.fullmatch(word):
-            found.add(_SUFFIX.sub("", word))
-    return frozenset(found)
+    words = normalise.tokens(_CHINESE_STOP_WORDS.sub(" a ", text))  # "a" keeps neighbours apart
+    return frozenset(stems_and_pairs(words)) - _STOP_TERMS
 
 
 def chunk(document: Document, size: int) -> Iterator[Passage]:
     """Whole sentences, as many as fit in `size` tokens and at least one."""
     groups: list[list[str]] = [[]]
     used = 0
-    for sentence in sentences(document.text):
+    for sentence in split_sentences(document.text):
         length = len(tokens(sentence))
         if used and used + length > size:
             groups.append([])

@@ -1,24 +1,21 @@
 """Finds golden questions that read alike but have different answers."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from bench.golden.item import Item
+from bench.text.normalise import tokens
 
 MIN_SIMILARITY = 0.6  # Dice's coefficient over words, or Chinese characters
 MAX_ITEMS = 5_000  # searched; a few dozen pairs are all that is wanted
 KEYS = 4  # an item is compared with those that share one of its rarest words,
 NEIGHBOURS = 8  # and with only so many for each word, which keeps the search linear
 
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
-
 
 def find_lookalikes(items: Sequence[Item], most: int) -> list[tuple[Item, Item]]:
     """The closest pairs first, each item in one at most. The first of a pair has an answer."""
     scored = [item for item in items if item.answerable or item.must_refuse][:MAX_ITEMS]
-    words = [frozenset(_words(item.query)) for item in scored]
+    words = [frozenset(tokens(item.query)) for item in scored]
     frequency = Counter(word for bag in words for word in bag)
     seen_with: defaultdict[str, list[int]] = defaultdict(list)
     close = []
@@ -44,16 +41,12 @@ def find_lookalikes(items: Sequence[Item], most: int) -> list[tuple[Item, Item]]
     return pairs
 
 
-def _words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
-
-
 def _differ(one: Item, other: Item) -> bool:
     """Whether they are two questions, and one's answer is wrong for the other."""
-    if _words(one.query) == _words(other.query) or (one.must_refuse and other.must_refuse):
+    if tokens(one.query) == tokens(other.query) or (one.must_refuse and other.must_refuse):
         return False
     ours, theirs = (
-        [f" {' '.join(_words(phrase))} " for phrase in item.expected_answer or ()]
+        [f" {' '.join(tokens(phrase))} " for phrase in item.expected_answer or ()]
         for item in (one, other)
     )
     return not any(a in b or b in a for a in ours for b in theirs)

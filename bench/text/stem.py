@@ -1,7 +1,11 @@
 """One form for all the forms of an English word."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
+
+from bench.text.scripts import is_unspaced
 
 _IRREGULAR = (
     "st/saint mt/mount us/usa tooth/teeth foot/feet man/men woman/women child/children mouse/mice "
@@ -47,3 +51,12 @@ def stem(word: str) -> str:
     if len(word) > 7:
         word = word.removesuffix("at")  # what is left of "recommendation" and "calculate"
     return word[:-1] + "i" if word[-1] == "y" and len(word) > 3 else word
+
+
+def stems_and_pairs(tokens: Sequence[str]) -> list[str]:
+    """The tokens' stems, and each pair of neighbouring characters in a script such as Chinese."""
+    terms = list(map(stem, tokens))
+    if not "".join(tokens).isascii():
+        unspaced = set(filter(is_unspaced, set(tokens)))
+        terms += [a + b for a, b in pairwise(tokens) if a in unspaced and b in unspaced]
+    return terms

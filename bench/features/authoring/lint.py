@@ -16,12 +16,12 @@ from bench.metrics.intervals import wilson
 from bench.scoring.rules.matching import match
 from bench.text.escape import shorten
 from bench.text.normalise import tokens
+from bench.text.scripts import HAN
 
 MAX_ANSWER_WORDS = 12  # two Chinese characters count as one word
 LOPSIDED_SHARE = 0.8
 FEW_OF_A_TYPE = 10
 
-_HAN = "\u3400-\u9fff"
 # A source gives the facts for such an answer, and not the word.
 _YES_OR_NO = frozenset({"yes", "no", "true", "false", "是", "否", "是的", "不是"})
 
@@ -51,8 +51,8 @@ def wording(text: str) -> str:
 
 
 def too_long(phrase: str) -> bool:
-    characters = len(re.findall(f"[{_HAN}]", phrase))
-    words = sum(bool(re.search(r"\w", word)) for word in re.split(rf"[\s{_HAN}]+", phrase))
+    characters = len(re.findall(f"[{HAN}]", phrase))
+    words = sum(bool(re.search(r"\w", word)) for word in re.split(rf"[\s{HAN}]+", phrase))
     return words + characters / 2 > MAX_ANSWER_WORDS
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from itertools import compress, count, pairwise
+from itertools import compress, count
 
 from msgspec import Struct
 
@@ -14,7 +14,7 @@ from bench.scoring.rules.memo import Memo
 from bench.scoring.rules.units import UNITS, same_measure
 from bench.text.normalise import tokens
 from bench.text.scripts import is_unspaced
-from bench.text.stem import stem
+from bench.text.stem import stem, stems_and_pairs
 
 FUNCTION_WORDS = frozenset(
     """a an the and or but if then else so as of at by for from in into on onto to with within
@@ -53,12 +53,6 @@ sentence_tokens = Memo[str, list[str]](tokens, len, 20_000).__getitem__
 
 def is_number(token: str) -> bool:
     return token[-1].isdecimal() and not token[0].isalpha()
-
-
-def terms(words: Sequence[str]) -> list[str]:
-    """Stems, and each pair of neighbouring Chinese characters."""
-    pairs = [a + b for a, b in pairwise(words) if is_unspaced(a) and is_unspaced(b)]
-    return [*map(stem, words), *pairs]
 
 
 def quantities(words: Sequence[str], numbers: set[str]) -> Iterator[tuple[int, Unit | None]]:
@@ -113,7 +107,7 @@ def negated(words: Sequence[str]) -> list[str]:
 
 def _read(text: str) -> Passage:
     words = tokens(text)
-    counts = Counter(map(sys.intern, terms(words)))
+    counts = Counter(map(sys.intern, stems_and_pairs(words)))
     numbers = set(filter(is_number, set(words)))
     amounts = [_amount(words[place], unit) for place, unit in quantities(words, numbers)]
     denied = Counter(negated(words))
@@ -121,7 +115,7 @@ def _read(text: str) -> Passage:
         term
         for place, word in enumerate(words)
         if word in _NEGATIVE
-        for term in terms(words[max(place - NEAR, 0) : place + NEAR + 1])
+        for term in stems_and_pairs(words[max(place - NEAR, 0) : place + NEAR + 1])
     }
     triples = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [tuple(words)]
     return Passage(

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from bench.features.authoring.draft import prompts
 from bench.features.authoring.draft.accept import DRAFTED_PARAPHRASES
 from bench.features.authoring.draft.model import DraftModel
-from bench.features.authoring.draft.passages import Passages, cut, sentences, terms
+from bench.features.authoring.draft.passages import Passages, cut, terms
 from bench.features.authoring.lint import Sources, contains, same_answer, too_long, wording
 from bench.golden.corpus import Document
 from bench.golden.item import Item
+from bench.text.sentences import split_sentences
 
 ROUNDS = 3  # each asks again for as many as are still missing
 NEAREST = 4  # passages that a question to refuse is checked against
@@ -199,7 +200,7 @@ def _answer_fault(question: str, answer: str, shown: Sequence[Document]) -> str 
 
 def _evidence(passage: Document, question: str, answer: str) -> str:
     """The sentence that a reviewer should read: it holds the answer, if this passage does."""
-    parts = sentences(passage.text)
+    parts = split_sentences(passage.text)
     if contains(passage.text, [answer]):
         parts = [part for part in parts if contains(part, [answer])] or [passage.text]
     asked = terms(question)

@@ -9,30 +9,26 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle, zip_longest
 
 from bench.golden.corpus import Document
+from bench.text.normalise import tokens
+from bench.text.scripts import HAN_CHARACTER
+from bench.text.sentences import split_sentences
+from bench.text.stem import stems_and_pairs
 
 MAX_PASSAGE_CHARS = 1500
 
-_HAN = "\u3400-\u9fff"
-
-
-def sentences(text: str) -> list[str]:
-    return re.split(r"(?<=[.!?]\s)(?![a-z\d])|(?<=[。！？\n])", text)
-
 
 def terms(text: str) -> set[str]:
-    """Words, and pairs of Chinese characters."""
-    words = re.findall(rf"[^\W_{_HAN}]+", text.casefold())
-    return {*words, *re.findall(f"(?=([{_HAN}]{{2}}))", text)}
+    return set(stems_and_pairs(tokens(text)))
 
 
 def is_chinese(text: str) -> bool:
-    return len(re.findall(f"[{_HAN}]", text)) > len(re.findall("[A-Za-z]+", text))
+    return len(HAN_CHARACTER.findall(text)) > len(re.findall("[A-Za-z]+", text))
 
 
 def cut(document: Document) -> list[Document]:
     """Runs of whole sentences. Each keeps its document's id, which is what a source names."""
     texts = [""]
-    for sentence in sentences(document.text):
+    for sentence in split_sentences(document.text):
         for start in range(0, len(sentence), MAX_PASSAGE_CHARS):
             piece = sentence[start : start + MAX_PASSAGE_CHARS]
             if len(texts[-1]) + len(piece) > MAX_PASSAGE_CHARS:

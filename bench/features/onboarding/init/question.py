@@ -9,6 +9,7 @@ from bench.features.onboarding.init.shell import VARIABLE, template
 from bench.features.onboarding.probe.body import Route, leaves, selector
 from bench.scenario.secrets import is_secret_name
 from bench.text.nested import map_texts
+from bench.text.scripts import HAN
 
 QUERY = template("query")
 
@@ -82,7 +83,7 @@ def _likeliest(sample: SampleRequest, texts: list[tuple[Route, str]]) -> str | N
         role = _role(sample.body, route[1:]) if route[0] == "body" else None
         rank = question_rank(names[-1]) if names else 1
         asks = text.rstrip().endswith(("?", "？"))
-        prose = bool(re.search(r"\w\s+\w|[\u3400-\u9fff]{2}", text))
+        prose = bool(re.search(rf"\w\s+\w|[{HAN}]{{2}}", text))
         if role in (None, "user") and (rank or asks or prose):
             ranked.append(((role == "user" and rank > 0, asks, rank), text))
     top = max((rank for rank, _ in ranked), default=None)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from bench.features.onboarding.probe.body import Body, Event, Route, leaves, selector
+from bench.text.scripts import HAN
 
 Selectors = dict[str, Any]
 
@@ -50,7 +51,7 @@ _ALL_WELL = _names(
     r"(ok|done|(\w+ ){0,4}(success(ful(ly)?)?|succeeded|processed|completed?)|\w{0,6}(成功|完成))"
     r"[.!。！]?"
 )
-_PROSE = re.compile(r"\S\s+\S|[\u3400-\u9fff]{2}")
+_PROSE = re.compile(rf"\S\s+\S|[{HAN}]{{2}}")
 
 
 def suggest_selectors(body: Body, question: str) -> dict[str, Selectors]:
