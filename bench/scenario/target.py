@@ -24,6 +24,9 @@ Kind = Literal[
     "qdrant",
 ]
 
+# What a service's reason for stopping means.
+Stop = Literal["complete", "cut_short", "refused", "tool_call", "failed"]
+
 # Kinds whose `params` are our own, and so are checked like any other key.
 PARAMS_TYPES: dict[Kind, type[Section]] = {"demo": DemoSettings}
 
@@ -91,12 +94,20 @@ class ReplySelectors(Section):
     error: str | None = None  #: Anything but null, false, 0 or empty fails the request.
     refused: str | None = None  #: The service's own flag for a refusal.
     cut_short: str | None = None  #: Its flag for reaching the token limit.
+    stop_reason: str | None = None  #: Why it stopped; `stop_reasons` says what that means.
+    blocked: str | None = None  #: True for the body of a 4xx that is a content filter's refusal.
+    tool_calls: str | None = None  #: The tools called: names, or objects with a name and arguments.
     input_tokens: str | None = None  #: The prompt's token count, or a list to add up.
     output_tokens: str | None = None  #: The reply's token count, or a list to add up.
+    cached_tokens: str | None = None  #: The prompt's tokens that came from a prompt cache.
+    reasoning_tokens: str | None = None  #: The reply's tokens that went on reasoning.
+    total_tokens: str | None = None  #: All tokens, which shows any that the other counts leave out.
     timings: str | None = None  #: An object of stage names and durations.
 
 
 class EventSelectors(ReplySelectors):
+    choice: str | None = None  #: Which of several choices the event is for. Only 0 is read.
+    phase: str | None = None  #: After `commentary`, text is not the answer until the next phase.
     text: str | None = None  #: The next piece of the answer.
     interim: str | None = None  #: Answer text that any later `text` replaces.
     done: str | None = None  #: True for the end mark, or `eof` for a stream with none.
@@ -134,6 +145,7 @@ class TargetSettings(Network):
     reply: ReplySelectors | None = None  #: Selectors for a whole JSON reply.
     events: EventSelectors | None = None  #: Selectors for each event of a stream.
     strip: str | None = None  #: A regular expression for what to cut from answers.
+    stop_reasons: dict[str, Stop] = {}  #: What stop reasons mean, beyond the kind's own table.
     timings_unit: Literal["s", "ms", "us", "ns"] | None = None  #: Of `timings`. Default: ms.
     cache: CacheControl | None = None  #: How to bypass, reset and observe the service's cache.
     exact: Overlay | None = None  #: What turns a request into an exact search.

@@ -95,4 +95,5 @@ class Reply(Struct, kw_only=True, omit_defaults=True, gc=False):
             return None
         if prices.output_per_million and self.output_tokens is None:
             return None
-        return prices.cost(self.input_tokens or 0, self.output_tokens or 0)
+        prompt = self.input_tokens or 0
+        return prices.cost(prompt, self.output_tokens or 0, min(self.cached_tokens or 0, prompt))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 
 from bench.scenario.schema import Configuration
-from bench.scenario.target import CacheControl, Kind, TargetSettings
+from bench.scenario.target import CacheControl, Kind, Stop, TargetSettings
 from bench.targets.target import Client
 
 S = TypeVar("S", bound=Struct)
@@ -24,6 +24,10 @@ class Service(Struct, frozen=True, kw_only=True):
     streams_by_default: bool = False  # when a request does not say
     needs: tuple[str, ...] = ()  # keys of the body that only the user can give
     refusal_text: str | None = None  # a regular expression for the service's own refusal
+    stop_reasons: dict[str, Stop] = {}  # what each of its reasons for stopping means
+    may_hide_contexts: bool = False  # with its citations off, it sends an empty list of them
+    # Changes settings that follow from other settings.
+    adjust: Callable[[TargetSettings], TargetSettings] = lambda target: target
     best_first: bool = False  # only the order of its scores shows whether they are distances
     suggested: CacheControl | None = None  # wipes a cache or alters a prompt, so never enabled
 
@@ -50,7 +54,8 @@ def service_of(kind: Kind) -> Service:
 
 def with_defaults(target: TargetSettings) -> TargetSettings:
     """The scenario's settings laid over its kind's, key by key. `params` stay the user's own."""
-    return structs.replace(_over(service_of(target.kind).defaults, target), params=target.params)
+    service = service_of(target.kind)
+    return service.adjust(structs.replace(_over(service.defaults, target), params=target.params))
 
 
 def _over(defaults: S, given: S) -> S:

@@ -67,6 +67,13 @@ def as_texts(value: Any) -> tuple[str, ...] | None:
     return tuple(texts)
 
 
+def as_ids(value: Any) -> tuple[str, ...] | None:
+    """As as_texts, but a result with no id keeps its rank, as an empty text."""
+    if type(value) is list and None in value:
+        value = ["" if member is None else member for member in value if any(value)]
+    return as_texts(value)
+
+
 def as_numbers(value: Any) -> tuple[float, ...] | None:
     members = value if type(value) is list else (value,)
     numbers = [number for member in members if (number := as_number(member)) is not None]

@@ -40,7 +40,11 @@ EVENTS = {"text": "data.delta", "done": "eof"}
         ({"cache": {"bypass": {}}}, "target.cache.bypass", "nothing"),
         ({"kind": "ollama"}, "target.model", "needed"),
         ({"kind": "ragflow"}, "target.params.chat_id", "needed"),
-        ({"kind": "azure", "model": "m"}, "target.url", "api-version"),
+        (
+            {"kind": "azure", "url": "http://127.0.0.1:1/openai/deployments/m"},
+            "target.url",
+            "api-version",
+        ),
         ({"kind": "qdrant"}, "target.collection", "needed"),
         ({"setup": [{}]}, "target.setup.0", "either"),
         ({"setup": [{"command": ["docker restart db"]}]}, "target.setup.0.command", "no shell"),

@@ -52,6 +52,7 @@ def test_only_our_own_demo_is_reset_unasked(configure):
         ("openai", "/v1/chat/completions", True, "/v1/chat/completions"),
         ("openai", "/api/v3?a=1", False, "/api/v3/chat/completions?a=1"),
         ("azure", "?api-version=1", False, "/openai/deployments/m/chat/completions?api-version=1"),
+        ("azure", "", False, "/openai/v1/chat/completions"),
         ("anthropic", "/v1", False, "/v1/messages"),
         ("anthropic", "/anthropic", False, "/anthropic/v1/messages"),
         ("ollama", "/api", False, "/api/chat"),
@@ -84,7 +85,13 @@ def test_params_merge_at_any_depth_and_null_removes(build):
     question = Question("q", Item(id="1", query="q", vector=(0.5, 1.0)), exact=True)
     request = build(question, kind="qdrant", collection="c", params={"params": {"hnsw_ef": 8}})
     exact = {"hnsw_ef": 8, "exact": True, "quantization": {"ignore": True}}
-    assert json.loads(request.body) == {"query": [0.5, 1.0], "limit": 10, "params": exact}
+    search = {"query": [0.5, 1.0], "limit": 10, "with_payload": True}
+    assert json.loads(request.body) == search | {"params": exact}
+
+
+def test_azure_does_not_ask_its_data_sources_for_usage(build):
+    request = build(Question("q", stream=True), kind="azure", params={"data_sources": [{}]})
+    assert b"stream_options" not in request.body
 
 
 def test_an_items_field_names_the_collection_only_when_the_target_does_not(build):
@@ -176,7 +183,7 @@ def test_ragflow(read, read_json):
     end, chunks = {"code": 0, "data": True}, [{"content": "text", "document_name": "a.md"}]
     thinking = [say("", start_to_think=True), say("Hmm"), say("", end_to_think=True)]
     final = say("", final=True, reference={"chunks": chunks})
-    reply = read(*sse(*thinking, say("Two [ID:0]"), say(" years"), final, end), kind="ragflow")
+    reply = read(*sse(*thinking, say("Two [ID:0]"), say(" years[1]"), final, end), kind="ragflow")
     assert (reply.answer, reply.contexts, reply.error) == ("Two years", ("text",), None)
     assert (reply.first_text, reply.first_answer) == pytest.approx((0.01, 0.04))
     assert read(*sse(say("None."), say("None.", final=True), end), kind="ragflow").answer == "None."

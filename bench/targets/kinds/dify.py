@@ -25,11 +25,13 @@ SERVICE = Service(
             error="data.event == 'error' || data.event == 'workflow_paused'"
             " || (data.event == 'workflow_finished' && data.data.status == 'failed'"
             " && (data.data.error || `true`))",
+            tool_calls="data.event == 'agent_thought' && data.tool && data",
             done="data.event == 'message_end'",
             cumulative=False,
             **{name: f"data.{selector}" for name, selector in _METADATA.items()},
         ),
     ),
+    may_hide_contexts=True,
     stream_params={"response_mode": "streaming"},
     unused_keys=("model",),
 )

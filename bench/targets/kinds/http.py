@@ -5,6 +5,7 @@ from bench.scenario.target import (
     ReplySelectors,
     TargetSettings,
 )
+from bench.targets.kinds import openai
 from bench.targets.service import Service
 
 SERVICE = Service(
@@ -14,4 +15,5 @@ SERVICE = Service(
         events=EventSelectors(error="data.error"),
     ),
     generic=True,
+    stop_reasons=openai.STOP_REASONS,
 )

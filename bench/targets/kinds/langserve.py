@@ -1,6 +1,7 @@
 """LangServe, for a chain whose output is a string, a message or {answer, context}."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
+from bench.targets.kinds import openai
 from bench.targets.service import Service
 
 
@@ -10,6 +11,11 @@ def _selectors(at: str) -> dict[str, str]:
         "context_ids": f"{at}.context[].id || {at}.context[].metadata.source",
         "input_tokens": f"{at}.usage_metadata.input_tokens",
         "output_tokens": f"{at}.usage_metadata.output_tokens",
+        "cached_tokens": f"{at}.usage_metadata.input_token_details.cache_read",
+        "reasoning_tokens": f"{at}.usage_metadata.output_token_details.reasoning",
+        "tool_calls": f"{at}.tool_call_chunks || {at}.tool_calls",
+        "stop_reason": f"{at}.response_metadata.finish_reason"
+        f" || {at}.response_metadata.stop_reason",
     }
 
 
@@ -30,5 +36,6 @@ SERVICE = Service(
             cumulative=False,
             **_selectors("data"),
         ),
-    )
+    ),
+    stop_reasons=openai.STOP_REASONS,
 )

@@ -12,9 +12,10 @@ SERVICE = Service(
         body={"messages": [{"role": "user", "content": "{{query}}"}]},
         params={"stream": "{{stream}}"},
         reply=ReplySelectors(
-            answer="message.content || response",
+            answer="!(message.tool_calls) && (message.content || response)",
+            tool_calls="message.tool_calls",
             reasoning="message.thinking || thinking",
-            cut_short="done_reason == 'length'",
+            stop_reason="done_reason",
             error="error",
             input_tokens="prompt_eval_count",
             output_tokens="eval_count",
@@ -23,7 +24,8 @@ SERVICE = Service(
         events=EventSelectors(
             text="data.message.content || data.response",
             reasoning="data.message.thinking || data.thinking",
-            cut_short="data.done_reason == 'length'",
+            stop_reason="data.done_reason",
+            tool_calls="data.message.tool_calls",
             error="data.error",
             input_tokens="data.prompt_eval_count",
             output_tokens="data.eval_count",
@@ -32,6 +34,12 @@ SERVICE = Service(
         ),
         timings_unit="ns",
     ),
+    stop_reasons={
+        "stop": "complete",
+        "load": "complete",
+        "length": "cut_short",
+        "unload": "failed",
+    },
     needs=("model",),
     streams_by_default=True,
 )

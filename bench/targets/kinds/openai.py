@@ -1,37 +1,81 @@
 """OpenAI chat completions."""
 
+from typing import Any
+
 from bench.scenario.target import (
     EventSelectors,
     ReplySelectors,
+    Stop,
     TargetSettings,
 )
 from bench.targets.service import Service
 
-REPLY = ReplySelectors(
-    answer="choices[0].message.content",
-    reasoning="choices[0].message.reasoning_content || choices[0].message.reasoning",
-    refusal="choices[0].message.refusal",
-    refused="choices[0].finish_reason == 'content_filter' || `null`",
-    cut_short="choices[0].finish_reason == 'length'",
-    logprobs="choices[0].logprobs.content[].logprob",
-    error="error || (code && !choices && code)",  # some gateways send a bare code
-    input_tokens="usage.prompt_tokens",
-    output_tokens="usage.completion_tokens",
-    timings="timings && {prompt: timings.prompt_ms, generate: timings.predicted_ms}",  # llama.cpp
+# Many servers and gateways speak this API, and each brings reasons of its own.
+STOP_REASONS: dict[str, Stop] = {
+    "stop": "complete",
+    "eos": "complete",
+    "eos_token": "complete",
+    "end_turn": "complete",
+    "stop_sequence": "complete",
+    "length": "cut_short",
+    "max_tokens": "cut_short",
+    "model_length": "cut_short",
+    "model_context_window_exceeded": "cut_short",
+    "content_filter": "refused",
+    "refusal": "refused",
+    "safety": "refused",
+    "sensitive": "refused",
+    "tool_calls": "tool_call",
+    "function_call": "tool_call",
+    "tool_use": "tool_call",
+    "abort": "failed",
+    "aborted": "failed",
+    "cancelled": "failed",
+    "error": "failed",
+    "insufficient_system_resource": "failed",
+    "network_error": "failed",
+    "repetition": "failed",
+    "timeout": "failed",
+}
+
+# Azure, OpenAI and Alibaba Cloud refuse a prompt with a 400.
+BLOCKED = (
+    "contains(['content_filter', 'content_policy_violation', 'data_inspection_failed'], error.code)"
 )
 
+
+def _selectors(at: str, message: str) -> dict[str, Any]:
+    """A reply and each event have the same shape, but for the name of the message."""
+    choice, usage = f"{at}choices[0]", f"{at}usage"
+    said = f"{choice}.{message}"
+    return {
+        "reasoning": f"{said}.reasoning_content || {said}.reasoning",
+        "refusal": f"{said}.refusal",
+        "tool_calls": f"{said}.tool_calls || {said}.function_call",
+        "stop_reason": f"{choice}.finish_reason",
+        "logprobs": f"{choice}.logprobs.content[].logprob",
+        # Some gateways send a bare code.
+        "error": f"{at}error || ({at}code && !({at}choices) && {at}code)",
+        "input_tokens": f"{usage}.prompt_tokens",
+        "output_tokens": f"{usage}.completion_tokens",
+        "total_tokens": f"{usage}.total_tokens",
+        "cached_tokens": f"{usage}.prompt_tokens_details.cached_tokens"
+        f" || {usage}.prompt_cache_hit_tokens || {usage}.cached_tokens",
+        "reasoning_tokens": f"{usage}.completion_tokens_details.reasoning_tokens"
+        f" || {usage}.reasoning_tokens",
+        # From llama.cpp.
+        "timings": f"{at}timings && {at}timings.{{prompt: prompt_ms, generate: predicted_ms}}",
+    }
+
+
+REPLY = ReplySelectors(
+    answer="choices[0].message.content", blocked=BLOCKED, **_selectors("", "message")
+)
 EVENTS = EventSelectors(
+    choice="data.choices[0].index",
     text="data.choices[0].delta.content",
-    reasoning="data.choices[0].delta.reasoning_content || data.choices[0].delta.reasoning",
-    refusal="data.choices[0].delta.refusal",
-    refused="data.choices[0].finish_reason == 'content_filter' || `null`",
-    cut_short="data.choices[0].finish_reason == 'length'",
-    logprobs="data.choices[0].logprobs.content[].logprob",
-    error="data.error || (data.code && !(data.choices) && data.code)",
-    input_tokens="data.usage.prompt_tokens",
-    output_tokens="data.usage.completion_tokens",
-    timings="data.timings && data.timings.{prompt: prompt_ms, generate: predicted_ms}",
     done="raw == '[DONE]'",
+    **_selectors("data.", "delta"),
 )
 
 SERVICE = Service(
@@ -44,5 +88,6 @@ SERVICE = Service(
         events=EVENTS,
     ),
     root="/v1",
+    stop_reasons=STOP_REASONS,
     stream_params={"stream_options": {"include_usage": True}},
 )

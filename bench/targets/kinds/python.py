@@ -20,6 +20,7 @@ from bench.store.reply import ErrorKind, Reply, now
 from bench.targets.errors import RequestError
 from bench.targets.http.calls import reset_cache
 from bench.targets.http.connection import MAX_REPLY
+from bench.targets.kinds import openai
 from bench.targets.parse.builder import ReplyBuilder
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import RequestBuilder
@@ -262,6 +263,8 @@ _RETURNED = {name: name for name in ReplySelectors.__struct_fields__} | {
     "context_scores": "context_scores || contexts[].score",
     "input_tokens": "input_tokens || usage.input_tokens",
     "output_tokens": "output_tokens || usage.output_tokens",
+    "cached_tokens": "cached_tokens || usage.cached_tokens",
+    "reasoning_tokens": "reasoning_tokens || usage.reasoning_tokens",
 }
 
 SERVICE = Service(
@@ -270,6 +273,7 @@ SERVICE = Service(
         reply=ReplySelectors(**_RETURNED),
         cache=CacheControl(hit=Signal(field="cache_hit")),
     ),
+    stop_reasons=openai.STOP_REASONS,
     own_keys=("callable",),
     unused_keys=(
         "url",

@@ -30,8 +30,9 @@ SERVICE = Service(
             cumulative=False,
             **_selectors("data."),
         ),
-        strip=r" ?\[ID: ?\d+\]",
+        strip=r" ?\[(ID: ?)?\d+\]",
     ),
+    may_hide_contexts=True,
     needs=("chat_id",),  # without it, nothing is retrieved
     refusal_text=r"The answer you are looking for is not found in the (knowledge base|dataset)",
 )

@@ -1,7 +1,10 @@
 """OpenAI Responses."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
+from bench.targets.kinds import openai
 from bench.targets.service import Service
+
+_DONE = "data.type == 'response.completed' || data.type == 'response.incomplete'"
 
 
 def _summary(at: str) -> dict[str, str]:
@@ -12,10 +15,10 @@ def _summary(at: str) -> dict[str, str]:
         "contexts": f"{searches}[].results[].text",
         "context_ids": f"{searches}[].results[].filename",
         "context_scores": f"{searches}[].results[].score",
-        "refused": f"{at}incomplete_details.reason == 'content_filter' || `null`",
-        "cut_short": f"{at}incomplete_details.reason == 'max_output_tokens'",
         "input_tokens": f"{at}usage.input_tokens",
         "output_tokens": f"{at}usage.output_tokens",
+        "cached_tokens": f"{at}usage.input_tokens_details.cached_tokens",
+        "reasoning_tokens": f"{at}usage.output_tokens_details.reasoning_tokens",
     }
 
 
@@ -26,9 +29,9 @@ SERVICE = Service(
         body={"input": "{{query}}"},
         params={"stream": "{{stream}}", "store": False},
         reply=ReplySelectors(
-            answer="output[?type == 'message'].content[] | [?type == 'output_text'].text",
-            reasoning="output[?type == 'reasoning'].[summary, content][][].text",
-            refusal="output[?type == 'message'].content[].refusal",
+            answer="output",
+            stop_reason="incomplete_details.reason || status",
+            blocked=openai.BLOCKED,
             error="error || status == 'failed'",
             **_summary(""),
         ),
@@ -37,9 +40,15 @@ SERVICE = Service(
             reasoning="(data.type == 'response.reasoning_text.delta'"
             " || data.type == 'response.reasoning_summary_text.delta') && data.delta",
             refusal="data.type == 'response.refusal.delta' && data.delta",
+            phase="data.item.type == 'message' && (data.item.phase || 'final_answer')",
+            tool_calls="(data.item.type && ends_with(data.item.type, '_call') && data.item)"
+            " || (data.type == 'response.function_call_arguments.delta'"
+            " && {id: data.item_id, arguments: data.delta})",
+            stop_reason=f"({_DONE})"
+            " && (data.response.incomplete_details.reason || data.response.status)",
             error="data.error || data.response.error"
             " || data.type == 'error' || data.type == 'response.failed'",
-            done="data.type == 'response.completed' || data.type == 'response.incomplete'",
+            done=_DONE,
             cumulative=False,
             **{
                 name: f"data.response && ({selector})"
@@ -48,4 +57,14 @@ SERVICE = Service(
         ),
     ),
     root="/v1",
+    stop_reasons={
+        "completed": "complete",
+        "max_output_tokens": "cut_short",
+        "max_tokens": "cut_short",
+        "content_filter": "refused",
+        "reasoning_deadline_exceeded": "failed",
+        "incomplete": "failed",  # and it gave no reason
+        "cancelled": "failed",
+        "failed": "failed",
+    },
 )

@@ -5,13 +5,17 @@ from collections.abc import Callable
 from itertools import accumulate, pairwise
 from typing import Any
 
+from bench.scenario.target import Stop
 from bench.store.reply import ErrorKind, Reply
 from bench.targets.errors import RequestError, error_message
+from bench.targets.parse.content import ToolCalls, typed_parts
 from bench.targets.parse.signals import is_hit
 from bench.targets.parse.spec import Layer, ReplySpec
+from bench.targets.parse.usage import settle_usage
 from bench.targets.values import (
     as_count,
     as_flag,
+    as_ids,
     as_number,
     as_numbers,
     as_text,
@@ -22,16 +26,18 @@ from bench.text.thinking import answer_start
 
 MAX_PARTIAL = 10_000  # characters of a failed reply's text that are kept
 MAX_STAGES = 32
-MAX_STAGE_NAME = 64
+MAX_NAME = 64  # characters of a stage's name or of a stop reason
 ONE_PIECE = 0.001  # seconds; a stream whose text all came within this was not really streamed
 
 
 class ReplyBuilder:
-    def __init__(self, spec: ReplySpec, sent: float) -> None:
+    def __init__(self, spec: ReplySpec, sent: float, expects_tools: bool = False) -> None:
         self.spec = spec
+        self._expects_tools = expects_tools  # so the reply may end in a tool call
         self.reply = Reply(sent=sent)
         self.fault: RequestError | None = None
         self.marked_end: float | None = None  # when the end mark or a fault came
+        self.stop: Stop | None = None  # what the last stop reason meant
         self.stamp = sent  # of what is being taken
         self.source: Any = None  # the body or event that is being taken
         self._stamps: list[float] = []  # of every piece of text, reasoning included
@@ -39,7 +45,13 @@ class ReplyBuilder:
         self._piece_stamps: list[float] = []
         self._whole: str | None = None  # replaces the pieces
         self._interim = False
+        self._commentary = False  # the text that comes now is not the answer
         self._reasoned = False
+        self._hid_reasoning = False
+        self._total_tokens: int | None = None
+        self._calls: ToolCalls | None = None
+        self._preamble = 0  # pieces that came before the last tool call
+        self._call_is_last = False  # it came after them, and is not merely listed after them
         self._logprobs: list[float] = []
         self._hits: dict[Layer, bool] = {}
 
@@ -57,15 +69,30 @@ class ReplyBuilder:
         self.source = event["raw"] if event["data"] is None else event["data"]
         if event["event"] == "error":
             self._take_error(True)
+        started, preamble = bool(self._stamps), self._preamble
         for name, select in self.spec.selectors_for(event):
-            if (value := select(event)) is not None and (value is not False or name == "refused"):
-                HANDLERS[name](self, value)
+            value = select(event)
+            if value is not None and (value is not False or name == "refused"):
+                if name != "choice":
+                    HANDLERS[name](self, value)
+                elif value:
+                    self.reply.first_tokens = None  # the count is of all the choices
+                    return
         for layer, select in self.spec.event_signals:
             self.take_signal(layer, select(event))
+        if not started and self._stamps and self.reply.output_tokens and self.reply.first_tokens:
+            self.reply.first_tokens = self.reply.output_tokens  # a running count
+        if self._preamble > preamble and (self.marked_end is None or self.stop):
+            self._call_is_last = True  # else the end mark only sums up the tools that were used
 
     def take_text(self, value: Any) -> None:
         text = value if type(value) is str else as_text(value)
+        if text is None:
+            self._take_parts(value)
         if not text or self.fault:
+            return
+        if self._commentary:
+            self._take_reasoning(text)
             return
         if self._interim:  # an agent's last message repeats what it has already streamed
             self._whole = (self._whole or "") + text
@@ -87,7 +114,7 @@ class ReplyBuilder:
         for name, value in stages.items():
             duration = as_number(value)
             if duration is not None and duration >= 0 and len(kept) < MAX_STAGES:
-                kept[valid_text(name[:MAX_STAGE_NAME])] = duration * ms_per_unit
+                kept[valid_text(name[:MAX_NAME])] = duration * ms_per_unit
         self.reply.stage_ms = kept or None
 
     def fail(self, kind: ErrorKind, detail: str) -> None:
@@ -97,9 +124,13 @@ class ReplyBuilder:
     def finish(self, end: float, streamed: bool) -> Reply:
         reply, stamps = self.reply, self._stamps
         reply.end = max(self.marked_end, *stamps[-1:], reply.sent) if self.marked_end else end
+        self._settle_tool_calls(streamed)
         first_answer = self._settle_answer()
         self._settle_contexts()
         self._settle_signals()
+        settle_usage(reply, self._total_tokens)
+        if self._hid_reasoning and not reply.reasoning_tokens:
+            reply.first_tokens = None
         if self._logprobs:
             reply.mean_logprob = sum(self._logprobs) / len(self._logprobs)
         if not self.fault and (missing := self._missing()):
@@ -118,6 +149,20 @@ class ReplyBuilder:
             if first_answer is not None or self.spec.retrieval_only:
                 reply.first_answer = reply.end
         return reply
+
+    def _settle_tool_calls(self, streamed: bool) -> None:
+        """Text before a call is a preamble, such as "Let me look that up", and not the answer."""
+        selectors = self.spec.events if streamed and self.spec.reads_events else self.spec.reply
+        if self._calls:
+            self.reply.tool_calls = self._calls.whole()
+        elif "tool_calls" in selectors:
+            self.reply.tool_calls = ()
+        if self.stop == "tool_call":
+            self._pieces, self._piece_stamps, self._whole = [], [], None
+        elif self._preamble and (
+            self._call_is_last or "".join(self._pieces[self._preamble :]).strip()
+        ):
+            del self._pieces[: self._preamble], self._piece_stamps[: self._preamble]
 
     def _settle_answer(self) -> float | None:
         """Sets the answer, and returns when its first character came."""
@@ -170,8 +215,16 @@ class ReplyBuilder:
             if reply.context_ids is not None:
                 return None
             wanted = "ids where `context_ids` points"
-        elif reply.answer or reply.refused or (self._reasoned and reply.cut_short):
+        elif reply.answer or reply.refused or reply.cut_short:  # hidden reasoning may use it all
             return None
+        elif reply.tool_calls or self.stop == "tool_call":
+            if self._expects_tools and reply.tool_calls:
+                return None
+            names = ", ".join(dict.fromkeys(call.name for call in reply.tool_calls or ()))
+            return (
+                f"the reply ends in a tool call ({names or 'unnamed'}), with no answer. "
+                "If that is right, give the item expected_tools"
+            )
         elif self._reasoned:
             return "the reply holds reasoning but no answer"
         else:
@@ -180,7 +233,10 @@ class ReplyBuilder:
         return f"no {wanted} in the reply" + (f": {shown}" if self.source else "")
 
     def _take_answer(self, value: Any) -> None:
-        if text := as_text(value):
+        text = as_text(value)
+        if text is None and not self._pieces:
+            self._take_parts(value)
+        elif text:
             if not self._pieces:
                 self.take_text(text)
             elif self.spec.only_whole_answers and not text.startswith(self._whole or ""):
@@ -193,10 +249,47 @@ class ReplyBuilder:
             self.take_text(value)
             self._interim = True
 
+    def _take_parts(self, value: Any) -> None:
+        for role, part in typed_parts(value):
+            self._calls = self._calls or ToolCalls()  # a call would have been among the parts
+            HANDLERS[role](self, part)
+            self._call_is_last |= role == "tool_calls"
+
     def _take_reasoning(self, value: Any) -> None:
-        if as_text(value):
+        """`true` stands for reasoning whose text is hidden."""
+        if value is True:
+            self._hid_reasoning = not self._reasoned
+        elif value:
             self._reasoned = True
             self._stamps.append(self.stamp)
+
+    def _take_phase(self, value: Any) -> None:
+        self._commentary = value == "commentary"
+
+    def _take_tool_calls(self, value: Any) -> None:
+        if value and not self.fault:
+            self._calls = self._calls or ToolCalls()
+            if self._calls.add(value, (self.stamp - self.reply.sent) * 1000):
+                self._preamble = len(self._pieces)
+            self._stamps.append(self.stamp)
+
+    def _take_stop_reason(self, value: Any) -> None:
+        reason = (as_text(value) or "").strip().lower()
+        if reason in ("", "null", "none"):
+            return
+        self.stop = self.spec.stop_reasons.get(reason)
+        if self.stop is None:
+            self.reply.unknown_stop = self.spec.redact(reason)[:MAX_NAME]
+        elif self.stop == "cut_short":
+            self.reply.cut_short = True
+        elif self.stop == "refused":
+            self.reply.refused = True
+        elif self.stop == "failed":
+            self.fail("service_error", f"the server broke off its reply, for the reason '{reason}'")
+            self._take_done(True)
+
+    def _take_total_tokens(self, value: Any) -> None:
+        self._total_tokens = as_count(value)
 
     def _take_refusal(self, value: Any) -> None:
         if as_text(value):
@@ -262,6 +355,9 @@ HANDLERS: dict[str, Handler] = {
     "answer": ReplyBuilder._take_answer,
     "interim": ReplyBuilder._take_interim,
     "reasoning": ReplyBuilder._take_reasoning,
+    "phase": ReplyBuilder._take_phase,
+    "tool_calls": ReplyBuilder._take_tool_calls,
+    "stop_reason": ReplyBuilder._take_stop_reason,
     "refusal": ReplyBuilder._take_refusal,
     "refused": ReplyBuilder._take_refused,
     "cut_short": ReplyBuilder._take_cut_short,
@@ -270,10 +366,13 @@ HANDLERS: dict[str, Handler] = {
     "logprobs": ReplyBuilder._take_logprobs,
     "timings": ReplyBuilder._take_timings,
     "contexts": _listed("contexts", as_texts),
-    "context_ids": _listed("context_ids", as_texts),
+    "context_ids": _listed("context_ids", as_ids),
     "context_scores": _listed("context_scores", as_numbers),
     "context_distances": _listed("context_scores", _negated),
     "confidence": _latest("confidence", as_number),
     "input_tokens": _latest("input_tokens", as_count),
     "output_tokens": _latest("output_tokens", as_count),
+    "cached_tokens": _latest("cached_tokens", as_count),
+    "reasoning_tokens": _latest("reasoning_tokens", as_count),
+    "total_tokens": ReplyBuilder._take_total_tokens,
 }

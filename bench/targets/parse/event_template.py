@@ -37,8 +37,9 @@ def template_of(spec: ReplySpec, event: dict[str, Any], payload: bytes) -> Event
     select = selectors.pop("text", None)
     if not (select and spec.text_key and type(text := select(event)) is str):
         return None
-    if any(name not in spec.ignoring_text or other(event) for name, other in selectors.items()):
-        return None
+    for name, other in selectors.items():
+        if name not in spec.ignoring_text or other(event):
+            return None
     if not (found := re.search(re.escape(f'"{spec.text_key}'.encode()) + _STRING, payload)):
         return None
     # The key may come twice, so check that changing this string is what changes the text.

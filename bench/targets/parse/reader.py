@@ -25,10 +25,12 @@ _CHARSET = re.compile(r'charset="?([\w-]+)')
 class ReplyReader:
     TEMPLATE_TRIES = 5  # misses in a row, before taking it that every event differs
 
-    def __init__(self, spec: ReplySpec, stream: bool, sent: float) -> None:
+    def __init__(
+        self, spec: ReplySpec, stream: bool, sent: float, expects_tools: bool = False
+    ) -> None:
         self._spec = spec
         self._stream = stream
-        self._builder = ReplyBuilder(spec, sent)
+        self._builder = ReplyBuilder(spec, sent, expects_tools)
         self._status = 0
         self._type = ""
         self._advice = ""
@@ -81,18 +83,26 @@ class ReplyReader:
             if 200 <= self._status < 300:
                 self._read_body(end, fault)
             elif self._status:
-                builder.reply.status = self._status
-                words = error_message(b"".join(data for _, data in self._chunks))
-                builder.fail(
-                    "rate_limited" if self._status == 429 else "http_status",
-                    f"HTTP {self._status}{self._advice}" + (f": {words}" if words else ""),
-                )
+                self._read_error()
             if fault:
                 builder.fail(*fault)
             return builder.finish(end, self._stream)
         except RecursionError:
             builder.fail("too_large", TOO_DEEP)
             return builder.finish(end, self._stream)
+
+    def _read_error(self) -> None:
+        builder, blocked = self._builder, self._spec.blocked
+        body = b"".join(data for _, data in self._chunks)
+        if blocked and 400 <= self._status < 500 and blocked(parse_event("", body)["data"]):
+            builder.reply.refused = True
+            return
+        builder.reply.status = self._status
+        words = error_message(body)
+        builder.fail(
+            "rate_limited" if self._status == 429 else "http_status",
+            f"HTTP {self._status}{self._advice}" + (f": {words}" if words else ""),
+        )
 
     def _read_body(self, end: float, fault: RequestError | None) -> None:
         if self._decoder is None and not (fault and fault[0] == "too_large"):
@@ -173,7 +183,8 @@ class ReplyReader:
                 self._take_event(end, event)
             elif builder.marked_end is None:
                 builder.fail("truncated", "the stream stopped in the middle of an event")
-        if done and builder.marked_end is None:
+        # Some servers close the stream after its stop reason, and send no end mark.
+        if done and builder.marked_end is None and builder.stop is None:
             builder.fail("truncated", "the stream stopped before its end mark")
 
     def _take_event(self, stamp: float, event: dict[str, Any]) -> None:

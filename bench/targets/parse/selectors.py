@@ -35,7 +35,10 @@ def parse(expression: str, key: str) -> SyntaxNode:
 
 def compile_selector(expression: str, key: str) -> Selector:
     """Gives what jmespath.search gives, but None where a function gets the wrong type."""
-    tree = parse(expression, key)
+    return _compile_safely(parse(expression, key))
+
+
+def _compile_safely(tree: SyntaxNode) -> Selector:
     select = _compile(tree)
     if not any(node["type"] in ("function_expression", "comparator") for node in _walk(tree)):
         return select
@@ -49,12 +52,14 @@ def compile_selector(expression: str, key: str) -> Selector:
     return select_or_none
 
 
-def compile_list_selector(expression: str, key: str) -> Selector:
+def compile_list_selector(expression: str, key: str, keep_ranks: bool = False) -> Selector:
     """As compile_selector, but None for `docs[].text` when there are docs and none has a text.
 
-    An empty list would claim that nothing was retrieved.
+    An empty list would claim that nothing was retrieved. With `keep_ranks`, a doc that lacks the
+    field gives an empty text, where JMESPath would drop it and move the others up.
     """
-    select, base = compile_selector(expression, key), parse(expression, key)
+    base = parse(expression, key)
+    select = _compile_safely(_keeping_ranks(base) if keep_ranks else base)
     if base["type"] != "projection":
         return select
     while base["type"] in ("projection", "flatten"):
@@ -68,6 +73,18 @@ def compile_list_selector(expression: str, key: str) -> Selector:
         return None if found == [] and members(value) else found
 
     return select_list
+
+
+def _keeping_ranks(node: SyntaxNode) -> SyntaxNode:
+    """Rewrites each `docs[].id` as `docs[].id && docs[].(id || '')`."""
+    children = node["children"]
+    if node["type"] not in ("projection", "filter_projection"):
+        inner = [_keeping_ranks(child) if type(child) is dict else child for child in children]
+        return node | {"children": inner}
+    blank = {"type": "literal", "value": "", "children": []}
+    or_blank = {"type": "or_expression", "children": [children[1], blank]}
+    padded = node | {"children": [children[0], or_blank, *children[2:]]}
+    return {"type": "and_expression", "children": [node, padded]}
 
 
 def paths_needed(node: SyntaxNode) -> set[KeyPath] | None:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from bench.errors import BadSetting
-from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
+from bench.scenario.target import CacheControl, ReplySelectors, Signal, Stop, TargetSettings
 from bench.targets.errors import redactor
 from bench.targets.parse.selectors import (
     Selector,
@@ -20,6 +20,9 @@ from bench.targets.parse.selectors import (
 from bench.targets.service import service_of, with_defaults
 
 _LISTS = ("contexts", "context_ids", "context_scores", "context_distances")
+# Within one event: another choice is left unread, and text comes before the call beside it.
+_ORDER = {"choice": -1, "tool_calls": 1, "done": 2}
+_NO_END_MARK = ("done", "eof")
 _MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 
 Layer = str | None  # None is the cache whose hits are `cache_hit`
@@ -30,7 +33,10 @@ class ReplySpec:
         target, service = with_defaults(given), service_of(given.kind)
         self.target = target
         self.reply = _compile(target.reply, "target.reply")
+        self.blocked = self.reply.pop("blocked", None)
         self.events = _compile(target.events, "target.events")
+        self.events.pop("blocked", None)
+        self.stop_reasons = _stop_reasons(given, service.stop_reasons)
         self._index = SelectorIndex()
         self._by_bits: dict[int, list[tuple[str, Selector]]] = {}
         trees = {name: parse(getattr(target.events, name), name) for name in self.events}
@@ -66,7 +72,8 @@ class ReplySpec:
         self.ignoring_text = {
             name
             for name, tree in trees.items()
-            if (test := text_test(tree)) and test[0] != path and '"' not in test[1]
+            if ((test := text_test(tree)) and test[0] != path and '"' not in test[1])
+            or (name == "choice" and plain_path(tree) not in (None, path))
         } - {"refused"}
 
     def selectors_for(self, event: dict[str, Any]) -> list[tuple[str, Selector]]:
@@ -95,8 +102,28 @@ class ReplySpec:
 
 def _compile(selectors: ReplySelectors | None, key: str) -> dict[str, Selector]:
     compiled = {}
-    for name, expression in structs.asdict(selectors or ReplySelectors()).items():
-        if expression and isinstance(expression, str) and (name, expression) != ("done", "eof"):
-            compile_one = compile_list_selector if name in _LISTS else compile_selector
-            compiled[name] = compile_one(expression, f"{key}.{name}")
+    given = structs.asdict(selectors or ReplySelectors())
+    for name in sorted(given, key=lambda name: _ORDER.get(name, 0)):
+        expression = given[name]
+        if not (expression and isinstance(expression, str)) or (name, expression) == _NO_END_MARK:
+            continue
+        if name in _LISTS:
+            keep_ranks = name == "context_ids"
+            compiled[name] = compile_list_selector(expression, f"{key}.{name}", keep_ranks)
+        else:
+            compiled[name] = compile_selector(expression, f"{key}.{name}")
     return compiled
+
+
+def _stop_reasons(target: TargetSettings, usual: dict[str, Stop]) -> dict[str, Stop]:
+    """The kind's table and the scenario's. A flag that is turned off stays off."""
+    turned_off = {
+        flag
+        for flag in ("cut_short", "refused")
+        for selectors in (target.reply, target.events)
+        if selectors and getattr(selectors, flag) == ""
+    }
+    table: dict[str, Stop] = {
+        reason: "complete" if stop in turned_off else stop for reason, stop in usual.items()
+    }
+    return table | {reason.lower(): stop for reason, stop in target.stop_reasons.items()}
