@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from msgspec import Struct
 
 from bench.errors import BadInput
-from bench.files.decoding import AnyPath, read_text
+from bench.files.decoding import AnyPath
 
 MAX_COLUMNS = 1000
 
@@ -39,25 +39,13 @@ class FileRows(Struct):
     cells: bool = False  # every value is a cell's text, and an empty one is ""
 
 
-def jsonl_rows(path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object with its line number. Blank lines and `#` or `//` comments are skipped."""
-    return jsonl_text_rows(unfenced(read_text(path)), path)
-
-
-def jsonl_text_rows(text: str, path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:
+def jsonl_rows(text: str, path: AnyPath) -> Iterator[FileRow]:
+    """The object on each line. Blank lines and `#` or `//` comments are skipped."""
     for number, line in content_lines(text):
         value = _decode(_PLAIN, line.removesuffix(","), path, number)
         if not isinstance(value, dict):
             raise BadInput('each line must be one JSON object: {"name": "value"}.', path, number)
-        yield number, value
-
-
-def unfenced(text: str) -> str:
-    """Text pasted from a chat, without the Markdown fence around it. Lines keep their numbers."""
-    opening = re.match(r"\s*+(```\w*)[ \t]*\n", text)
-    if opening is None or not text.rstrip().endswith("\n```"):
-        return text
-    return text[: opening.start(1)] + text[opening.end(1) :].rstrip().removesuffix("```")
+        yield FileRow.at(number, value)
 
 
 def content_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -69,7 +57,7 @@ def content_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def json_tree(text: str, path: AnyPath) -> Any:
-    """A whole JSON document, whose objects are Rows."""
+    """A whole JSON document, whose objects are rows."""
     lines = _opening_lines(text)
     decoder = json.JSONDecoder(
         object_pairs_hook=lambda pairs: FileRow.at(next(lines), _unique(pairs)),
@@ -124,3 +112,15 @@ def _decode(decoder: json.JSONDecoder, text: str, path: AnyPath, line: int | Non
     except RecursionError:
         raise BadInput("the JSON is nested too deeply.", path, line) from None
     return value
+
+
+def unfenced(text: str) -> str:
+    """Text pasted from a chat, without the Markdown fence around it. Lines keep their numbers."""
+    opening = re.match(r"\s*+(```\w*)[ \t]*\n", text)
+    if opening is None or not text.rstrip().endswith("\n```"):
+        return text
+    return text[: opening.start(1)] + text[opening.end(1) :].rstrip().removesuffix("```")
+
+
+def jsonl_text_rows(text: str, path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:
+    return ((row.line, row) for row in jsonl_rows(text, path))

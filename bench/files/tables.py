@@ -9,10 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from bench.errors import BadInput, suggest
-from bench.files.decoding import MAX_FILE_BYTES, AnyPath, read_noted_text
-from bench.files.rows import MAX_COLUMNS, FileRow, FileRows, unfenced
+from bench.files.decoding import MAX_FILE_BYTES, AnyPath
+from bench.files.rows import MAX_COLUMNS, FileRow, FileRows
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 HEADER_WITHIN_ROWS = 50
 
 Cells = tuple[int, list[str]]  # a row's line, and its cells
@@ -23,16 +22,6 @@ _AS_TEXT = re.compile(r'\A="([^"]*)"\Z')  # how exports keep Excel from making 7
 _INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u2060\ufeff"  # pasted from web pages
 _RULE = re.compile(r":?-+:?")  # under a Markdown table's header
 _TOTAL = re.compile(r"((grand |sub)?totals?|合计|总计|小计)\W*(\d+\W*\w*)?", re.IGNORECASE)
-
-
-def read_table(path: AnyPath, wanted: Wanted, sheet: str | None = None) -> FileRows:
-    """The rows under the header, which is the early row with the most `wanted` names."""
-    if Path(path).suffix.lower() in WORKBOOK_SUFFIXES:
-        return _read_workbook(path, wanted, sheet)
-    text, notes = read_noted_text(path)
-    table = text_table(unfenced(text), path, wanted)
-    table.notes[:0] = notes
-    return table
 
 
 def text_table(text: str, path: AnyPath, wanted: Wanted) -> FileRows:
@@ -160,7 +149,7 @@ def _column_names(header: list[str], path: AnyPath, line: int, wanted: Wanted) -
     return list(names)
 
 
-def _read_workbook(path: AnyPath, wanted: Wanted, sheet: str | None) -> FileRows:
+def workbook_table(path: AnyPath, wanted: Wanted, sheet: str | None) -> FileRows:
     from bench.files.workbook import Workbook
 
     book = Workbook(path)

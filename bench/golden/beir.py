@@ -4,9 +4,17 @@ from collections import defaultdict
 from pathlib import Path
 
 from bench.errors import BadInput
-from bench.files.rows import FileRow, FileRows, jsonl_rows
+from bench.files.read import read_rows
+from bench.files.rows import FileRow, FileRows
+from bench.golden.columns import is_query
 
 _JUDGMENT = ("query-id", "corpus-id", "score")
+
+
+def are_beir_queries(rows: list[FileRow]) -> bool:
+    if not rows or not all("_id" in row and "text" in row for row in rows):
+        return False
+    return not any(is_query(name, {}) for name in rows[0])
 
 
 def join_judgments(queries: list[FileRow], path: Path, split: str | None) -> FileRows:
@@ -46,14 +54,8 @@ def _judgments_file(folder: Path, split: str | None) -> Path | None:
 
 
 def _relevant_documents(file: Path) -> dict[str, list[str]]:
-    from bench.files.tables import read_table
-
-    if file.suffix == ".jsonl":
-        rows = [FileRow.at(line, row) for line, row in jsonl_rows(file)]
-    else:
-        rows = read_table(file, lambda name: name in _JUDGMENT).rows
     relevant: dict[str, list[str]] = defaultdict(list)
-    for row in rows:
+    for row in read_rows(file, lambda name: name in _JUDGMENT).rows:
         try:
             query, document, score = (str(row[name]) for name in _JUDGMENT)
             relevant[query] += [document] if float(score) > 0 else []

@@ -9,9 +9,11 @@ from msgspec import Struct
 
 from bench.errors import BadInput
 from bench.files.decoding import AnyPath, read_text
-from bench.files.rows import jsonl_rows
+from bench.files.read import read_rows
 from bench.golden import values
 
+_IDS = ("id", "_id", "doc_id", "docid")
+_TEXTS = ("text", "content", "contents", "page_content")
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".mdx", ".rst")
 _OTHER_DOCUMENTS = (".pdf", ".doc", ".docx", ".ppt", ".pptx", ".xlsx", ".html", ".htm", ".rtf")
 
@@ -23,7 +25,7 @@ class Document(Struct, frozen=True):
 
 
 def read_corpus(path: AnyPath, say: Callable[[str], None] | None = None) -> list[Document]:
-    """JSONL of {id, title, text}, or text and Markdown files, whose ids are their paths."""
+    """A table of {id, title, text}, or text and Markdown files, whose ids are their paths."""
     path = Path(path)
     if (path / "corpus.jsonl").is_file():
         path /= "corpus.jsonl"
@@ -38,10 +40,10 @@ def read_corpus(path: AnyPath, say: Callable[[str], None] | None = None) -> list
     elif path.suffix.lower() in _TEXT_SUFFIXES:
         documents = [_from_file(path, path.parent)]
     else:
-        documents = list(_from_jsonl(path))
+        documents = list(_from_rows(path))
     if not any(document.text for document in documents):
         raise BadInput(
-            "holds no documents. A corpus is JSONL of {id, title, text}, "
+            "holds no documents. A corpus is JSONL or a table of {id, title, text}, "
             "or a folder of .txt and .md files.",
             path,
         )
@@ -64,16 +66,17 @@ def _from_file(file: Path, folder: Path) -> Document:
     return Document(file.relative_to(folder).as_posix(), title, text)
 
 
-def _from_jsonl(path: Path) -> Iterator[Document]:
+def _from_rows(path: Path) -> Iterator[Document]:
     first_lines: dict[str, int] = {}
-    for line, row in jsonl_rows(path):
+    for row in read_rows(path, lambda name: name.lower() in (*_IDS, *_TEXTS, "title")).rows:
+        line = row.line
         fields = {name.strip().lower(): value for name, value in row.items()}
-        name = _field(fields, ("id", "_id", "doc_id", "docid"), path, line)
-        text = _field(fields, ("text", "content", "contents", "page_content"), path, line)
+        name, text = _field(fields, _IDS, path, line), _field(fields, _TEXTS, path, line)
         if not name or text is None:
             raise BadInput(f"a document needs 'id' and 'text'; this has {list(row)}.", path, line)
-        if first_lines.setdefault(name, line) != line:
+        if name in first_lines:
             raise BadInput(f"the id {name!r} is already on line {first_lines[name]}.", path, line)
+        first_lines[name] = line
         yield Document(name, _field(fields, ("title",), path, line) or "", text)
 
 

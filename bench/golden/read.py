@@ -1,6 +1,7 @@
 """A golden set from a file, or from rows given in code."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,12 @@ from msgspec import UNSET, Struct
 
 from bench.errors import BadInput
 from bench.files.decoding import AnyPath
-from bench.golden.columns import how_to_map
-from bench.golden.formats import read_rows
+from bench.files.read import read_rows
+from bench.files.rows import FileRows
+from bench.golden.beir import are_beir_queries, join_judgments
+from bench.golden.columns import how_to_map, is_query, likeness
 from bench.golden.item import Item
+from bench.golden.layouts import rows_of
 from bench.golden.parse import Parser, is_row
 
 
@@ -38,7 +42,7 @@ def read_golden(
 ) -> GoldenSet:
     """Reads any format. `columns` maps our fields to the file's names; `vectors` is an .npy."""
     columns = columns or {}
-    found = read_rows(Path(path), columns, sheet)
+    found = _rows(Path(path), columns, sheet)
     if not found.rows:
         raise BadInput("holds no items. An item has a query and an expected_answer.", path)
     if vectors is not None:
@@ -60,6 +64,29 @@ def read_golden(
             f"unscored: {how_to_map('expected_answer', '')}"
         )
     return GoldenSet(items, lines, notes)
+
+
+def _rows(path: Path, columns: Mapping[str, str], sheet: str | None) -> FileRows:
+    if path.is_dir():
+        if not (path / "queries.jsonl").is_file():
+            raise BadInput(
+                "is a folder with no queries.jsonl. Name a file, or a BEIR folder.", path
+            )
+        path /= "queries.jsonl"
+    split = sheet if path.suffix.lower() == ".jsonl" else None  # of a BEIR set
+    found = read_rows(
+        path,
+        partial(likeness, given=columns),
+        sheet=None if split else sheet,
+        layout=partial(rows_of, is_query=partial(is_query, given=columns)),
+    )
+    if found.rows and {"query-id", "corpus-id"} <= found.rows[0].keys() and not columns:
+        raise BadInput("holds BEIR's judgments. Give the queries.jsonl that they go with.", path)
+    if "query" not in columns and are_beir_queries(found.rows):
+        return join_judgments(found.rows, path, split)
+    if split:
+        raise BadInput("is not a spreadsheet, so it has no sheet to choose.", path)
+    return found
 
 
 def parse_items(rows: Sequence[Mapping[str, Any]]) -> list[Item]:

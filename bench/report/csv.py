@@ -8,6 +8,7 @@ from typing import TextIO
 
 from msgspec.structs import astuple
 
+from bench.files.sheets import MAX_CELL, csv_text, guard
 from bench.golden.item import Item
 from bench.metrics.registry import split_name
 from bench.report.names import setting_text
@@ -17,10 +18,6 @@ from bench.store.score import Score
 from bench.store.summary import Results, Second, Summary
 from bench.text.escape import escape_controls, shorten
 
-_BOM = "\ufeff"  # without it, Excel reads Chinese in the system's code page
-_LONGEST_CELL = 32_000  # Excel splits a row at a cell of more than 32,767 characters
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
-
 REQUEST_COLUMNS = (
     *("configuration", "id", "query_type", "query", "start_s", "send_lag_ms", "ttft_ms"),
     *("latency_ms", "error", "status", "detail", "cache_hit", "input_tokens", "output_tokens"),
@@ -29,18 +26,8 @@ REQUEST_COLUMNS = (
 )
 
 
-def _text(text: str | None) -> str | None:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    if not text:
-        return text
-    text = shorten(escape_controls(text), _LONGEST_CELL)
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
-
-
-def _sheet(rows: Iterable[Iterable[object]]) -> str:
-    out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows(rows)
-    return _BOM + out.getvalue()
+def _text(text: str) -> str:
+    return shorten(escape_controls(text), MAX_CELL)
 
 
 def summary_sheet(summary: Summary) -> str:
@@ -68,7 +55,7 @@ def summary_sheet(summary: Summary) -> str:
         ]
         for c in configurations
     ]
-    return _sheet(rows)
+    return csv_text(rows)
 
 
 def timeline_sheet(results: Results) -> str:
@@ -76,7 +63,7 @@ def timeline_sheet(results: Results) -> str:
     rows = (
         (_text(c.name), *astuple(second)) for c, details in pairs for second in details.timeline
     )
-    return _sheet([("configuration", *Second.__struct_fields__), *rows])
+    return csv_text([("configuration", *Second.__struct_fields__), *rows])
 
 
 @lru_cache(maxsize=1024)
@@ -85,7 +72,7 @@ def _cell(text: str | None) -> str:
     if not text:
         return ""
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerow([_text(text)])
+    csv.writer(out, lineterminator="\n").writerow([guard(_text(text))])
     return out.getvalue()[:-1]
 
 
@@ -93,7 +80,7 @@ class RequestSheet:
     """`out` should be UTF-8, opened with newline=""."""
 
     def __init__(self, out: TextIO) -> None:
-        out.write(_sheet([REQUEST_COLUMNS]))
+        out.write(csv_text([REQUEST_COLUMNS]))
         self._out = out
 
     def write(self, configuration: str, rows: Iterable[Scored]) -> None:

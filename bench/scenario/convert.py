@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import inspect
 
 from bench.errors import BadInput, suggest
-from bench.scenario.document import Node, parse_yaml
+from bench.files.yaml_tree import Node, parse_yaml
 from bench.scenario.secrets import ENV_REFERENCE, Keys, expand
 
 _SECONDS_IN = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 from bench.errors import BadInput
-from bench.scenario.document import Node, Place, parse_yaml
+from bench.files.yaml_tree import Node, Place, parse_yaml
 from bench.scenario.schema import SHORT_FORMS
 
 MAX_CONFIGURATIONS = 256

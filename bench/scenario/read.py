@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from bench.errors import BadInput, BadSetting
 from bench.files.decoding import read_text
+from bench.files.yaml_tree import Node, Place, parse_yaml
 from bench.scenario.convert import Converter
 from bench.scenario.demo import DemoSettings
-from bench.scenario.document import Node, Place, parse_yaml
 from bench.scenario.mask import Mask
 from bench.scenario.matrix import MatrixRow, override, put, spell_out
 from bench.scenario.schema import Configuration, Scenario

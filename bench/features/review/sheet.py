@@ -1,7 +1,5 @@
 """The sheet that people fill in: written for any spreadsheet program, and read back as saved."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,13 +8,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from bench.errors import BadInput
-from bench.files.tables import read_table
+from bench.files.read import read_rows
+from bench.files.sheets import MAX_CELL, csv_text, xlsx_bytes
 from bench.golden.item import Item
 from bench.scoring.people import Opinion
 from bench.store.reply import Reply
 
 SUFFIXES = (".xlsx", ".csv")
-MAX_CELL = 32_000  # a spreadsheet's cell holds little more
 _WIDTHS = {
     "question": 40,
     "expected": 28,
@@ -46,7 +44,7 @@ class Filled(Struct):
 
 def sheet_bytes(sample: Sequence[tuple[str, Item, Reply]], suffix: str) -> bytes:
     """The scorer's verdict is left off, so that it cannot lead the reader."""
-    rows = [list(_WIDTHS)]
+    rows = []
     for key, item, reply in sample:
         expected = "(must be refused)" if item.must_refuse else "(not scored)"
         cells = {
@@ -58,7 +56,10 @@ def sheet_bytes(sample: Sequence[tuple[str, Item, Reply]], suffix: str) -> bytes
             "key": key,
         }
         rows.append([_fit(cells.get(name, "")) for name in _WIDTHS])
-    return _csv(rows) if suffix == ".csv" else _xlsx(rows)
+    if suffix == ".csv":
+        return csv_text([_WIDTHS, *rows], numbers=True).encode()
+    inputs: dict[str, list[str | int]] = {"verdict": [*_OPINIONS], "rating": [1, 2, 3, 4, 5]}
+    return xlsx_bytes("review", _WIDTHS, rows, inputs=inputs | {"note": []}, row_height=90)
 
 
 def _fit(text: str) -> str:
@@ -66,49 +67,11 @@ def _fit(text: str) -> str:
     return text if len(text) <= MAX_CELL else text[:MAX_CELL] + " (cut short)"
 
 
-def _csv(rows: list[list[str]]) -> bytes:
-    text = io.StringIO()
-    # Without the apostrophe, a cell could run as a formula, and 1/2 or 007 would change.
-    risky = re.compile(r"\s*[=+\-@＝＋－＠]|[\d\W]+(?:[eE][\d\W]+)?$")
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-        [f"'{cell}" if risky.match(cell) else cell for cell in row] for row in rows
-    )
-    return text.getvalue().encode("utf-8-sig")
-
-
-def _xlsx(rows: list[list[str]]) -> bytes:
-    import xlsxwriter
-
-    data = io.BytesIO()
-    with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
-        sheet = book.add_worksheet("review")
-        heading = book.add_format({"bold": True, "bottom": 1})
-        text = book.add_format({"text_wrap": True, "valign": "top", "quote_prefix": True})
-        blank = book.add_format({"valign": "top", "bg_color": "#FFF8DC", "border": 4})
-        for number, row in enumerate(rows):
-            for column, (name, cell) in enumerate(zip(_WIDTHS, row, strict=True)):
-                if number and name in ("verdict", "rating", "note"):
-                    sheet.write_blank(number, column, None, blank)
-                else:
-                    # The library would write "<r>...</r>" into the file as markup.
-                    cell = f"{cell} " if cell.endswith("</r>") else cell
-                    sheet.write_string(number, column, cell, text if number else heading)
-            sheet.set_row(number, 90 if number else 18)
-        for column, width in enumerate(_WIDTHS.values()):
-            sheet.set_column(column, column, width)
-        for name, choices in (("verdict", list(_OPINIONS)), ("rating", [1, 2, 3, 4, 5])):
-            column = list(_WIDTHS).index(name)
-            rule = {"validate": "list", "source": choices}
-            sheet.data_validation(1, column, len(rows) - 1, column, rule)
-        sheet.freeze_panes(1, 0)
-    return data.getvalue()
-
-
 def filled_rows(path: Path) -> Iterator[Filled]:
     """The rows that have a verdict, a rating or a note."""
-    table = read_table(path, lambda name: name.lower() in ("key", "verdict", "rating", "note"))
+    table = read_rows(path, lambda name: name.lower() in ("key", "verdict", "rating", "note"))
     for row in table.rows:
-        cells = {name.lower(): cell for name, cell in row.items()}
+        cells = {name.lower(): str(cell or "") for name, cell in row.items()}
         if "key" not in cells or not cells.keys() & {"verdict", "rating"}:
             raise BadInput(
                 "needs the column 'key', and 'verdict' or 'rating'. "
