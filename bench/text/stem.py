@@ -38,6 +38,8 @@ def stem(word: str) -> str:
         return word
     if word.endswith("ies") and len(word) > 4:
         word = word[:-3] + "y"
+    elif word.endswith("xes"):
+        word = word[:-2]
     elif word.endswith("s") and not word.endswith("ss"):
         word = word[:-1]
     if short := _LOST_ITS_E.fullmatch(word):
