@@ -12,6 +12,7 @@ from aiohttp import web
 ROOT = Path(__file__).parents[1]
 
 pytest_plugins = [
+    "tests.fixtures.scorer_function",
     "tests.fixtures.simulated_run",
     "tests.fixtures.stored_run",
     "tests.fixtures.user_files",

@@ -9,15 +9,29 @@ if TYPE_CHECKING:
     from bench.store.summary import Summary
 
 
-def report(directory: Annotated[Path, typer.Argument(help="A run directory.")]) -> None:
-    """Rescore a run and redraw its report from the records.
+def report(
+    directory: Annotated[Path, typer.Argument(help="A run directory.")],
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change scoring, golden, slo, good, prices, optimise or language, for good. "
+            "Repeatable.",
+        ),
+    ] = None,
+    rescore: Annotated[
+        bool, typer.Option("--rescore", help="Score again, though the stored scores are current.")
+    ] = False,
+) -> None:
+    """Write a run's report again from its records and scores. No load is sent.
 
-    Example: goldbench report runs/prelaunch-20260301-093000
+    Example: goldbench report runs/prelaunch-20260301-093000 --set golden=mended.csv
     """
     from bench.features.rebuild import rebuild
     from bench.store.directory import RunDirectory
 
-    summary = rebuild(RunDirectory(directory))
+    summary = rebuild(RunDirectory(directory), overrides or (), rescore=rescore, say=note)
     show(summary, directory)
     # 4 and 130 tell how the run ended. This command itself ended well, on an invalid run.
     raise typer.Exit(min(summary.exit_code, 3))

@@ -18,11 +18,12 @@ from bench.metrics.record_index import by_id
 from bench.results.configuration import confidence_curve
 from bench.results.verdict import golden_notices
 from bench.scenario.scoring import Scoring
+from bench.scoring.cascade import Scorer
 from bench.scoring.factory import make_scorer
-from bench.scoring.stage import Scored, ScoreStore, score_records
+from bench.scoring.stage import Scored, score_records
 from bench.store.record import Record
 from bench.store.reply import Reply
-from bench.store.score import Cause, Scorer
+from bench.store.score import Cause
 from bench.store.summary import MetricSet, Notice, RiskCoverage
 
 
@@ -77,7 +78,7 @@ def score_answers(
 def score_replies(
     items: list[Item], records: list[Record], scorer: Scorer, max_hallucination_rate: float | None
 ) -> Scores:
-    rows = score_records(records, by_id(items), ScoreStore(scorer))
+    rows = score_records(records, by_id(items), scorer)
     builder = TableBuilder(items, len(rows), first_asked={})
     builder.add(rows)
     table = builder.finish()

@@ -8,16 +8,15 @@ from bench.golden.item import Item
 from bench.metrics.ann import AnnRecall
 from bench.metrics.builder import TableBuilder
 from bench.metrics.examples import Examples
-from bench.metrics.record_index import RecordIndex, by_id
+from bench.metrics.record_index import RecordIndex
 from bench.metrics.reference import Reference
 from bench.metrics.table import RequestTable
-from bench.scoring.stage import Scored, ScoreStore, apply_update, score_records
+from bench.scoring.stage import Scored
 from bench.store.directory import Neighbours, StoredConfiguration
-from bench.store.record import Record
 from bench.store.reply import OUR_FAULTS
 from bench.store.trial import Trial
 
-_ONLY_FILL_CACHES = {"warmup", "prime"}
+ONLY_FILL_CACHES = {"warmup", "prime"}
 
 
 @dataclass(frozen=True)
@@ -38,20 +37,20 @@ def gather(
     items: list[Item],
     trials: Sequence[Trial],
     *,
-    records: Callable[[Trial], Iterable[list[Record]]],
+    rows_of: Callable[[Trial], Iterable[list[Scored]]],
     index: RecordIndex,
-    store: ScoreStore,
     neighbours: Mapping[str, Neighbours],
     each_batch: Callable[[list[Scored]], None] | None = None,
 ) -> ConfigurationData:
-    scenario, known = setup.configuration.scenario, by_id(items)
-    unread = _ONLY_FILL_CACHES | {"load"}
+    scenario = setup.configuration.scenario
+    unread = ONLY_FILL_CACHES | {"load"}
     uncounted = [
         row
         for trial in trials
         if index.sent[trial.number].keys() - unread
-        for batch in records(trial)
-        for row in score_records([r for r in batch if r.phase not in unread], known, store)
+        for batch in rows_of(trial)
+        for row in batch
+        if row.record.phase not in unread
     ]
     examples, reference = Examples(), Reference(uncounted)
     recall = AnnRecall(neighbours, uncounted, scenario.scoring.k)
@@ -65,28 +64,20 @@ def gather(
     digest: dict[str, int] = {}
     for trial in trials:
         unsent: Counter[int] = Counter()
-        for batch in records(trial):
-            counted = [record for record in batch if record.phase == "load"]
-            examples.add_errors(counted)
-            held_back = [record for record in counted if record.reply.error in OUR_FAULTS]
-            unsent.update(record.span for record in held_back)
-            if held_back:
-                counted = [record for record in counted if record.reply.error not in OUR_FAULTS]
-            rows = score_records(counted, known, store)
-            if (update := scenario.cache.update) and trial.updated_at is not None:
-                apply_update(rows, store, trial.spans[0].start + update.at, trial.updated_at)
+        for batch in rows_of(trial):
+            counted = [row for row in batch if row.record.phase == "load"]
+            examples.add_errors([row.record for row in counted])
+            unsent.update(r.record.span for r in counted if r.record.reply.error in OUR_FAULTS)
+            rows = [row for row in counted if row.record.reply.error not in OUR_FAULTS]
             if scenario.ann:
                 builder.add_named("measure", [recall.measure(row) for row in rows])
             builder.add(rows, trial.updated_at)
             examples.add(rows)
             reference.add(rows)
-            for record in counted if len(digest) < len(items) else ():
-                if record.item and not (record.query or record.reply.error):
-                    digest.setdefault(
-                        record.item, hash((record.reply.answer, record.reply.context_ids))
-                    )
+            if len(digest) < len(items):
+                _note_first_replies(digest, rows)
             if each_batch:
-                each_batch(rows + [Scored(r, known.get(r.item or "")) for r in held_back])
+                each_batch(counted)
         builder.end_trial(trial, unsent, scenario.load)
     repeats = sum(index.repeats_within[trial.number] for trial in trials)
     return ConfigurationData(
@@ -100,3 +91,10 @@ def gather(
         recall.deepest,
         digest,
     )
+
+
+def _note_first_replies(digest: dict[str, int], rows: list[Scored]) -> None:
+    for row in rows:
+        record, reply = row.record, row.record.reply
+        if record.item and not (record.query or reply.error):
+            digest.setdefault(record.item, hash((reply.answer, reply.context_ids)))

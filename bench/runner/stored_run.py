@@ -1,56 +1,75 @@
-"""The one reader of a stored run: its records, scored. No target is needed."""
+"""The one reader of a stored run: its records with their scores. No target is needed."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any
-
-import msgspec
 
 from bench.golden.write import digest
 from bench.metrics.configuration_data import ConfigurationData, gather
-from bench.metrics.record_index import RecordHeader, RecordIndex, by_id
+from bench.metrics.record_index import RecordIndex
 from bench.results.verdict import decide, golden_notices
+from bench.runner.run_scores import RunScores
+from bench.runner.trial_replies import TrialReplies
 from bench.scenario.schema import Configuration
-from bench.scenario.scoring import Scoring
-from bench.scenario.secrets import expand
-from bench.scoring.factory import make_scorer
-from bench.scoring.people import review_figures, with_reviews
-from bench.scoring.stage import Scored, ScoreStore
+from bench.scoring.people import Labels, read_reviews, summarise
+from bench.scoring.stage import Scored
 from bench.store.directory import RunDirectory, StoredConfiguration
-from bench.store.record import Record
 from bench.store.summary import ConfigurationSummary, Notice, Summary
 from bench.store.trial import Trial
+from bench.targets.service import service_of
+
+
+def say_nothing(message: str) -> None:
+    pass
 
 
 class StoredRun:
-    """Reads and scores a run. `live` has the secrets that its stored scenario lacks."""
+    """Scores are read from the directory, and made only where they are absent or out of date.
 
-    def __init__(self, directory: RunDirectory, live: Sequence[Configuration] = ()) -> None:
-        self.directory, self.setups, self._live = directory, directory.manifest.setups, live
+    `live` has the secrets that the stored scenario lacks, and `say` is told of progress.
+    """
+
+    def __init__(
+        self,
+        directory: RunDirectory,
+        live: Sequence[Configuration] = (),
+        *,
+        say: Callable[[str], None] = say_nothing,
+        rescore: bool = False,
+    ) -> None:
+        self.directory, self.setups = directory, directory.manifest.setups
+        self.scores = RunScores(directory, live, say, rescore)
+        self._reviews = read_reviews(directory.path)
+        self.labels = Labels(self._reviews)
         self._index = RecordIndex()
-        self._scores: dict[bytes, ScoreStore] = {}
 
-    def trials(self, configuration: int) -> list[Trial]:
-        """The latest try at each repeat: a resumed run starts an unfinished one afresh."""
-        own = (trial for trial in self.directory.trials() if trial.configuration == configuration)
-        return list({trial.repeat: trial for trial in own}.values())
+    def trials(self, configuration: int | None = None) -> list[Trial]:
+        """Those that count, of one configuration or of all.
 
-    def scores(self, configuration: int) -> ScoreStore:
-        setup = self.setups[configuration]
-        stored = setup.configuration
-        key = msgspec.json.encode([stored.scenario.scoring, setup.golden, setup.retrieval_only])
-        if key not in self._scores:
-            settings = (
-                self._live[configuration].scenario.scoring
-                if self._live
-                else msgspec.convert(
-                    _expanded(msgspec.to_builtins(stored.scenario.scoring)), Scoring
-                )
-            )
-            scorer = make_scorer(settings, stored.folder, retrieval_only=setup.retrieval_only)
-            self._scores[key] = ScoreStore(with_reviews(scorer, self.directory.path))
-        return self._scores[key]
+        A resumed run starts an unfinished repeat afresh, so only the latest try counts.
+        Every trial of a capacity search does.
+        """
+        trials = [t for t in self.directory.trials() if configuration in (None, t.configuration)]
+        if self.directory.manifest.job == "capacity":
+            return trials
+        return list({(trial.configuration, trial.repeat): trial for trial in trials}.values())
+
+    def rows(self, trial: Trial) -> Iterator[list[Scored]]:
+        """Batches of a trial's records with their scores, and people's verdicts on top."""
+        self.scores.update([trial])
+        replies, lines = TrialReplies(self.directory, trial), self.scores.files.read(trial)
+        overrule = self.labels.overrule
+        for records in replies.records():
+            rows = []
+            for record, line in zip(records, lines, strict=False):
+                row = Scored(record, replies.items.get(record.item or ""))
+                if row.item and line.score:
+                    row.score = overrule(row.item, record.reply, line.score)
+                if row.item and line.updated and trial.updated_at is not None:
+                    item = replies.updated_items[row.item.id]
+                    score = overrule(item, record.reply, line.updated)
+                    row.apply_update(item, score, trial.updated_at)
+                rows.append(row)
+            yield rows
 
     def read(
         self,
@@ -60,30 +79,30 @@ class StoredRun:
         each_batch: Callable[[list[Scored]], None] | None = None,
     ) -> ConfigurationData:
         """`trials` and `setup` replace the configuration's own, for one trial of a search."""
-        directory = self.directory
-        for trial in directory.trials():
+        for trial in self.directory.trials():
             if trial.number not in self._index.sent:
-                items = by_id(directory.items(self.setups[trial.configuration]))
-                self._index.add(trial.number, directory.records(trial, RecordHeader), items)
+                replies = TrialReplies(self.directory, trial)
+                self._index.add(trial.number, replies.records(), replies.items)
         setup = setup or self.setups[configuration]
+        trials = self.trials(configuration) if trials is None else trials
+        self.scores.update(trials)
         return gather(
             setup,
-            directory.items(setup),
-            self.trials(configuration) if trials is None else trials,
-            records=lambda trial: directory.records(trial, Record),
+            self.directory.items(setup),
+            trials,
+            rows_of=self.rows,
             index=self._index,
-            store=self.scores(configuration),
-            neighbours=directory.neighbours(configuration),
+            neighbours=self.directory.neighbours(configuration),
             each_batch=each_batch,
         )
 
     def conclude(self, summaries: list[ConfigurationSummary]) -> Summary:
         directory, scenario = self.directory, self.setups[0].configuration.scenario
-        counted = [trial for number in range(len(self.setups)) for trial in self.trials(number)]
-        verdict, reason, exit_code = decide(summaries, counted, scenario.require)
+        verdict, reason, exit_code = decide(summaries, self.trials(), scenario.require)
         sets = {setup.golden: directory.items(setup) for setup in self.setups}
         targets = (setup.configuration.scenario.target for setup in self.setups)
         started = datetime.fromtimestamp(directory.manifest.started, UTC)
+        scorer = _joined(map(self.scores.scorer_name, range(len(self.setups))))
         return Summary(
             scenario=scenario.name,
             verdict=verdict,
@@ -94,33 +113,20 @@ class StoredRun:
             target=_joined(" ".join(filter(None, (t.kind, t.url, t.callable))) for t in targets),
             golden_items=sum(map(len, sets.values())),
             golden_digest=_joined(map(digest, sets.values())),
-            scorer=_joined(self.scores(number).scorer.name for number in range(len(self.setups))),
+            scorer=scorer + (", with people's verdicts" if self.labels.entries else ""),
             require=scenario.require,
             configurations=summaries,
             warnings=list(dict.fromkeys(self._notices())),
-            review=review_figures(directory.path),
+            review=summarise(list(self._reviews.values())),
         )
 
     def _notices(self) -> Iterator[Notice]:
         for setup in self.setups:
             yield from golden_notices(self.directory.items(setup), answers=not setup.retrieval_only)
             target = setup.configuration.scenario.target
-            if target.kind == "demo" and not target.params.get("generator"):
-                yield Notice(
-                    "simulated",
-                    "The demo service's pace of generation is simulated. Its retrieval, caches, "
-                    "queue and mistakes are real.",
-                )
+            if caveat := service_of(target.kind).simulated(target):
+                yield Notice("simulated", caveat)
 
 
 def _joined(texts: Iterator[str]) -> str:
     return ", ".join(dict.fromkeys(texts))
-
-
-def _expanded(value: Any) -> Any:
-    """A judge's key may be at hand again; without it, the judge's cache still answers."""
-    if isinstance(value, dict):
-        return {key: _expanded(child) for key, child in value.items()}
-    if isinstance(value, str):
-        return expand(value, lambda found: os.environ.get(found["name"], found[0]))
-    return value

@@ -38,6 +38,7 @@ def write_report(
     directory = stored_run.directory
     if selections is None:
         selections = [Selection(stored_run.trials(n), s) for n, s in enumerate(stored_run.setups)]
+    stored_run.scores.update([trial for each in selections for trial in each.trials])
     summaries, all_details, digests = [], [], []
     with _request_sheet(directory) as sheet:
         for number, (trials, setup) in enumerate(selections):

@@ -1,6 +1,8 @@
-"""One scorer for every tier: the rules go first, and a judge or a plug-in may overrule them."""
+"""The scorer: the rules go first, and a judge or a function may overrule them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -12,7 +14,9 @@ from bench.scoring.rules.grounding import Grounding, ground
 from bench.scoring.rules.verdict import AnswerVerdict, assess_answer
 from bench.scoring.text_metrics import text_measures
 from bench.store.reply import Reply
-from bench.store.score import Score
+from bench.store.score import Decider, Part, Score
+
+Pair = tuple[Item, Reply]
 
 
 class Case(Struct):
@@ -23,96 +27,99 @@ class Case(Struct):
     verdict: AnswerVerdict  # `correct` is None where a tier was asked and gave no verdict
     grounding: Grounding | None = None  # None leaves it to the rules
     no_grounding: str | None = None  # why a tier that was asked gave none
+    measures: dict[str, float] = {}  # a tier's own
 
     def leave_unscored(self, why: str) -> None:
         self.verdict = AnswerVerdict(self.verdict.refused, None, False, f"unscored: {why}")
 
 
-class TieredScorer:
-    def __init__(
-        self, name: str, settings: Scoring, overrule: Callable[[list[Case]], None] | None = None
-    ) -> None:
-        self.name, self._settings, self._overrule = name, settings, overrule
+class Tier(Protocol):
+    """A scorer that comes after the rules. What it leaves unchanged in a case stands."""
 
-    def score(self, pairs: Sequence[tuple[Item, Reply]]) -> list[Score]:
-        cases = [self._open(item, reply) for item, reply in pairs if reply.error is None]
-        if self._overrule:
-            self._overrule(cases)
-        closed = map(self._close, cases)
-        return [
-            _failed(reply, item.answerable or item.must_refuse) if reply.error else next(closed)
+    def overrule(self, cases: list[Case]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Scorer:
+    name: str  # for the report, and to tell whether two runs were scored alike
+    version: str  # changes with the code that decides
+    settings: Scoring
+    tier: Tier | None = None
+    retrieval_only: bool = False  # a vector store returns neighbours, and no answer
+
+    def score(self, pairs: Sequence[Pair]) -> list[Score]:
+        """One score for each pair, in order. A batch lets a judge work in parallel."""
+        succeeded = [(item, reply) for item, reply in pairs if reply.error is None]
+        if self.retrieval_only:
+            scores = iter([self._score_neighbours(item, reply) for item, reply in succeeded])
+        else:
+            scores = iter(self._score_answers(succeeded))
+        return [self._failed(item, reply) if reply.error else next(scores) for item, reply in pairs]
+
+    def _score_answers(self, pairs: list[Pair]) -> list[Score]:
+        markers = self.settings.refusal_markers
+        by_rules = [
+            assess_answer(item.expected_answer, reply.answer, item.query, markers, reply.refused)
             for item, reply in pairs
         ]
+        cases = [Case(*pair, verdict) for pair, verdict in zip(pairs, by_rules, strict=True)]
+        if self.tier:
+            self.tier.overrule(cases)
+        tier: Decider = "judge" if self.settings.scorer == "judge" else "function"
+        return [
+            self._complete(case, "rules" if case.verdict is verdict else tier)
+            for case, verdict in zip(cases, by_rules, strict=True)
+        ]
 
-    def _open(self, item: Item, reply: Reply) -> Case:
-        markers = self._settings.refusal_markers
-        verdict = assess_answer(
-            item.expected_answer, reply.answer, item.query, markers, reply.refused
-        )
-        return Case(item, reply, verdict)
-
-    def _close(self, case: Case) -> Score:
+    def _complete(self, case: Case, decided_by: Decider) -> Score:
+        """Adds the cause, the groundedness and the measures to a case's verdict."""
         item, reply, verdict = case.item, case.reply, case.verdict
-        cause, why = None, ""
+        reasons, cause = [verdict.reason], None
+        unscored: list[Part] = []
         if verdict.correct is False:
-            cause, why = diagnose(item, reply, verdict.refused)
-        no_verdict = verdict.correct is None and (item.answerable or item.must_refuse)
-        grounding, no_grounding = Grounding(None), None
+            cause, evidence = diagnose(item, reply, verdict.refused)
+            reasons.append(evidence)
+        elif verdict.correct is None and (item.answerable or item.must_refuse):
+            unscored.append("correct")
+        grounding = Grounding(None)
         if reply.contexts is not None and not verdict.refused:
             if case.no_grounding:
-                no_grounding = f"groundedness unscored: {case.no_grounding}"
+                unscored.append("groundedness")
+                reasons.append(f"groundedness unscored: {case.no_grounding}")
             else:
                 grounding = case.grounding or ground(reply.answer, reply.contexts, item.query)
+        measures = self._retrieval_measures(item, reply) | case.measures
+        measures |= text_measures(item, reply.answer, verdict.refused, self.settings.metrics)
         return Score(
             refused=verdict.refused,
             correct=verdict.correct,
-            reason="; ".join(filter(None, (verdict.reason, why, no_grounding))),
+            reason="; ".join(filter(None, reasons)),
+            sure=verdict.sure,
+            decided_by=decided_by,
             groundedness=grounding.share,
             unsupported=grounding.unsupported,
             cause=cause,
-            measures=_retrieval_measures(item, reply, self._settings.k)
-            | text_measures(item, reply.answer, verdict.refused, self._settings.metrics),
-            unscored=(
-                *(("correct",) if no_verdict else ()),
-                *(("groundedness",) if no_grounding else ()),
-            ),
+            measures=measures,
+            unscored=tuple(unscored),
         )
 
+    def _score_neighbours(self, item: Item, reply: Reply) -> Score:
+        reason = "the target returns neighbours, and no answer to judge"
+        measures = self._retrieval_measures(item, reply)
+        return Score(refused=False, correct=None, reason=reason, measures=measures)
 
-class RetrievalScorer:
-    """For a vector store, which returns neighbours and no answer."""
+    def _retrieval_measures(self, item: Item, reply: Reply) -> dict[str, float]:
+        measures = redundancy(reply.contexts, reply.context_ids, self.settings.k)
+        if item.source and reply.context_ids is not None:
+            measures |= ranking_measures(item.source, reply.context_ids, self.settings.k)
+        return measures
 
-    name = "retrieval only"
-
-    def __init__(self, settings: Scoring) -> None:
-        self._cutoffs = settings.k
-
-    def score(self, pairs: Sequence[tuple[Item, Reply]]) -> list[Score]:
-        return [
-            _failed(reply, scored=False)
-            if reply.error
-            else Score(
-                refused=False,
-                correct=None,
-                reason="the target returns neighbours, and no answer to judge",
-                measures=_retrieval_measures(item, reply, self._cutoffs),
-            )
-            for item, reply in pairs
-        ]
-
-
-def _retrieval_measures(item: Item, reply: Reply, cutoffs: Sequence[int]) -> dict[str, float]:
-    measures = redundancy(reply.contexts, reply.context_ids, cutoffs)
-    if item.source and reply.context_ids is not None:
-        measures |= ranking_measures(item.source, reply.context_ids, cutoffs)
-    return measures
-
-
-def _failed(reply: Reply, scored: bool) -> Score:
-    return Score(
-        refused=True,
-        correct=False if scored else None,
-        reason=f"the request failed ({reply.error})"
-        + (f": {reply.detail}" if reply.detail else ""),
-        cause="request_failed",
-    )
+    def _failed(self, item: Item, reply: Reply) -> Score:
+        graded = (item.answerable or item.must_refuse) and not self.retrieval_only
+        detail = f": {reply.detail}" if reply.detail else ""
+        return Score(
+            refused=True,
+            correct=False if graded else None,
+            reason=f"the request failed ({reply.error}){detail}",
+            cause="request_failed",
+        )

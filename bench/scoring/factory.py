@@ -1,10 +1,14 @@
 """From the `scoring` section to a scorer, and the measures that it can give."""
 
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from bench.errors import BadSetting, MissingExtra, suggest
 from bench.scenario.scoring import Scoring
-from bench.store.score import Scorer
+from bench.scoring.rules import VERSION
+
+if TYPE_CHECKING:
+    from bench.scoring.cascade import Scorer
 
 MEASURES = {
     "recall@k": "The share of an item's sources that are among the first k results.",
@@ -57,26 +61,28 @@ def _check_rules(settings: Scoring) -> None:
         raise BadSetting("scoring.refusal_markers", "an empty marker would match every answer.")
 
 
-def make_scorer(settings: Scoring, folder: str, *, retrieval_only: bool = False) -> Scorer:
+def make_scorer(settings: Scoring, folder: str, *, retrieval_only: bool = False) -> "Scorer":
     """Checks the settings. It sends nothing and writes nothing."""
-    from bench.scoring.cascade import RetrievalScorer, TieredScorer
+    from bench.scoring.cascade import Scorer
 
     _check_rules(settings)
+    version = f"rules {VERSION}"
     if retrieval_only:
-        return RetrievalScorer(settings)
+        return Scorer("retrieval only", version, settings, retrieval_only=True)
     markers = ", ".join(sorted(settings.refusal_markers))
     suffix = f" (refusal markers: {markers})" if markers else ""
     if settings.scorer == "rules":
-        return TieredScorer("rules" + suffix, settings)
+        return Scorer("rules" + suffix, version, settings)
     if settings.scorer == "judge":
         from bench.scoring.judge.tier import LlmJudge
 
         judge = LlmJudge(settings, folder)
-        return TieredScorer(judge.name + suffix, settings, judge.overrule)
+        return Scorer(judge.name + suffix, version, settings, judge)
     if ":" in settings.scorer:
-        from bench.scoring.plugin import Plugin
+        from bench.scoring.function import ScorerFunction
 
-        plugin = Plugin(settings.scorer, folder)
-        return TieredScorer(settings.scorer + suffix, settings, plugin.overrule)
+        function = ScorerFunction(settings.scorer, folder)
+        version += f", function {function.source_digest}"
+        return Scorer(settings.scorer + suffix, version, settings, function)
     hint = suggest(settings.scorer, ("rules", "judge", "module:name"))
     raise BadSetting("scoring.scorer", f"there is no scorer '{settings.scorer}'. {hint}")

@@ -16,7 +16,7 @@ from bench.scoring.rules.grounding import Grounding, ground
 from bench.scoring.text_metrics import text_measures
 from bench.store.directory import RunDirectory
 from bench.store.reply import Reply
-from bench.store.score import Score, Scorer
+from bench.store.score import Score
 from bench.store.summary import Review
 
 _STORE = "reviews.json"
@@ -86,22 +86,17 @@ def summarise(entries: Sequence[ReviewEntry]) -> Review | None:
     )
 
 
-class ReviewedScorer:
-    """A person's verdict holds for every reply that gave the same answer to the same item."""
+class Labels:
+    """People's verdicts. One holds for every reply that gave the same answer to the same item."""
 
-    def __init__(self, scorer: Scorer, entries: Mapping[str, ReviewEntry]) -> None:
-        self._scorer, self._entries = scorer, entries
-        self._ids = {entry.id for entry in entries.values()}
-        self.name = f"{scorer.name}, with people's verdicts"
+    def __init__(self, entries: Mapping[str, ReviewEntry]) -> None:
+        self.entries = {key: entry for key, entry in entries.items() if entry.verdict}
+        self._ids = {entry.id for entry in self.entries.values()}
 
-    def score(self, pairs: Sequence[tuple[Item, Reply]]) -> list[Score]:
-        return [
-            self._overrule(item, reply, score) if item.id in self._ids else score
-            for (item, reply), score in zip(pairs, self._scorer.score(pairs), strict=True)
-        ]
-
-    def _overrule(self, item: Item, reply: Reply, score: Score) -> Score:
-        entry = None if reply.error else self._entries.get(key_of(item, reply.answer))
+    def overrule(self, item: Item, reply: Reply, score: Score) -> Score:
+        if reply.error or item.id not in self._ids:
+            return score
+        entry = self.entries.get(key_of(item, reply.answer))
         if entry is None or (outcome := entry.outcome(score.refused)) is None:
             return score
         refused, correct = outcome
@@ -112,6 +107,8 @@ class ReviewedScorer:
         return replace(
             score,
             correct=correct,
+            sure=True,
+            decided_by="people",
             cause=cause,
             reason=f"{reason}; {why}" if why else reason,
             unscored=tuple(part for part in score.unscored if part != "correct"),
@@ -123,24 +120,16 @@ def _as_refused(item: Item, reply: Reply, score: Score, refused: bool) -> Score:
     grounding = Grounding(None)
     if reply.contexts is not None and not refused:
         grounding = ground(reply.answer, reply.contexts, item.query)
-    retrieval = {name: x for name, x in score.measures.items() if "@" in name or name == "mrr"}
+    before = text_measures(item, reply.answer, score.refused, score.measures)
+    others = {name: value for name, value in score.measures.items() if name not in before}
     return replace(
         score,
         refused=refused,
         groundedness=grounding.share,
         unsupported=grounding.unsupported,
-        measures=retrieval | text_measures(item, reply.answer, refused, score.measures),
+        measures=others | text_measures(item, reply.answer, refused, score.measures),
         unscored=(),
     )
-
-
-def with_reviews(scorer: Scorer, directory: Path) -> Scorer:
-    judged = {key: entry for key, entry in read_reviews(directory).items() if entry.verdict}
-    return ReviewedScorer(scorer, judged) if judged else scorer
-
-
-def review_figures(directory: Path) -> Review | None:
-    return summarise(list(read_reviews(directory).values()))
 
 
 def read_reviews(directory: Path) -> dict[str, ReviewEntry]:

@@ -1,40 +1,17 @@
-"""A record with its verdict, judged by what was true when it was asked."""
+"""A record with its score."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 
-from msgspec import UNSET, Struct
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bench.golden.item import Item
+from bench.scoring.cascade import Scorer
 from bench.store.record import Record
 from bench.store.reply import Reply
-from bench.store.score import Score, Scorer
-
-_REMEMBERED = 50_000  # a service that never repeats itself must not fill the memory
-
-
-class ScoreStore:
-    def __init__(self, scorer: Scorer) -> None:
-        self.scorer = scorer
-        self._known: dict[int, Score] = {}
-
-    def score(self, pairs: Sequence[tuple[Item, Reply]]) -> list[Score]:
-        if len(self._known) > _REMEMBERED:
-            self._known.clear()
-        known = self._known
-        keys = [
-            hash(
-                (
-                    (item.id, item.expected_answer),
-                    (r.answer, r.refused, r.cut_short, r.contexts, r.context_ids),
-                    (r.error, r.detail),
-                )
-            )
-            for item, r in pairs
-        ]
-        if new := {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in known}:
-            known.update(zip(new, self.scorer.score(list(new.values())), strict=True))
-        return [known[key] for key in keys]
+from bench.store.score import Score
 
 
 class Scored(Struct, gc=False):
@@ -48,30 +25,44 @@ class Scored(Struct, gc=False):
     def right(self) -> bool:
         return bool(self.score and self.score.correct)
 
+    def apply_update(self, item: Item, score: Score, updated_at: float) -> None:
+        """After the data changed, only the new answer is right. While it was changing, either is.
+
+        `item` expects the new answer, and `score` is the reply's against that.
+        """
+        self.changed = self.record.reply.sent >= updated_at
+        self.stale = self.changed and self.right and score.correct is False
+        if self.stale:
+            reason = f"Stale: it was right before the data changed. {score.reason}"
+            score = replace(score, reason=reason)
+        if self.changed or not self.right:
+            self.item, self.score = item, score
+
+
+def item_digest(item: Item) -> bytes:
+    return hashlib.sha256(msgspec.json.encode(item, order="sorted")).digest()
+
+
+def reply_key(item: bytes, reply: Reply) -> int:
+    """A positive number of 63 bits, equal for replies to one item that a scorer cannot tell apart.
+
+    `item` is its digest. A field of `Reply` that a scorer reads must be listed here.
+    """
+    said = (reply.answer, reply.refused, reply.cut_short, reply.contexts, reply.context_ids)
+    calls = [(call.name, call.arguments) for call in reply.tool_calls or ()]
+    content = msgspec.msgpack.encode((item, said, calls, reply.error, reply.detail))
+    return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1
+
 
 def score_records(
-    records: Sequence[Record], items: dict[str, Item], store: ScoreStore
+    records: Sequence[Record], items: Mapping[str, Item], scorer: Scorer
 ) -> list[Scored]:
-    rows = [Scored(record, items.get(record.item or "")) for record in records]
-    scores = iter(store.score([(row.item, row.record.reply) for row in rows if row.item]))
-    for row in rows:
-        if row.item:
-            row.score = next(scores)
-    return rows
-
-
-def apply_update(rows: list[Scored], store: ScoreStore, began: float, finished: float) -> None:
-    """After the data changed, only the new answer is right. While it was changing, either is."""
-    affected = [
-        (row, replace(item, expected_answer=item.updated_answer))
-        for row in rows
-        if (item := row.item) and item.updated_answer is not UNSET and row.record.reply.end > began
+    """Scores records that are all in memory, each distinct reply once."""
+    pairs = [(items[record.item or ""], record.reply) for record in records]
+    keys = [reply_key(item_digest(item), reply) for item, reply in pairs]
+    distinct = dict(zip(keys, pairs, strict=True))
+    scores = dict(zip(distinct, scorer.score(list(distinct.values())), strict=True))
+    return [
+        Scored(record, distinct[key][0], scores[key])
+        for record, key in zip(records, keys, strict=True)
     ]
-    scores = store.score([(item, row.record.reply) for row, item in affected])
-    for (row, item), score in zip(affected, scores, strict=True):
-        row.changed = row.record.reply.sent >= finished
-        if row.changed or not row.right:
-            row.stale = row.changed and row.right and score.correct is False
-            row.item = item
-            reason = f"Stale: it was right before the data changed. {score.reason}"
-            row.score = replace(score, reason=reason) if row.stale else score

@@ -111,6 +111,16 @@ class RunDirectory:
         with self.replacing(name) as file:
             file.write(content.encode() if isinstance(content, str) else content)
 
+    def amend(
+        self, setups: list[StoredConfiguration], golden_sets: Mapping[str, Sequence[Item]]
+    ) -> None:
+        """Replaces the stored scenario, and the named copies of golden sets."""
+        for name, items in golden_sets.items():
+            self.write(name, to_jsonl(items))
+        self._golden_sets.clear()
+        self.manifest = msgspec.structs.replace(self.manifest, setups=setups)
+        self.write(_MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)))
+
     def save(self, trial: Trial) -> None:
         self.write(f"trials/{trial.number:03}.json", msgspec.json.encode(trial))
 

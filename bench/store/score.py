@@ -1,12 +1,8 @@
-"""The verdict on one reply, and the interface that every scorer fills."""
+"""The verdict on one reply."""
 
-from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Literal
 
 from msgspec import Struct
-
-from bench.golden.item import Item
-from bench.store.reply import Reply
 
 Cause = Literal[
     "not_retrieved",
@@ -18,25 +14,29 @@ Cause = Literal[
     "wrong",
     "refused",
 ]
+Part = Literal["correct", "groundedness"]
+Decider = Literal["rules", "judge", "function", "people"]
 
 
-class Score(Struct, frozen=True, kw_only=True):
+class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     refused: bool  # a failed request counts as a refusal
     # A right answer, or a true refusal without error. None when the item has no expected
     # answer, or when the scorer reached no verdict.
     correct: bool | None
     reason: str
+    sure: bool = True
+    decided_by: Decider = "rules"
     groundedness: float | None = None
     unsupported: tuple[str, ...] = ()  # the sentences that the contexts do not support
     cause: Cause | None = None
     measures: dict[str, float] = {}  # averaged by name into metrics: recall@3, rouge_l, ...
-    unscored: tuple[Literal["correct", "groundedness"], ...] = ()  # asked for, but no verdict
+    unscored: tuple[Part, ...] = ()  # asked for, but no verdict
 
 
-class Scorer(Protocol):
-    @property
-    def name(self) -> str:
-        """Differs between two scorers whenever their verdicts may."""
+class ScorerUsage(Struct):
+    """What a judge or a function was asked. None is "not known"."""
 
-    def score(self, pairs: Sequence[tuple[Item, Reply]]) -> list[Score]:
-        """One score for each pair, in order. Batches let a model or a judge work in parallel."""
+    calls: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None

@@ -2,14 +2,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from bench.golden.item import Item
 from bench.metrics.ann import ann_recall, exact_search
 from bench.results.slo import check_slo
 from bench.scenario.condition import parse_condition
-from bench.scoring.stage import ScoreStore
 from bench.store.directory import Neighbours
 from bench.store.reply import Reply
-from bench.store.score import Score
 from bench.store.summary import MetricSet
 from tests.fixtures.stored_run import ITEMS
 
@@ -58,21 +55,6 @@ def test_a_pass_that_the_interval_does_not_bear_out_is_too_close(one, record):
     slos = one([record(n, n) for n in range(40)], slo=["accuracy >= 95%", "coverage >= 50%"]).slos
     assert [(slo.held, slo.too_close) for slo in slos[:2]] == [(True, True), (True, False)]
     assert "different questions would settle it; this had 40" in slos[0].note
-
-
-def test_identical_replies_are_scored_once():
-    seen = []
-
-    class Counting:
-        def score(self, pairs):
-            seen.extend(reply.answer for _, reply in pairs)
-            return [Score(refused=False, correct=None, reason=reply.answer) for _, reply in pairs]
-
-    book, item = ScoreStore(Counting()), Item(id="a", query="?")
-    for answers in ("aba", "bc"):
-        scores = book.score([(item, Reply(answer=a, sent=n)) for n, a in enumerate(answers)])
-        assert "".join(score.reason for score in scores) == answers
-    assert seen == ["a", "b", "c"]
 
 
 def unloaded(record, slipping=()):
@@ -188,12 +170,9 @@ def test_a_pair_whose_priming_failed_is_left_out(one, record):
 
 
 @pytest.fixture
-def undecided(tmp_path, monkeypatch):
+def undecided(grader):
     """Scoring that reaches no verdict on the answer 'unclear'."""
-    code = "def grade(item, reply):\n    return None if reply.answer == 'unclear' else {}\n"
-    (tmp_path / "undecided.py").write_text(code)
-    monkeypatch.chdir(tmp_path)
-    return {"scorer": "undecided:grade"}
+    return grader.write("return None if reply.answer == 'unclear' else {}")
 
 
 def test_hits_without_a_verdict_cannot_carry_a_gate(one, record, undecided):

@@ -127,19 +127,25 @@ def plugged(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("start", ["def", "async def"])
 @pytest.mark.parametrize("body", ["return '5' in reply.answer", "return numpy.float32(2) > 1"])
-def test_a_plug_in_is_a_function(plugged, body, start):
+def test_a_function_decides(plugged, body, start):
     found = plugged(body, start=start)
     assert (found.correct, found.cause, found.groundedness) == (True, None, 0)
 
 
-def test_what_a_plug_in_leaves_out_stays_with_the_rules(plugged):
+def test_what_a_function_leaves_out_stays_with_the_rules(plugged):
     found = plugged("return {'groundedness': 0.5}")
     assert (found.correct, found.cause, found.groundedness) == (False, "answered_wrongly", 0.5)
 
 
-def test_a_plug_in_can_find_a_refusal(plugged):
+def test_a_function_can_find_a_refusal(plugged):
     found = plugged("return {'refused': True, 'reason': 'ours'}", item(None), "Ask a person.")
     assert (found.refused, found.correct, found.reason) == (True, True, "mine:grade: ours")
+
+
+def test_a_function_adds_measures_of_its_own(plugged):
+    found = plugged("return {'measures': {'toxicity': numpy.float32(0.5), 'rude': True}}")
+    assert (found.measures["custom.toxicity"], found.measures["custom.rude"]) == (0.5, 1)
+    assert found.decided_by == "rules"
 
 
 @pytest.mark.parametrize(
@@ -150,12 +156,14 @@ def test_a_plug_in_can_find_a_refusal(plugged):
         "pass",
         "return 'False'",
         "return 0.3",
+        "return {'measures': {'toxicity': float('nan')}}",
+        "return {'measures': {'two words': 1}}",
         "return {'corect': True}",
         "return {'correct': True, 'groundedness': float('nan')}",
         "return {'correct': True, 'refused': True}",
     ],
 )
-def test_a_plug_in_that_fails_leaves_the_reply_unscored(plugged, body):
+def test_a_function_that_fails_leaves_the_reply_unscored(plugged, body):
     found = plugged(body, answer=EVIDENCE)
     assert (found.correct, found.cause, found.groundedness) == (None, None, None)
     assert found.unscored == ("correct", "groundedness")
@@ -163,7 +171,7 @@ def test_a_plug_in_that_fails_leaves_the_reply_unscored(plugged, body):
 
 
 @pytest.mark.parametrize("start", ["def", "async def"])
-def test_a_plug_ins_error_is_told_by_its_place_as_its_text_may_hold_a_key(plugged, start):
+def test_a_functions_error_is_told_by_its_place_as_its_text_may_hold_a_key(plugged, start):
     found = plugged("numpy.load('no-file?key=opensesame')", start=start)
     assert "raised FileNotFoundError at mine.py, line 3" in found.reason
     assert "opensesame" not in found.reason

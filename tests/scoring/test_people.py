@@ -6,7 +6,7 @@ from bench.features.review.command import allocate
 from bench.golden.item import Item
 from bench.scenario.scoring import Scoring
 from bench.scoring.factory import make_scorer
-from bench.scoring.people import ReviewedScorer, ReviewEntry, key_of, summarise
+from bench.scoring.people import Labels, ReviewEntry, key_of, summarise
 from bench.store.reply import Reply
 
 ITEM = Item(id="w", query="How long?", expected_answer=("2 years",), source=("w",))
@@ -54,8 +54,8 @@ def test_a_sample_is_proportional_and_leaves_no_stratum_out():
 def reviewed(item, marked, verdict, *replies):
     kind = "must_refuse" if item.must_refuse else "answerable"
     entries = {key_of(item, marked): entry(False, verdict, kind=kind, id=item.id)}
-    scorer = ReviewedScorer(make_scorer(Scoring(), "."), entries)
-    return scorer.score([(item, reply) for reply in replies])
+    scores = make_scorer(Scoring(), ".").score([(item, reply) for reply in replies])
+    return [Labels(entries).overrule(item, *each) for each in zip(replies, scores, strict=True)]
 
 
 def test_a_verdict_holds_for_that_answer_alone_and_never_for_a_failed_request():

@@ -45,7 +45,7 @@ class RunConfiguration:
 
     @property
     def scorer(self) -> str:
-        return self.run.scores(self.number).scorer.name
+        return self.run.scores.scorer_name(self.number)
 
 
 def compare(

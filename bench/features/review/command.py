@@ -1,25 +1,21 @@
 """People in the loop: a sample of a run's answers goes out, and their verdicts come back."""
 
 import heapq
-import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
-
-import msgspec
-from msgspec.structs import replace
 
 from bench.errors import BadInput
 from bench.features.review.sheet import SUFFIXES, Filled, filled_rows, sheet_bytes
 from bench.golden.item import Item
-from bench.scoring.factory import make_scorer
+from bench.runner.stored_run import StoredRun
 from bench.scoring.people import ReviewEntry, key_of, read_reviews, save_reviews
 from bench.store.directory import RunDirectory
-from bench.store.record import Record
 from bench.store.reply import Reply
-from bench.store.score import Score, Scorer
+from bench.store.score import Score
 
 K = TypeVar("K", bound=Hashable)
 _Stratum = tuple[str | None, bool | None, str | None]  # query type, right or not, cause
@@ -35,7 +31,8 @@ def export_review(directory: Path, sheet: Path, size: int = 50) -> int:
         raise BadInput("exists, and may hold someone's work. Choose another --out.", sheet)
     entries = read_reviews(directory)
     done = {key for key, entry in entries.items() if entry.verdict or entry.rating}
-    sample = _sample(_answers(run, done), size, run.manifest.setups[0].configuration.scenario.seed)
+    seed = run.manifest.setups[0].configuration.scenario.seed
+    sample = _sample(_answers(StoredRun(run), done), size, seed)
     if not sample:
         raise BadInput("has no answers left to review.", directory)
     for key, item, _, score in sample:
@@ -81,43 +78,24 @@ def import_review(directory: Path, sheet: Path) -> list[ReviewEntry]:
     return [entries[key] for key in rows]
 
 
-def _answers(run: RunDirectory, done: set[str]) -> Iterator[_Answer]:
+def _answers(run: StoredRun, done: set[str]) -> Iterator[_Answer]:
     """Each distinct answer of the counted load, once, with the scorer's verdict."""
     seen = set(done)
-    scorers: dict[bytes, Scorer] = {}
-    # A resumed run starts an unfinished repeat afresh; a capacity search has a trial for each rate.
-    latest = {(t.configuration, t.repeat, t.rate, t.confirming): t for t in run.trials()}
-    for trial in latest.values():
-        setup = run.manifest.setups[trial.configuration]
-        if setup.retrieval_only:
+    run.scores.update(run.trials())
+    for trial in run.trials():
+        if run.setups[trial.configuration].retrieval_only:
             continue
-        settings = setup.configuration.scenario.scoring
-        if (name := msgspec.json.encode(settings)) not in scorers:
-            scorers[name] = make_scorer(settings, setup.configuration.folder)
-        before = {item.id: item for item in run.items(setup)}
-        after = before | {
-            id: replace(item, expected_answer=item.updated_answer)
-            for id, item in before.items()
-            if item.updated_answer is not msgspec.UNSET
-        }
-        changed = math.inf if trial.updated_at is None else trial.updated_at
-        for batch in run.records(trial, Record):
-            new = {
-                key: (item, record.reply)
-                for record in batch
-                if record.phase == "load"
-                and record.reply.error is None
-                and (items := after if record.reply.sent >= changed else before)
-                and (item := items.get(record.item or ""))
-                and (key := key_of(item, record.reply.answer)) not in seen
-            }
-            seen.update(new)
-            for key, score in zip(new, scorers[name].score(list(new.values())), strict=True):
-                yield key, *new[key], score
+        for row in chain.from_iterable(run.rows(trial)):
+            reply = row.record.reply
+            if row.record.phase != "load" or reply.error or not (row.item and row.score):
+                continue
+            if (key := key_of(row.item, reply.answer)) not in seen:
+                seen.add(key)
+                yield key, row.item, reply, row.score
 
 
 def _sample(answers: Iterator[_Answer], size: int, seed: int) -> list[_Answer]:
-    """Each answer draws a lot, and each stratum keeps no more than could be wanted of it."""
+    """A stratified reservoir sample of the answers."""
     lots = random.Random(seed)
     sizes: Counter[_Stratum] = Counter()
     kept: dict[_Stratum, list[tuple[float, _Answer]]] = defaultdict(list)

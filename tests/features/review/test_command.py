@@ -6,15 +6,15 @@ import pytest
 from bench.errors import BadInput
 from bench.features.review.command import export_review, import_review
 from bench.golden.item import Item
+from bench.runner.stored_run import StoredRun
+from bench.scenario.load import Cache, Update
 from bench.scenario.schema import Configuration, Golden, Scenario
-from bench.scenario.scoring import Scoring
-from bench.scenario.target import TargetSettings
-from bench.scoring.factory import make_scorer
-from bench.scoring.people import review_figures, with_reviews
+from bench.scenario.target import Call, TargetSettings
+from bench.scoring.people import read_reviews, summarise
 from bench.store.directory import Manifest, RunDirectory, StoredConfiguration
 from bench.store.record import Record
 from bench.store.reply import Reply
-from bench.store.trial import Trial
+from bench.store.trial import Span, Trial
 
 ITEMS = [
     *(Item(id=f"q{n}", query=f"Question {n}?", expected_answer=("blue",)) for n in range(40)),
@@ -23,14 +23,17 @@ ITEMS = [
 ANSWERS = {"q0": "the colour of the sky", "007": "=HYPERLINK(1)"}
 
 
-@pytest.fixture
-def run(tmp_path):
-    scenario = Scenario(Golden("golden.jsonl"), TargetSettings("demo"))
+def manifest_of(**settings):
+    scenario = Scenario(Golden("golden.jsonl"), TargetSettings("demo"), **settings)
     setup = StoredConfiguration(
         configuration=Configuration("a", {}, scenario, "."), golden="golden.jsonl"
     )
-    manifest = Manifest(job="run", started=0, setups=[setup])
-    directory = RunDirectory.create(tmp_path / "run", manifest, {"golden.jsonl": ITEMS})
+    return Manifest(job="run", started=0, setups=[setup])
+
+
+@pytest.fixture
+def run(tmp_path):
+    directory = RunDirectory.create(tmp_path / "run", manifest_of(), {"golden.jsonl": ITEMS})
     trial = Trial(number=1, configuration=0, ending="done")
     directory.save(trial)
     records = [
@@ -50,6 +53,10 @@ def read(sheet):
         return list(csv.DictReader(file))
 
 
+def review_figures(run):
+    return summarise(list(read_reviews(run).values()))
+
+
 def save(sheet, rows):
     with sheet.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
@@ -66,9 +73,9 @@ def test_a_sample_is_seeded_and_holds_the_rare_outcomes(run):
 
 
 def test_verdicts_come_back_and_override_the_scorer(run):
-    sheet, rules = run / "a.csv", make_scorer(Scoring(), ".")
+    sheet = run / "a.csv"
     export_review(run, sheet, 3)
-    assert (review_figures(run), with_reviews(rules, run)) == (None, rules)
+    assert review_figures(run) is None
     marks = {"q0": ("right", 4), "'007": ("wrong", 1)}
     rows = read(sheet)
     for row in rows:
@@ -79,8 +86,9 @@ def test_verdicts_come_back_and_override_the_scorer(run):
         found = review_figures(run)
         assert (found.reviewed, found.overridden, found.rated) == (3, 1, 3)
         assert found.agreement == found.satisfaction == 2 / 3
-    [score] = with_reviews(rules, run).score([(ITEMS[0], Reply(answer=ANSWERS["q0"]))])
-    assert score.correct
+    stored = StoredRun(RunDirectory(run))
+    score = next(stored.rows(stored.trials()[0]))[0].score
+    assert (score.correct, score.decided_by) == (True, "people")
     assert export_review(run, run / "rest.csv", 1000) == len(ITEMS) - 3
 
 
@@ -103,9 +111,7 @@ def test_an_empty_sheet_is_refused_and_no_sheet_is_overwritten(run):
         export_review(run, run / "a.xlsx", 3)
 
 
-@pytest.mark.parametrize(
-    ("later", "rows"), [({}, 1), ({"repeat": 1}, len(ITEMS) + 1), ({"rate": 9}, len(ITEMS) + 1)]
-)
+@pytest.mark.parametrize(("later", "rows"), [({}, 1), ({"repeat": 1}, len(ITEMS) + 1)])
 def test_only_a_trial_that_was_started_afresh_is_left_out(run, later, rows):
     directory, trial = RunDirectory(run), Trial(number=2, configuration=0, ending="done", **later)
     directory.save(trial)
@@ -115,12 +121,12 @@ def test_only_a_trial_that_was_started_afresh_is_left_out(run, later, rows):
     assert "navy" in [row["answer"] for row in read(run / "a.csv")]
 
 
-def test_a_reply_after_the_data_changed_is_shown_with_the_new_expected_answer(run, tmp_path):
+def test_a_reply_after_the_data_changed_is_shown_with_the_new_expected_answer(tmp_path):
     item = Item(id="q", query="Colour?", expected_answer=("blue",), updated_answer=("red",))
-    manifest = RunDirectory(run).manifest
+    manifest = manifest_of(cache=Cache(update=Update(at=4, call=Call(url="/update"))))
     directory = RunDirectory.create(tmp_path / "changed", manifest, {"golden.jsonl": [item]})
-    directory.save(trial := Trial(number=1, configuration=0, ending="done", updated_at=5))
-    replies = [Reply(sent=1, answer="blue"), Reply(sent=6, answer="red")]
+    directory.save(trial := Trial(number=1, configuration=0, spans=[Span(start=0)], updated_at=5))
+    replies = [Reply(sent=1, answer="blue"), Reply(sent=6, end=7, answer="red")]
     records = [Record(phase="load", item="q", reply=reply) for reply in replies]
     directory.records_file(trial).write_bytes(msgspec.json.Encoder().encode_lines(records))
     export_review(directory.path, tmp_path / "a.csv")

@@ -1,10 +1,15 @@
 """A user's own scorer: a function of an item and a reply."""
 
 import asyncio
+import hashlib
 import inspect
+import sys
 import traceback
+import weakref
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 import msgspec
@@ -16,41 +21,48 @@ from bench.scoring.cascade import Case
 from bench.scoring.rules.grounding import Grounding
 from bench.scoring.rules.verdict import AnswerVerdict, assess_answer
 
+_MeasureName = Annotated[str, Meta(pattern=r"^\w{1,64}\Z")]
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+
 
 class _Opinion(msgspec.Struct, forbid_unknown_fields=True):
-    """What is left out stays with the rules; None is no verdict."""
+    """What a function returns. What it leaves out stays with the rules; None is no verdict."""
 
     correct: bool | UnsetType | None = UNSET
     refused: bool | UnsetType = UNSET
     groundedness: Annotated[float, Meta(ge=0, le=1)] | UnsetType | None = UNSET
     reason: str = ""
+    measures: dict[_MeasureName, _Finite | bool | None] = {}
 
 
-class Plugin:
+class ScorerFunction:
     def __init__(self, spec: str, folder: str) -> None:
         self._spec, self._function = spec, _load(spec, folder)
+        self.source_digest = _source_digest(inspect.getmodule(self._function))
+        # One event loop for every call, since an async function may keep a client between them.
+        self._loop = asyncio.new_event_loop()
+        weakref.finalize(self, self._loop.close)
 
     def overrule(self, cases: list[Case]) -> None:
-        with asyncio.Runner() as runner:
-            for case in cases:
-                try:
-                    given = self._function(case.item, case.reply)
-                    if inspect.iscoroutine(given):
-                        given = runner.run(given)
-                except (Exception, SystemExit) as error:
-                    self._give_up(case, f"raised {type(error).__name__}{self._place(error)}")
-                    continue
-                try:
-                    fields = given if isinstance(given, dict) else {"correct": given}
-                    if given is None:
-                        raise ValueError("None")
-                    plain = {key: _plain(value) for key, value in fields.items()}
-                    self._apply(case, msgspec.convert(plain, _Opinion))
-                except ValueError as error:
-                    self._give_up(case, f"returned no verdict: {error}")
+        for case in cases:
+            try:
+                returned = self._call(case)
+            except (Exception, SystemExit) as error:
+                self._give_up(case, f"raised {type(error).__name__}{self._place(error)}")
+                continue
+            try:
+                self._apply(case, _read_opinion(returned))
+            except ValueError as error:
+                self._give_up(case, f"returned no verdict: {error}")
+
+    def _call(self, case: Case) -> Any:
+        returned = self._function(case.item, case.reply)
+        return (
+            self._loop.run_until_complete(returned) if inspect.iscoroutine(returned) else returned
+        )
 
     def _place(self, error: BaseException) -> str:
-        """Instead of the error's text, which may quote a key that only the function knows."""
+        """Where the function raised. The error's text is left out, as it may quote a key."""
         module = inspect.getmodule(self._function)
         places = [
             f" at {Path(frame.f_code.co_filename).name}, line {line}"
@@ -75,6 +87,16 @@ class Plugin:
             correct = None if opinion.correct is UNSET else opinion.correct
             reason = f"{self._spec}: {opinion.reason or 'gave no reason'}"
             case.verdict = _overruled(case, refused, correct, reason)
+        for name, value in opinion.measures.items():
+            if value is not None:
+                case.measures[f"custom.{name}"] = float(value)
+
+
+def _read_opinion(returned: Any) -> _Opinion:
+    if returned is None:
+        raise ValueError("None")
+    fields = returned if isinstance(returned, dict) else {"correct": returned}
+    return msgspec.convert(_without_numpy(fields), _Opinion)
 
 
 def _overruled(
@@ -94,17 +116,23 @@ def _overruled(
     if refused is None:
         refused = before.refused and not correct
     if correct is None:
-        answer = case.reply.answer
-        correct = (
-            not refused
-            and assess_answer(item.expected_answer, answer, item.query, (), False).correct
-        )
+        as_answer = assess_answer(item.expected_answer, case.reply.answer, item.query, flag=False)
+        correct = not refused and as_answer.correct
     return AnswerVerdict(refused, correct, True, reason)
 
 
-def _plain(value: Any) -> Any:
-    """A comparison of numpy numbers gives numpy's own bool."""
+def _without_numpy(value: Any) -> Any:
+    """Python's own bool or float in place of numpy's."""
+    if isinstance(value, dict):
+        return {key: _without_numpy(child) for key, child in value.items()}
     return value.item() if getattr(value, "shape", None) == () else value
+
+
+@cache  # a module is imported once, so a later edit of its file does not change what runs
+def _source_digest(module: ModuleType | None) -> str:
+    file = getattr(module, "__file__", None)
+    source = Path(file).read_bytes() if file and Path(file).is_file() else b""
+    return hashlib.sha256(source).hexdigest()[:16]
 
 
 def _load(spec: str, folder: str) -> Callable[..., Any]:
