@@ -11,20 +11,48 @@ from bench.scoring.rules.passage import passage
 # What follows a document's id in the id of one of its chunks. A bare "-2" or "_2" is left out,
 # because it as often names another document.
 _CHUNK_MARK = re.compile(r"#|::|:\d+$|[-_:/.]chunk[-_:]?\d+$", re.I)
+_EXTENSION = re.compile(r"\.(pdf|md|mdx|txt|html?|docx?|xlsx?|pptx?|csv|jsonl?|rst|xml)$", re.I)
+MAX_FOLDERS = 16
 REPEATED = 0.8  # the share of a passage's word triples that earlier passages must hold
 
 
 def source_ranks(sources: Sequence[str], retrieved: Sequence[str]) -> dict[str, int]:
     """The rank, from 1, at which each source first appears, itself or as one of its chunks."""
-    wanted = set(sources)
+    # A repeated id takes no rank. A result with no id does.
+    ranked = {found or place: found for place, found in enumerate(retrieved)}.values()
     ranks: dict[str, int] = {}
-    for rank, found in enumerate(dict.fromkeys(retrieved), 1):
-        if found in wanted:
-            ranks.setdefault(found, rank)
-        for mark in _CHUNK_MARK.finditer(found):
-            if (document := found[: mark.start()]) in wanted:
-                ranks.setdefault(document, rank)
+    for names_of in (_own_names, _short_names):  # a source's own id goes before a likeness
+        wanted = {_tidy(source): source for source in sources if source not in ranks}
+        if not wanted:
+            break
+        for rank, found in enumerate(ranked, 1):
+            for name in names_of(found):
+                if name in wanted:
+                    ranks.setdefault(wanted[name], rank)
     return ranks
+
+
+def _tidy(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./").rstrip("/")
+
+
+@lru_cache(maxsize=20_000)
+def _own_names(found: str) -> tuple[str, ...]:
+    """The id, and the ids of the documents that it may be a chunk of."""
+    documents = [found[: mark.start()] for mark in _CHUNK_MARK.finditer(found)]
+    return tuple(filter(None, map(_tidy, [found, *documents])))
+
+
+@lru_cache(maxsize=20_000)
+def _short_names(found: str) -> tuple[str, ...]:
+    """What a person may call the file: its path without the first folders, or the extension."""
+    names = []
+    for path in _own_names(found):
+        if _EXTENSION.search(path):
+            parts = path.split("/")[-MAX_FOLDERS:]
+            tails = ["/".join(parts[start:]) for start in range(len(parts))]
+            names += [*tails, *(_EXTENSION.sub("", tail) for tail in tails)]
+    return tuple(names)
 
 
 def ranking_measures(
@@ -55,7 +83,7 @@ def redundancy(
     if contexts and any(contexts):
         repeats = _REPEATED_TEXTS[tuple(contexts[:depth])]
     else:
-        repeats = _repeats([hash(found)] for found in (ids or ())[:depth])
+        repeats = _repeats([hash(found or place)] for place, found in enumerate((ids or ())[:depth]))
     return {f"redundancy@{k}": sum(top) / len(top) for k in cutoffs if (top := repeats[:k])}
 
 

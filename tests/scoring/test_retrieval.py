@@ -89,3 +89,28 @@ def test_redundancy_counts_passages_that_add_nothing():
     }
     assert redundancy(None, ["a", "b", "a"], (3,)) == {"redundancy@3": 1 / 3}
     assert redundancy((), (), (3,)) == {}
+
+
+@pytest.mark.parametrize(
+    ("source", "found", "matches"),
+    [
+        ("hr/leave1.md", "/srv/data/hr/leave1.md", True),
+        ("hr/leave1.md", "hr\\leave1.md#3", True),
+        ("https://example.com/a1", "https://example.com/a1/", True),
+        ("sick-leave", "sick-leave.pdf", True),
+        ("hr/leave1.md", "it/leave1.md", False),
+        ("leave1.md", "sick-leave1.md", False),
+        ("leave.md", "leave.pdf", False),
+        ("3", "handbook/3", False),
+    ],
+)
+def test_an_id_may_come_in_another_form(source, found, matches):
+    assert ranking_measures([source], [found], [1])["recall@1"] == matches
+
+
+def test_a_sources_own_id_goes_before_a_likeness():
+    assert ranking_measures(["a.md"], ["old/a.md", "a.md"], [1])["mrr"] == 1 / 2
+
+
+def test_results_with_no_id_take_up_ranks():
+    assert ranking_measures(["d1"], ["", "", "d1"], [1])["mrr"] == 1 / 3
