@@ -83,7 +83,9 @@ def redundancy(
     if contexts and any(contexts):
         repeats = _REPEATED_TEXTS[tuple(contexts[:depth])]
     else:
-        repeats = _repeats([hash(found or place)] for place, found in enumerate((ids or ())[:depth]))
+        repeats = _repeats(
+            [hash(found or place)] for place, found in enumerate((ids or ())[:depth])
+        )
     return {f"redundancy@{k}": sum(top) / len(top) for k in cutoffs if (top := repeats[:k])}
 
 
