@@ -2,19 +2,31 @@
 
 import difflib
 from collections.abc import Iterable
+from enum import IntEnum
 from os import PathLike
+
+
+class ExitCode(IntEnum):
+    """Where several apply, the highest wins."""
+
+    PASS = 0
+    FAIL = 1
+    BAD_INPUT = 2
+    INVALID = 3
+    FAULT = 4
+    INTERRUPTED = 130
 
 
 class GoldbenchError(Exception):
     """Our own fault, or the machine's."""
 
-    exit_code = 4
+    exit_code: int = ExitCode.FAULT
 
 
 class BadInput(GoldbenchError):
     """Something that the user gave is wrong. The message says what to do about it."""
 
-    exit_code = 2
+    exit_code = ExitCode.BAD_INPUT
 
     def __init__(
         self, message: str, file: str | PathLike[str] | None = None, line: int | None = None
@@ -42,7 +54,7 @@ class MissingExtra(BadInput):
 class TargetUnavailable(GoldbenchError):
     """The service cannot be reached, started or reset, so nothing valid can be measured."""
 
-    exit_code = 3
+    exit_code = ExitCode.INVALID
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -1,16 +1,16 @@
-"""Fills a Table from scored records, a batch at a time, keeping no text."""
+"""Fills a RequestTable from scored records, a batch at a time, keeping no text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bench.golden.item import Item
-from bench.metrics.distribution import Distribution
-from bench.metrics.table import Array, ColumnName, Family, RequestTable, Window
+from bench.metrics.histogram import Histogram
+from bench.metrics.table import Array, ColumnName, RequestTable, Window
 from bench.metrics.window import closed_window, open_window
 from bench.scenario.load import Load
 from bench.scoring.stage import Scored
@@ -19,6 +19,15 @@ from bench.store.trial import Span, Trial
 
 _MOST_NAMES = 32  # of stages or cache layers: a service could invent one for each request
 _NO_SCORE = Score(refused=False, correct=None, reason="")
+
+
+class _Group(NamedTuple):
+    """What decides the slices that a request is in."""
+
+    query_type: str | None
+    repeat: bool
+    hit: bool | None
+    stage: int
 
 
 def _floats(values: Sequence[float | None]) -> Array:
@@ -43,16 +52,16 @@ class TableBuilder:
         first_asked: Mapping[str, float],
         right_unloaded: Set[str] = frozenset(),
         answers: bool = True,
+        staged: bool = False,
     ) -> None:
         self._items, self._size, self._answers = items, size, answers
         self._first_asked, self._right_unloaded = first_asked, right_unloaded
         self._position = {item.id: position for position, item in enumerate(items)}
-        types = dict.fromkeys(item.query_type for item in items)
-        labels = {label: n for n, label in enumerate(types, 1)}
-        self._labels = np.array([*(labels[item.query_type] for item in items), 0])
+        self._staged = staged
         self._columns: dict[ColumnName, Array] = {}
-        self._families: dict[Family, dict[str, Array]] = {"measure": {}, "stage": {}, "layer": {}}
-        self._gaps: dict[int, Distribution] = {}
+        self._named: dict[str, Array] = {}
+        self._groups: dict[_Group, int] = {}
+        self._gaps: defaultdict[int, Histogram] = defaultdict(Histogram)
         self._windows: list[Window] = []
         self._filled = self._trial_start = 0
         self._counted_time = 0.0
@@ -65,8 +74,8 @@ class TableBuilder:
         for name, values in columns.items():
             self._store(name, here, values)
         replies = [row.record.reply for row in rows]
-        self.add_named("stage", [None if r.error else r.stage_ms for r in replies])
-        self.add_named("layer", [None if r.error else r.cache_layers for r in replies])
+        self.add_named("stage_ms", [None if r.error else r.stage_ms for r in replies])
+        self.add_named("cache_hit_rate", [None if r.error else r.cache_layers for r in replies])
         self.add_named("measure", [row.score.measures if row.score else None for row in rows])
         self._add_gaps([() if r.error else r.gaps_us for r in replies], columns["group"])
         self._filled = here.stop
@@ -80,31 +89,40 @@ class TableBuilder:
             self._columns[name] = np.full(self._size, np.nan if optional else 0, values.dtype)
         self._columns[name][here] = values
 
-    def add_named(self, family: Family, values: Sequence[Mapping[str, Any] | None]) -> None:
-        """For the rows that the next `add` brings."""
+    def add_named(self, family: str, values: Sequence[Mapping[str, Any] | None]) -> None:
+        """For the rows that the next `add` brings. A measure is a metric as it is named."""
         if not any(values):
             return
         distinct = {id(value): value or {} for value in values}
         place = {key: n for n, key in enumerate(distinct)}
         spread = np.array([place[id(value)] for value in values])
-        columns = self._families[family]
-        for name in dict.fromkeys(chain.from_iterable(distinct.values())):
-            if name not in columns:
-                if family != "measure" and len(columns) == _MOST_NAMES:
+        prefix = "" if family == "measure" else f"{family}."
+        for key in dict.fromkeys(chain.from_iterable(distinct.values())):
+            name = prefix + key
+            if name not in self._named:
+                if prefix and sum(each.startswith(prefix) for each in self._named) == _MOST_NAMES:
                     continue
-                columns[name] = np.full(self._size, np.nan, np.float16)
-            column = _floats([value.get(name) for value in distinct.values()])
-            if columns[name].dtype == np.float16 and not _fits_two_bytes(column):
-                columns[name] = columns[name].astype(float)
-            columns[name][self._filled : self._filled + len(values)] = column[spread]
+                self._named[name] = np.full(self._size, np.nan, np.float16)
+            column = _floats([value.get(key) for value in distinct.values()])
+            if self._named[name].dtype == np.float16 and not _fits_two_bytes(column):
+                self._named[name] = self._named[name].astype(float)
+            self._named[name][self._filled : self._filled + len(values)] = column[spread]
+
+    def _group(self, row: Scored, repeat: bool) -> int:
+        in_set = row.item and row.item.id in self._position
+        group = _Group(
+            query_type=row.item.query_type if row.item and in_set else None,
+            repeat=repeat,
+            hit=row.record.reply.cache_hit,
+            stage=row.record.span if self._staged else 0,
+        )
+        return self._groups.setdefault(group, len(self._groups))
 
     def _timings(self, rows: Sequence[Scored]) -> dict[ColumnName, Array]:
         records = [row.record for row in rows]
         replies = [record.reply for record in records]
         sent, due = np.array([r.sent for r in replies]), _floats([r.due for r in records])
-        start = np.where(np.isnan(due), sent, due)
-        tokens = _floats([r.output_tokens for r in replies])
-        generating = _floats([sum(r.gaps_us) / 1000 if r.gaps_us else None for r in replies])
+        start = np.array([r.start for r in records])
         question = np.array([self._position.get(r.item or "", -1) for r in records], np.int32)
         texts = [row.record.query or (row.item.query if row.item else "") for row in rows]
         repeat = sent > np.array([self._first_asked.get(text, np.inf) for text in texts])
@@ -115,10 +133,11 @@ class TableBuilder:
             "latency_ms": (np.array([r.end for r in replies]) - start) * 1000,
             "ttft_ms": (_floats([r.first_text for r in replies]) - start) * 1000,
             "ttfo_ms": (_floats([r.first_answer for r in replies]) - start) * 1000,
-            "tpot_ms": generating / np.where(tokens > 1, tokens - 1, np.nan),
+            "tpot_ms": _floats([r.tpot_ms for r in replies]),
             "send_lag_ms": (sent - due) * 1000,
             "input_tokens": _floats([r.input_tokens for r in replies]),
-            "output_tokens": tokens,
+            "cached_tokens": _floats([r.cached_tokens for r in replies]),
+            "output_tokens": _floats([r.output_tokens for r in replies]),
             "confidence": _floats([r.confidence for r in replies]),
             "top_score": _floats([max(r.context_scores or (), default=None) for r in replies]),
             "mean_logprob": _floats([r.mean_logprob for r in replies]),
@@ -126,7 +145,7 @@ class TableBuilder:
             "question": question,
             "user": np.array([-1 if r.user is None else r.user for r in records], np.int32),
             "window": window,
-            "group": (self._labels[question] * 6 + repeat * 3 + hit + 1).astype(np.int32),
+            "group": np.array(list(map(self._group, rows, repeat.tolist())), np.int32),
             "repeat": repeat,
             "hit": hit,
             "cut_short": np.array([r.cut_short for r in replies], bool),
@@ -159,12 +178,10 @@ class TableBuilder:
     def _add_gaps(self, gaps: list[tuple[int, ...]], groups: Array) -> None:
         if not any(gaps):
             return
-        ms = np.fromiter(chain.from_iterable(gaps), float) / 1000
+        us = np.fromiter(chain.from_iterable(gaps), float)
         owner = np.repeat(groups, [len(each) for each in gaps])
         for group in np.unique(owner).tolist():
-            if group not in self._gaps:
-                self._gaps[group] = Distribution()
-            self._gaps[group].add(ms[owner == group])
+            self._gaps[group].add(us[owner == group])
 
     def end_trial(self, trial: Trial, unsent: Counter[int], load: Load) -> None:
         """Measures each span's window, and moves its rows onto the axis of counted time."""
@@ -213,8 +230,9 @@ class TableBuilder:
         for name, empty in (self._timings([]) | self._verdicts([], None)).items():
             unfilled = np.broadcast_to(np.nan, self._size) if self._filled else empty
             self._columns.setdefault(name, unfilled)
+        unsent = sum(window.unsent for window in self._windows)
         return RequestTable(
-            self._items, self._windows, self._columns, self._families, self._gaps, slice(None)
+            self._items, self._windows, self._columns, self._named, self._gaps, slice(None), unsent
         )
 
 

@@ -1,16 +1,18 @@
 """What a cache costs in right answers: false hits, and stale ones."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from bench.metrics.intervals import wilson
-from bench.metrics.measure import Measurer
-from bench.metrics.table import RequestTable
-from bench.scoring.stage import Scored
+from bench.metrics.metric import Inputs, Missing, Proportion, Ratio
 from bench.store.record import Phase
-from bench.store.summary import FalseHit, MetricSet
+from bench.store.summary import FalseHit
+from bench.text.language import N_, _
+
+if TYPE_CHECKING:
+    from bench.scoring.stage import Scored
 
 FEWEST_PAIRS = 20
 _MOST_UNTOLD = 0.1  # of the pairs. Those that cannot be told are no fair sample of them all
@@ -48,32 +50,65 @@ class _ProbeReplies:
         return None if expected or (score and score.refused) else True
 
 
-def add_probe_figures(figures: MetricSet, uncounted: Sequence[Scored]) -> list[FalseHit]:
-    near, reworded = (list(_probes(uncounted, p)) for p in ("probe_near_miss", "probe_paraphrase"))
-    hits = [probe for probe in near if probe.hit and not probe.had_own_entry]
-    wrong = [probe for probe in hits if probe.asked.score and probe.asked.score.correct is False]
-    unscored = sum(not probe.asked.right for probe in hits) - len(wrong)
-    told = [probe.hit for probe in reworded if probe.hit is not None]
+def intended_hit_rate(inputs: Inputs) -> float | Missing:
+    assert inputs.scenario
+    cache = inputs.scenario.cache
+    if inputs.scenario.load.paraphrases and cache.mode in ("warm", "mixed"):
+        return Missing(_("paraphrases are never primed"))
+    rate = {"as-is": None, "warm": 1.0, "mixed": cache.hit_ratio}.get(cache.mode, 0.0)
+    return Missing(_("the cache mode aims at none")) if rate is None else rate
 
-    spoilt = blind = ""
-    if (held := sum(probe.had_own_entry for probe in near)) > _MOST_UNTOLD * len(near):
-        spoilt = (
-            f"the cache already held {held} of {len(near)} look-alike questions. "
-            "Give `target.cache.reset` a call that empties it"
+
+def false_hit_rate(inputs: Inputs) -> Proportion | Missing:
+    assert inputs.data
+    near = list(_probes(inputs.data.uncounted, "probe_near_miss"))
+    verdicts = [probe.asked.score and probe.asked.score.correct for probe in _hits(near)]
+    unscored = verdicts.count(None)
+    more = _("`near_misses`: look-alike questions with another answer")
+    pairs = Proportion(verdicts.count(False), len(near) - unscored, unscored)
+    return _cache_was_not_empty(near) or _if_enough(pairs, more)
+
+
+def paraphrase_hit_rate(inputs: Inputs) -> Proportion | Missing:
+    assert inputs.data
+    uncounted = inputs.data.uncounted
+    if spoilt := _cache_was_not_empty(list(_probes(uncounted, "probe_near_miss"))):
+        return spoilt
+    hits = [probe.hit for probe in _probes(uncounted, "probe_paraphrase")]
+    if (untold := hits.count(None)) > _MOST_UNTOLD * len(hits):
+        why = N_(
+            "{n:,} of {total:,} paraphrases may get the same reply with or without a cache. "
+            "Set `target.cache.hit` to a signal that tells misses too"
         )
-    if (untold := len(reworded) - len(told)) > _MOST_UNTOLD * len(reworded):
-        blind = (
-            f"{untold} of {len(reworded)} paraphrases may get the same reply with or without a "
-            "cache. Set `target.cache.hit` to a signal that tells misses too"
-        )
-    remedy = "`near_misses`: look-alike questions with another answer"
-    _put_rate(figures, "false_hit_rate", len(wrong), len(near) - unscored, remedy, spoilt)
-    _put_rate(
-        figures, "paraphrase_hit_rate", sum(told), len(told), "`paraphrases`", spoilt or blind
+        return Missing(_(why, n=untold, total=len(hits)))
+    return _if_enough(Proportion(hits.count(True), len(hits) - untold), "`paraphrases`")
+
+
+def false_hits(uncounted: Sequence[Scored]) -> list[FalseHit]:
+    hits = _hits(list(_probes(uncounted, "probe_near_miss")))
+    return [_false_hit(p) for p in hits if p.asked.score and p.asked.score.correct is False]
+
+
+def _hits(near: list[_ProbeReplies]) -> list[_ProbeReplies]:
+    return [probe for probe in near if probe.hit and not probe.had_own_entry]
+
+
+def _cache_was_not_empty(near: list[_ProbeReplies]) -> Missing | None:
+    held = sum(probe.had_own_entry for probe in near)
+    if held <= _MOST_UNTOLD * len(near):
+        return None
+    why = N_(
+        "the cache already held {n:,} of {total:,} look-alike questions. "
+        "Give `target.cache.reset` a call that empties it"
     )
-    if unscored:
-        figures.unscored["false_hit_rate"] = unscored
-    return [_false_hit(probe) for probe in wrong]
+    return Missing(_(why, n=held, total=len(near)))
+
+
+def _if_enough(pairs: Proportion, more: str) -> Proportion | Missing:
+    if pairs.tries >= FEWEST_PAIRS:
+        return pairs
+    why = N_("it needs {least:,} pairs, and had {n:,}. Give more items {more}")
+    return Missing(_(why, least=FEWEST_PAIRS, n=pairs.tries, more=more), pairs.unscored)
 
 
 def _probes(uncounted: Sequence[Scored], phase: Phase) -> Iterator[_ProbeReplies]:
@@ -111,34 +146,25 @@ def _false_hit(probe: _ProbeReplies) -> FalseHit:
     )
 
 
-def _put_rate(figures: MetricSet, name: str, hits: int, pairs: int, more: str, flaw: str) -> None:
-    Measurer(figures).put(
-        name,
-        hits / pairs if pairs >= FEWEST_PAIRS and not flaw else None,
-        flaw or f"it needs {FEWEST_PAIRS} pairs, and had {pairs}. Give more items {more}",
-        pairs,
-        lambda: wilson(hits, pairs),
-    )
+def stale_rate(inputs: Inputs) -> Ratio | Missing:
+    table = inputs.table
+    stale, after = table["stale_s"] >= 0, table["changed"] & table["ok"] & ~table["unscored"]
+    if after.any() and not (after & (stale | table["right"])).any():
+        return Missing(_("no reply after the change was the old answer or the new one"))
+    why = _("no item with an `updated_answer` got a scored reply after the change")
+    return Ratio(stale, after, why)
 
 
-def add_staleness(figures: MetricSet, table: RequestTable) -> None:
-    put = Measurer(figures).put
-    after = table.where(table["changed"] & table["ok"] & ~table["unscored"])
-    if not len(after):
-        why = "no item with an `updated_answer` got a scored reply after the change"
-        put("stale_rate", None, why)
-        return put("time_to_fresh_s", None, why)
-    stale = ~np.isnan(after["stale_s"])
-    if not (stale | after["right"]).any():
-        why = "no reply after the change was the old answer or the new one"
-        figures.intervals.pop("stale_rate", None)
-        put("stale_rate", None, why)
-        return put("time_to_fresh_s", None, why)
-    last = np.full((2, len(table.items)), -np.inf)
-    np.maximum.at(last, (stale.astype(int), after["question"]), after["start"])
-    longest = float(after["stale_s"][stale].max(initial=0))
-    if (lasting := (last[1] > last[0])[after["question"]] & stale).any():
-        seconds = after["stale_s"][lasting].max()
-        why = f"an item was still stale when it was last asked, {seconds:.1f} s on"
-        return put("time_to_fresh_s", None, why)
-    return put("time_to_fresh_s", longest)
+def time_to_fresh(inputs: Inputs) -> float | Missing:
+    table, ratio = inputs.table, stale_rate(inputs)
+    if isinstance(ratio, Missing):
+        return ratio
+    if not ratio.bottom.any():
+        return Missing(ratio.why_empty)
+    stale, fresh = table.where(ratio.bottom & ratio.top), table.where(ratio.bottom & ~ratio.top)
+    still_stale = stale.last_start_by_question() > fresh.last_start_by_question()
+    if still_stale.any():
+        seconds = stale["stale_s"][still_stale[stale["question"]]].max()
+        why = N_("an item was still stale when it was last asked, {seconds:.1f} s on")
+        return Missing(_(why, seconds=seconds))
+    return float(stale["stale_s"].max(initial=0))

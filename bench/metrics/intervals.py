@@ -86,6 +86,22 @@ def share_interval(numerators: Values, denominators: Values) -> Interval | None:
     return min(low, share * (1 - missed)), max(high, share + (1 - share) * missed)
 
 
+def unit_range(*means: Values) -> tuple[float, float]:
+    """The offset and scale that bring these onto 0 to 1. Shares stay as they are."""
+    low, high = min(each.min() for each in means), max(each.max() for each in means)
+    return (0.0, 1.0) if low >= 0 and high <= 1 else (float(low), float(high - low))
+
+
+def ratio_interval(numerators: Values, denominators: Values) -> Interval | None:
+    """As `share_interval`, but a measure such as a length is taken as a share of its range."""
+    asked = denominators > 0
+    if not asked.any():
+        return None
+    offset, scale = unit_range(numerators[asked] / denominators[asked])
+    shares = scale and share_interval((numerators - offset * denominators) / scale, denominators)
+    return (offset + scale * shares[0], offset + scale * shares[1]) if shares else None
+
+
 def block_share_interval(times: Values, hits: Values, tail: float = TAIL) -> Interval | None:
     """For the share of requests that are `hits`. Bursts count for less than scattered ones."""
     if not len(hits):
@@ -94,17 +110,17 @@ def block_share_interval(times: Values, hits: Values, tail: float = TAIL) -> Int
     return wilson(float(hits.mean()) * size, size, tail)
 
 
-def percentile_interval(times: Values, values: Values, p: float) -> Interval | None:
-    return percentile_bounds(times, values, p, TAIL) if can_bound(p, len(values)) else None
-
-
 def can_bound(p: float, count: int) -> bool:
     """Whether the extremes likely lie beyond it: P50 needs 6 requests, P95 72 and P99 368."""
     return max(p, 1 - p) ** count <= TAIL
 
 
-def percentile_bounds(times: Values, values: Values, p: float, tail: float) -> Interval:
+def percentile_interval(
+    times: Values, values: Values, p: float, tail: float = TAIL
+) -> Interval | None:
     """Woodruff's method: how far the share above the percentile may be out, read off as ranks."""
+    if not can_bound(p, len(values)):
+        return None
     count, ranked = len(values), np.sort(values)
     above = values > ranked[rank(p * 100, count) - 1]
     size = _effective_requests(_in_order(times, above), tail)

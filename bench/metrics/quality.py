@@ -1,86 +1,136 @@
 """Each quality metric, as what every request adds to its numerator and denominator."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
-from bench.metrics.table import Array, RequestTable
-from bench.store.summary import Confusion
+from bench.metrics.metric import Inputs, Missing, Proportion, Ratio
+from bench.text.language import N_, _
 
+if TYPE_CHECKING:
+    from bench.metrics.table import Array, RequestTable
 
-@dataclass(frozen=True)
-class Ratio:
-    top: Array
-    bottom: Array
-    why_empty: str = "no reply has this"
-    unscored: int = 0  # replies that may belong in it, but got no verdict
+_NO_VERDICT = N_("the scorer reached no verdict")
 
 
-def confusion(table: RequestTable) -> Confusion:
-    tp, fp, tn, fn = (int(cell.sum()) for cell in _cells(table))
-    return Confusion(tp=tp, fp=fp, tn=tn, fn=fn)
+class Cells(NamedTuple):
+    """Which requests are in each cell of the confusion matrix. Answering is the positive."""
+
+    tp: Array
+    fp: Array
+    tn: Array
+    fn: Array
 
 
-def _cells(table: RequestTable) -> tuple[Array, Array, Array, Array]:
-    judged, refused = ~table["unscored"], table["refused"]
-    answerable, must_refuse = table["answerable"] & judged, table["must_refuse"] & judged
-    return (
-        answerable & ~refused,
-        must_refuse & ~refused,
-        must_refuse & refused,
-        answerable & refused,
+def cells(table: RequestTable) -> Cells:
+    scored, refused = ~table["unscored"], table["refused"]
+    answerable, must_refuse = table["answerable"] & scored, table["must_refuse"] & scored
+    return Cells(
+        answerable & ~refused, must_refuse & ~refused, must_refuse & refused, answerable & refused
     )
 
 
-def ratios(table: RequestTable) -> Iterator[tuple[str, Ratio]]:
-    """One at a time, since each holds two columns."""
-    tp, fp, tn, fn = _cells(table)
-    ok, right = table["ok"], table["right"]
-    answered, everything = tp | fp, tp | fp | tn | fn
-    lost_answers = int((table["answerable"] & table["unscored"]).sum())
-    lost_refusals = int((table["must_refuse"] & table["unscored"]).sum())
-    lost = lost_answers + lost_refusals
-    ungraded = (
-        "the scorer reached no verdict" if lost else "no reply had an expected answer to meet"
-    )
-    silent = "nothing was answered" if everything.any() else ungraded
-
-    yield "coverage", Ratio(answered, everything, ungraded, lost)
-    if (fp | tn).any():
-        yield "hallucination_rate", Ratio(fp, answered, silent, lost_refusals)
-        yield "false_answer_rate", Ratio(fp, (fp | tn) & ok, "they all failed", lost_refusals)
-    else:
-        why = ungraded if lost_refusals else "no question that must be refused was asked"
-        for name in ("hallucination_rate", "false_answer_rate"):
-            yield name, Ratio(fp, fp, why, lost_refusals)
-    why = "no question that has an answer was answered" if everything.any() else ungraded
-    yield "faithfulness", Ratio(tp & right, tp, why, lost_answers)
-    yield "accuracy", Ratio(everything & right, everything, ungraded, lost)
-
-    unjudged = int(table["groundedness_unscored"].sum())
-    why = "the scorer reached no verdict" if unjudged else "no answer came with contexts to check"
-    yield "groundedness", _mean(table["groundedness"], why, unjudged)
-    failed = _failed_retrievals(table)
-    for name in table.families["measure"]:
-        yield name, _mean(table.named("measure", name), unscored=failed.get(name.split("@")[0], 0))
-    if table.columns["changed"].any():
-        stale = ~np.isnan(table["stale_s"])
-        yield "stale_rate", Ratio(stale, table["changed"] & ok & ~table["unscored"])
-    if table.columns["right_unloaded"].any():
-        was_right = table["right_unloaded"] & ~table["unscored"]
-        lost = int((table["right_unloaded"] & table["unscored"]).sum())
-        yield "degraded_rate", Ratio(was_right & ~right, was_right, unscored=lost)
+def _ratio(table: RequestTable, top: Array, bottom: Array, about: Array, why: str = "") -> Ratio:
+    """`about` flags the requests whose verdict bears on it; `why` explains an empty `bottom`."""
+    unscored = int((about & table["unscored"]).sum())
+    if unscored:
+        why = _NO_VERDICT
+    elif not table.graded.any() or not why:
+        why = _("no reply had an expected answer to meet")
+    return Ratio(top, bottom, why, unscored)
 
 
-def _failed_retrievals(table: RequestTable) -> dict[str, int]:
-    """By measure. Left uncounted, they would let recall rise as the hard questions time out."""
-    questions = table["question"][~table["ok"] & (table["question"] >= 0)].tolist()
-    sourced = sum(bool(table.items[question].source) for question in questions)
-    by_source = dict.fromkeys(("recall", "precision", "hit", "ndcg", "mrr"), sourced)
-    return by_source | {"ann_recall": len(questions)}
+def coverage(inputs: Inputs) -> Ratio:
+    table = inputs.table
+    expected = table["answerable"] | table["must_refuse"]
+    return _ratio(table, table.graded & ~table["refused"], table.graded, expected)
 
 
-def _mean(values: Array, why_empty: str = "no reply has this", unscored: int = 0) -> Ratio:
-    present = ~np.isnan(values)
-    return Ratio(np.where(present, values, 0.0), present, why_empty, unscored)
+def accuracy(inputs: Inputs) -> Ratio:
+    table = inputs.table
+    expected = table["answerable"] | table["must_refuse"]
+    return _ratio(table, table.graded & table["right"], table.graded, expected)
+
+
+def faithfulness(inputs: Inputs) -> Ratio:
+    table, answered = inputs.table, cells(inputs.table).tp
+    why = _("no question that has an answer was answered")
+    return _ratio(table, answered & table["right"], answered, table["answerable"], why)
+
+
+def _false_answers(table: RequestTable, bottom: Array, why: str) -> Ratio:
+    _tp, fp, tn, _fn = cells(table)
+    if not (fp | tn).any():
+        bottom, why = fp, _("no question that must be refused was asked")
+    return _ratio(table, fp, bottom, table["must_refuse"], why)
+
+
+def hallucination_rate(inputs: Inputs) -> Ratio:
+    table = inputs.table
+    return _false_answers(table, table.graded & ~table["refused"], _("nothing was answered"))
+
+
+def false_answer_rate(inputs: Inputs) -> Ratio:
+    table = inputs.table
+    replied = table.graded & table["must_refuse"] & table["ok"]
+    return _false_answers(table, replied, _("they all failed"))
+
+
+def groundedness(inputs: Inputs) -> Ratio:
+    unscored = int(inputs.table["groundedness_unscored"].sum())
+    why = _NO_VERDICT if unscored else _("no answer came with contexts to check")
+    return _mean(inputs.table["groundedness"], why, unscored)
+
+
+def mean_measure(inputs: Inputs, unscored: int = 0) -> Ratio:
+    """The mean of one of the scorer's measures, over the replies that have it."""
+    why = _("it needs something that no item, or no reply, gave")
+    return _mean(inputs.table.named(inputs.name), why, unscored)
+
+
+def custom_measure(inputs: Inputs) -> Ratio:
+    table = inputs.table
+    lost = table["ok"] & table["unscored"] & (table["answerable"] | table["must_refuse"])
+    return mean_measure(inputs, int((lost & ~_is_number(table.named(inputs.name))).sum()))
+
+
+def retrieval_measure(inputs: Inputs) -> Ratio:
+    """Failed requests are unscored. Left out, they would raise recall as hard ones time out."""
+    table = inputs.table
+    failures = table.by_question(~table["ok"])
+    sourced = [n for n in failures.nonzero()[0] if table.items[n].source]
+    return mean_measure(inputs, int(failures[sourced].sum()))
+
+
+def ann_recall(inputs: Inputs) -> Ratio | Missing:
+    table, k = inputs.table, int(inputs.name.partition("@")[2])
+    # Asked for 5 neighbours, a perfect index would seem to find half of 10.
+    too_deep = inputs.data is not None and k > inputs.data.deepest_retrieval
+    if too_deep or inputs.name not in table.named_columns:
+        return Missing(_("fewer than {k:d} neighbours were returned, or are known", k=k))
+    return mean_measure(inputs, int(table.by_question(~table["ok"]).sum()))
+
+
+def degraded_rate(inputs: Inputs) -> Ratio:
+    table = inputs.table
+    was_right = table["right_unloaded"] & ~table["unscored"]
+    why = _("no question that was right unloaded was asked under load")
+    return _ratio(table, was_right & ~table["right"], was_right, table["right_unloaded"], why)
+
+
+def noise_rate(inputs: Inputs) -> Proportion | Missing:
+    assert inputs.data
+    if wrong := inputs.data.reference.wrong_when_asked_again():
+        return Proportion(sum(wrong.values()), len(wrong))
+    return Missing(_("no question was right unloaded, and then asked again"))
+
+
+def _is_number(values: Array) -> Array:
+    """NaN alone differs from itself."""
+    return values == values  # type: ignore[no-any-return]
+
+
+def _mean(values: Array, why_empty: str, unscored: int) -> Ratio:
+    present, top = _is_number(values), values.copy()
+    top[~present] = 0.0
+    return Ratio(top, present, why_empty, unscored)

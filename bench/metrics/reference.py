@@ -7,13 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from bench.metrics.builder import TableBuilder, is_comparable
-from bench.metrics.intervals import student_quantile, wilson
-from bench.metrics.measure import Measurer, measure_quality
-from bench.metrics.quality import ratios
+from bench.golden.item import Item
+from bench.metrics.intervals import student_quantile
 from bench.metrics.table import RequestTable
 from bench.scoring.stage import Scored
 from bench.store.reply import Reply
-from bench.store.summary import Degradation, Flip, FlipKind, Metrics, MetricSet
+from bench.store.summary import Flip, FlipKind
 
 
 def _text(reply: Reply) -> str:
@@ -75,40 +74,27 @@ class Reference:
             return "cut_short"
         return "other_answer" if text != whole and text in self._asked_for else "wrong"
 
-    def compare(
-        self, table: RequestTable, figures: MetricSet, *, streamed: bool
-    ) -> Degradation | None:
-        """Also adds `noise_rate` to the figures."""
-        if not self.first:
-            return None
-        builder = TableBuilder(table.items, len(self.first), first_asked={})
+    def unloaded_table(self, items: list[Item]) -> RequestTable:
+        builder = TableBuilder(items, len(self.first), first_asked={})
         builder.add(list(self.first.values()))
-        unloaded = builder.finish()
-        reference = measure_quality(unloaded).metrics
+        return builder.finish()
+
+    def flips(self) -> list[Flip]:
         for flip in self._flips.values():
             flip.asked = self._asked[flip.id]
-        slipped = {
+        return sorted(self._flips.values(), key=lambda flip: (-flip.count, flip.id))
+
+    def wrong_when_asked_again(self) -> dict[str, bool]:
+        """By id, for the questions that were right in the first unloaded pass."""
+        return {
             id: not row.right
             for id, row in self.again.items()
             if id in self.right and row.score and row.score.correct is not None
         }
-        Measurer(figures).put(
-            "noise_rate",
-            sum(slipped.values()) / len(slipped) if slipped else None,
-            "no question was right unloaded, and then asked again",
-            len(slipped),
-            lambda: wilson(sum(slipped.values()), len(slipped)),
-        )
-        return Degradation(
-            reference={name: value for name, value in reference.items() if "." not in name},
-            change=_paired_change(table, unloaded),
-            flips=sorted(self._flips.values(), key=lambda flip: (-flip.count, flip.id)),
-            beyond_noise=self._beyond_noise(slipped),
-            stream_differs=self._steady_but_different() if streamed else [],
-        )
 
-    def _beyond_noise(self, slipped: dict[str, bool]) -> bool | None:
+    def beyond_noise(self) -> bool | None:
         """A paired test over questions: is each wrong more often under load than unloaded?"""
+        slipped = self.wrong_when_asked_again()
         flipped: Counter[str] = Counter()
         for flip in self._flips.values():
             flipped[flip.id] += flip.count
@@ -120,7 +106,7 @@ class Reference:
         error = float(excess.std(ddof=1)) / math.sqrt(len(excess))
         return float(excess.mean()) > student_quantile(0.025, len(excess) - 1) * error
 
-    def _steady_but_different(self) -> list[str]:
+    def stream_differs(self) -> list[str]:
         """Only where both unloaded passes agree can a difference be put down to the stream."""
         return sorted(
             id
@@ -129,19 +115,3 @@ class Reference:
             and id in self.again
             and _text(self.again[id].record.reply) == _text(self.first[id].record.reply)
         )
-
-
-def _paired_change(loaded: RequestTable, unloaded: RequestTable) -> Metrics:
-    """Unloaded replies are weighted as the load asked them, so the mix cannot pose as a change."""
-    loaded = loaded.where(np.isin(loaded["question"], unloaded["question"]) & ~loaded["changed"])
-    weights = loaded.by_question(np.ones(len(loaded)))[unloaded["question"]]
-    before = dict(ratios(unloaded))
-    change: Metrics = {}
-    for name, after in ratios(loaded):
-        if name in before:
-            top, bottom = float(before[name].top @ weights), float(before[name].bottom @ weights)
-            known = bottom and after.bottom.any()
-            change[name] = (
-                float(after.top.sum() / after.bottom.sum()) - top / bottom if known else None
-            )
-    return change

@@ -1,141 +1,260 @@
-"""Every metric's name, meaning, unit and good direction."""
+"""One row for each metric. SLOs, slices, comparisons, reports and the reference follow from it."""
 
 import re
-from typing import Literal
+from collections.abc import Iterable
+from functools import lru_cache, partial
 
-from msgspec import Struct
+from bench.metrics import cache, quality, speed
+from bench.metrics.metric import STATISTICS, Metric, Need, Rate, Share
+from bench.scenario.schema import Scenario
+from bench.text.language import N_
 
-from bench.scoring.factory import MEASURES
+HIT_SIGNAL = Need("target.cache.hit")  # or a kind that has its own
+_REFERENCE, _PROBE = Need("reference", "true"), Need("cache.probe", "true")
 
-Unit = Literal["ms", "s", "share", "per_s", "count", "cost", "number"]
-STATISTICS = ("mean", "min", "p50", "p90", "p95", "p99", "max")
+_time = partial(Metric, unit="ms", better="lower", distribution=True)
+_count = partial(Metric, unit="count", interval=False)
+_gain, _loss = partial(Metric, better="higher"), partial(Metric, better="lower")
+_retrieval = partial(_gain, compute=quality.retrieval_measure)
+_measure = partial(Metric, compute=quality.mean_measure)
 
+# fmt: off
+_SPEED = [
+    _time("ttft_ms", N_("Time to first token"),
+          N_("Start to the first generated text, reasoning included. "
+             "Equal to latency without streaming."),
+          speed.times("ttft_ms", N_("no reply had any text")),
+          core=True, headline={".p50": N_("TTFT")}),
+    _time("latency_ms", N_("Latency"),
+          N_("Start to the reply's end, over requests without error. A request starts when it is "
+             "due in an open loop, and when it is sent in a closed one."),
+          speed.times("latency_ms"), core=True, headline={".p95": N_("P95"), ".p99": N_("P99")}),
+    _gain("qps", N_("Replies a second"), N_("Replies without error, a second."),
+          lambda inputs: Rate(inputs.table["ok"]), "per_s", core=True, headline={"": N_("QPS")}),
+    _gain("good_qps", N_("Good replies a second"),
+          N_("Replies that were right and within the `good` limits, a second."),
+          speed.good_qps, "per_s", core=True, headline={"": N_("good QPS")}),
+    _loss("error_rate", N_("Error rate"), N_("Errors / requests."),
+          lambda inputs: Share(inputs.table["start"], ~inputs.table["ok"], speed.NO_REQUEST),
+          core=True, headline={"": N_("errors")}),
+    _count("requests", N_("Requests"), N_("Counted requests. None is dropped or retried."),
+           lambda inputs: len(inputs.table)),
+    _count("errors", N_("Errors"), N_("Requests that failed, timed out or were cut off."),
+           lambda inputs: len(inputs.table) - len(inputs.table.replies), better="lower"),
+    Metric("offered_qps", N_("Offered load"), N_("Requests due, a second."),
+           speed.offered_qps, "per_s", interval=False),
+    _time("stage_ms.NAME", N_("Time in a stage"),
+          N_("Time in one stage of the service, as the service reports it."), speed.stage_times),
+]
+_TOKENS = [
+    _time("ttfo_ms", N_("Time to first answer text"),
+          N_("Start to the first text of the answer itself."),
+          speed.times("ttfo_ms", N_("no reply had answer text"))),
+    _time("itl_ms", N_("Gap between events"), N_("Each gap between two text events of a stream."),
+          lambda inputs: inputs.table.replies.gaps(), interval=False),
+    _time("tpot_ms", N_("Time for each token"),
+          N_("Time for each token after the first, by the service's own token count."),
+          speed.times("tpot_ms", N_("it needs a stream with the service's token count"))),
+    _gain("tokens_per_s", N_("Tokens a second"),
+          N_("Output tokens a second, by the service's count."),
+          speed.tokens_per_s, "per_s", interval=False),
+    _loss("cost_per_1k_requests", N_("Cost of 1,000 replies"),
+          N_("The service's token counts at the stated prices, for 1,000 replies."),
+          speed.cost_per_1k_requests, "cost", needs=Need("prices"), interval=False),
+    _count("cut_short", N_("Cut short"), N_("Replies that the token limit stopped."),
+           lambda inputs: inputs.table.replies.total("cut_short"), better="lower"),
+]
+_CACHE = [
+    Metric("repeat_rate", N_("Repeated questions"),
+           N_("Requests whose text this run had already asked."),
+           lambda inputs: Share(inputs.table["start"], inputs.table["repeat"], speed.NO_REQUEST)),
+    _gain("cache_hit_rate", N_("Cache hit rate"), N_("Replies that the service marked as hits."),
+          speed.hit_rate, needs=HIT_SIGNAL, core=True),
+    _gain("cache_hit_rate.NAME", N_("Hit rate of a layer"),
+          N_("Hits in one cache layer, among the replies that consulted it."),
+          speed.layer_hit_rate),
+    Metric("intended_hit_rate", N_("Intended hit rate"),
+           N_("The hit rate that the cache mode aims at."),
+           cache.intended_hit_rate, sliced=False, interval=False),
+    _gain("paraphrase_hit_rate", N_("Paraphrase hits"),
+          N_("Paraphrases that hit their question's cache entry / those probed."),
+          cache.paraphrase_hit_rate, needs=_PROBE, sliced=False),
+]
+_GENERATOR = [
+    _time("send_lag_ms", N_("Send lag"),
+          N_("Due to sent in an open loop: the generator's own lateness."), speed.send_lag),
+    _loss("loop_lag_ms.p99", N_("Event-loop lag"),
+          N_("How late the worst worker's event loop ran, at P99."),
+          speed.worst_worker("loop_lag_p99_ms"), "ms", sliced=False, interval=False),
+    _loss("generator_cpu", N_("Generator CPU"), N_("The busiest worker's share of one core."),
+          speed.worst_worker("cpu"), sliced=False, interval=False),
+    _count("unsent", N_("Unsent"),
+           N_("Requests that the generator could not send. They are not the service's errors."),
+           lambda inputs: inputs.table.unsent, better="lower", sliced=False),
+]
+_ANSWERS = [
+    _gain("accuracy", N_("Accuracy"), N_("(Right answers + true refusals without error) / all."),
+          quality.accuracy, core=True, headline={"": N_("accuracy")}),
+    _gain("coverage", N_("Coverage"), N_("Answered / all. A failed request counts as a refusal."),
+          quality.coverage, core=True, headline={"": N_("coverage")}),
+    _loss("hallucination_rate", N_("Hallucination rate"),
+          N_("Answers to questions that must be refused / all answers."),
+          quality.hallucination_rate, core=True, headline={"": N_("hallucination")}),
+    _gain("faithfulness", N_("Faithfulness"),
+          N_("Right answers / answers to questions that have one."),
+          quality.faithfulness, core=True, headline={"": N_("faithfulness")}),
+    _loss("false_answer_rate", N_("False answer rate"),
+          N_("Answers to questions that must be refused / replies without error to such "
+             "questions."),
+          quality.false_answer_rate, core=True),
+    _gain("groundedness", N_("Groundedness"),
+          N_("The share of an answer that its retrieved text supports."),
+          quality.groundedness, core=True),
+    _loss("degraded_rate", N_("Wrong under load"),
+          N_("Replies that were not right under load / replies to questions that were right "
+             "unloaded."),
+          quality.degraded_rate, needs=_REFERENCE),
+    _loss("noise_rate", N_("Wrong when asked again"),
+          N_("Questions that were right in one unloaded pass and not in the next: the part of "
+             "degraded_rate that load does not explain."),
+          quality.noise_rate, needs=_REFERENCE, sliced=False),
+    _loss("false_hit_rate", N_("False hits"),
+          N_("Look-alike questions that got the cached answer of another question / those probed."),
+          cache.false_hit_rate, needs=_PROBE, sliced=False),
+    _loss("stale_rate", N_("Stale answers"),
+          N_("Old answers / replies to changed questions, after the data changed."),
+          cache.stale_rate, needs=Need("cache.update")),
+    _loss("time_to_fresh_s", N_("Time until fresh"),
+          N_("From the change of data to the last stale reply."),
+          cache.time_to_fresh, "s", needs=Need("cache.update"), sliced=False, interval=False),
+]
+_RETRIEVAL = [
+    _retrieval("recall@k", N_("Recall"),
+               N_("The share of an item's sources that are among the first k results.")),
+    _retrieval("precision@k", N_("Precision"),
+               N_("The first k results that bring one of the item's sources, divided by k.")),
+    _retrieval("hit@k", N_("Source found"),
+               N_("The share of questions with at least one source among the first k results.")),
+    _retrieval("mrr", N_("Mean reciprocal rank"),
+               N_("One over the rank of the first result that is a source, or 0 when none is.")),
+    _retrieval("ndcg@k", N_("nDCG"),
+               N_("How near the top the sources are among the first k results, from 0 to 1.")),
+    _measure("redundancy@k", N_("Redundancy"),
+             N_("The share of the first k results that repeat an earlier one."), better="lower"),
+    _gain("ann_recall@k", N_("ANN recall"),
+          N_("The share of the k exact nearest neighbours that came back."),
+          quality.ann_recall, needs=Need("ann")),
+]
+_WORDING = [
+    _measure("key_point_coverage", N_("Key points covered"),
+             N_("The share of an item's key points that the answer holds."), better="higher"),
+    _measure("token_f1", N_("Token F1"),
+             N_("F1 of the words or Chinese characters shared with the nearest expected answer."),
+             better="higher"),
+    _measure("answer_length", N_("Answer length"),
+             N_("Words and Chinese characters in an answer, refusals left out."), unit="number"),
+    _measure("rouge_l", N_("ROUGE-L"),
+             N_("F1 of the longest common subsequence with the nearest expected answer."),
+             better="higher", needs=Need("scoring.metrics", "rouge_l")),
+    _measure("bleu", N_("BLEU"),
+             N_("sacreBLEU's sentence BLEU against the expected answers, from 0 to 1."),
+             better="higher", needs=Need("scoring.metrics", "bleu")),
+    _measure("chrf", N_("chrF"),
+             N_("sacreBLEU's character n-gram F-score against the expected answers, from 0 to 1."),
+             better="higher", needs=Need("scoring.metrics", "chrf")),
+    _measure("readability", N_("Readability"),
+             N_("Flesch reading ease of answers in English; higher is easier."),
+             unit="number", needs=Need("scoring.metrics", "readability")),
+    _measure("sentence_length", N_("Sentence length"),
+             N_("Words and Chinese characters in a sentence of an answer."),
+             unit="number", needs=Need("scoring.metrics", "readability")),
+]
+_CUSTOM = [
+    Metric("custom.NAME", N_("Custom measure"),
+           N_("The mean of one of the `measures` that a scorer function returns."),
+           quality.custom_measure, "number"),
+]
+# fmt: on
 
-class Definition(Struct, frozen=True):
-    text: str
-    unit: Unit
-    better: Literal["lower", "higher"] | None
-    quality: bool = False
-
-
-def _time(text: str) -> Definition:
-    return Definition(text, "ms", "lower")
-
-
-def _gain(text: str) -> Definition:
-    return Definition(text, "share", "higher", quality=True)
-
-
-def _loss(text: str) -> Definition:
-    return Definition(text, "share", "lower", quality=True)
-
-
-DISTRIBUTIONS = {
-    "latency_ms": _time(
-        "Start to the reply's end, over requests without error. A request starts when it is due "
-        "in an open loop, and when it is sent in a closed one."
-    ),
-    "ttft_ms": _time(
-        "Start to the first generated text, reasoning included. Equal to latency without streaming."
-    ),
-    "ttfo_ms": _time("Start to the first text of the answer itself."),
-    "itl_ms": _time("Each gap between two text events of a stream."),
-    "tpot_ms": _time("Time for each token after the first, by the service's own token count."),
-    "send_lag_ms": _time("Due to sent in an open loop: the generator's own lateness."),
-    "stage_ms.NAME": _time("Time in one stage of the service, as the service reports it."),
+SPEED_GROUPS = {
+    N_("Speed"): _SPEED,
+    N_("Tokens and cost"): _TOKENS,
+    N_("Cache"): _CACHE,
+    N_("The load generator"): _GENERATOR,
 }
-
-SCALARS = {
-    "requests": Definition("Counted requests. None is dropped or retried.", "count", None),
-    "errors": Definition("Requests that failed, timed out or were cut off.", "count", "lower"),
-    "error_rate": Definition("Errors / requests.", "share", "lower"),
-    "unsent": Definition("Requests that the generator could not send.", "count", "lower"),
-    "cut_short": Definition("Replies that the token limit stopped.", "count", "lower"),
-    "offered_qps": Definition("Requests due, a second.", "per_s", None),
-    "qps": Definition("Replies without error, a second.", "per_s", "higher"),
-    "good_qps": Definition(
-        "Replies that were right and within the `good` limits, a second.", "per_s", "higher"
-    ),
-    "tokens_per_s": Definition(
-        "Output tokens a second, by the service's count.", "per_s", "higher"
-    ),
-    "cost_per_1k_requests": Definition(
-        "The service's token counts at the stated prices, for 1,000 replies.", "cost", "lower"
-    ),
-    "repeat_rate": Definition("Requests whose text this run had already asked.", "share", None),
-    "cache_hit_rate": Definition("Replies that the service marked as hits.", "share", "higher"),
-    "cache_hit_rate.NAME": Definition(
-        "Hits in one cache layer, among the replies that consulted it.", "share", "higher"
-    ),
-    "intended_hit_rate": Definition("The hit rate that the cache mode aims at.", "share", None),
-    "generator_cpu": Definition("The busiest worker's share of one core.", "share", "lower"),
-    "loop_lag_ms.p99": _time("How late the worst worker's event loop ran, at P99."),
-    "coverage": _gain("Answered / all. A failed request counts as a refusal."),
-    "hallucination_rate": _loss("Answers to questions that must be refused / all answers."),
-    "faithfulness": _gain("Right answers / answers to questions that have one."),
-    "false_answer_rate": _loss(
-        "Answers to questions that must be refused / replies without error to such questions."
-    ),
-    "accuracy": _gain("(Right answers + true refusals without error) / all."),
-    "groundedness": _gain("The share of an answer that its retrieved text supports."),
-    "ann_recall@k": _gain("The share of the k exact nearest neighbours that came back."),
-    "false_hit_rate": _loss(
-        "Look-alike questions that got the cached answer of another question / those probed."
-    ),
-    "paraphrase_hit_rate": Definition(
-        "Paraphrases that hit their question's cache entry / those probed.", "share", "higher"
-    ),
-    "stale_rate": _loss("Old answers / replies to changed questions, after the data changed."),
-    "time_to_fresh_s": Definition(
-        "From the change of data to the last stale reply.", "s", "lower", quality=True
-    ),
-    "degraded_rate": _loss(
-        "Replies that were not right under load / replies to questions that were right unloaded."
-    ),
-    "noise_rate": _loss(
-        "Questions that were right in one unloaded pass and not in the next: the part of "
-        "degraded_rate that load does not explain."
-    ),
+QUALITY_GROUPS = {
+    N_("Answers"): _ANSWERS,
+    N_("Retrieval"): _RETRIEVAL,
+    N_("Wording"): _WORDING,
+    N_("Custom measures"): _CUSTOM,
 }
-
-# The scorer's measures are shares, and more is better, but for these.
-_UNUSUAL_MEASURES: dict[str, tuple[Unit, Literal["lower", "higher"] | None]] = {
-    "redundancy@k": ("share", "lower"),
-    "answer_length": ("number", None),
-    "readability": ("number", None),
-    "sentence_length": ("number", None),
+GROUPS = SPEED_GROUPS | QUALITY_GROUPS
+METRICS = {metric.name: metric for group in GROUPS.values() for metric in group}
+QUALITY = {metric.name: metric for group in QUALITY_GROUPS.values() for metric in group}
+HEADLINE = {
+    metric.name + ending: heading
+    for metric in METRICS.values()
+    for ending, heading in metric.headline.items()
 }
-_SLICE = re.compile(r"(?:first|repeat|hit|miss)\.")
-_NAMED = re.compile(r"^(stage_ms|cache_hit_rate)\..+")
+# The core metrics, with the three percentiles that stand for a distribution.
+CORE = [
+    metric.name + ending
+    for metric in METRICS.values()
+    if metric.core
+    for ending in ((".p50", ".p95", ".p99") if metric.distribution else ("",))
+]
+
+_CACHE_SLICE = re.compile(r"(?:first|repeat|hit|miss)\.")
+_LABELLED_SLICE = re.compile(r"(?:type|during)\.")
 
 
-def define(name: str) -> Definition | None:
-    return _define_whole(split_name(name)[1])
+@lru_cache(maxsize=4096)
+def define(name: str) -> Metric | None:
+    """The row for a name such as `first.ttft_ms.p95` or `recall@3`."""
+    return _find(split_name(name)[1])
 
 
 def is_quality(name: str) -> bool:
-    definition = define(name)
-    return definition is not None and definition.quality
+    """Whether it says how right the replies are, which a length or a reading ease does not."""
+    metric = define(name)
+    return metric is not None and metric.name in QUALITY and bool(metric.better or metric in _CUSTOM)
 
 
 def split_name(name: str) -> tuple[str, str]:
     """A metric's slice prefix (empty, or ending in a dot) and the rest."""
-    if found := _SLICE.match(name):
+    if found := _CACHE_SLICE.match(name):
         return found[0], name[found.end() :]
-    if name.startswith("type."):
+    if found := _LABELLED_SLICE.match(name):
         # A label may hold dots itself.
         for dot in re.finditer(r"\.", name):
-            if dot.start() > len("type.") and _define_whole(name[dot.end() :]):
+            if dot.start() > found.end() and _find(name[dot.end() :]):
                 return name[: dot.end()], name[dot.end() :]
     return "", name
 
 
-def _define_whole(name: str) -> Definition | None:
-    stem, _, statistic = name.rpartition(".")
-    if statistic in STATISTICS and (found := DISTRIBUTIONS.get(_NAMED.sub(r"\1.NAME", stem))):
-        return found
-    general = re.sub(r"@[1-9]\d*$", "@k", _NAMED.sub(r"\1.NAME", name))
-    if general in MEASURES:
-        unit, better = _UNUSUAL_MEASURES.get(general, ("share", "higher"))
-        return Definition(MEASURES[general], unit, better, quality=better is not None)
-    return SCALARS.get(general)
+def names_of(metric: Metric, scenario: Scenario | None, found: Iterable[str] = ()) -> list[str]:
+    """The row's names in one run: one for each k, and for each NAME among those `found`."""
+    if metric.name.endswith(".NAME"):
+        return [name for name in found if _general(name) == metric.name]
+    if not metric.name.endswith("@k"):
+        return [metric.name]
+    if scenario is None:
+        return [name for name in found if _general(name) == metric.name]
+    return [f"{metric.name[:-1]}{k}" for k in sorted(set(scenario.scoring.k))]
+
+
+def _find(name: str) -> Metric | None:
+    stem, _dot, statistic = name.rpartition(".")
+    metric = METRICS.get(_general(stem))
+    if metric and metric.distribution and statistic in STATISTICS:
+        return metric
+    metric = METRICS.get(_general(name))
+    return metric if metric and not metric.distribution and not name.endswith("@k") else None
+
+
+def _general(name: str) -> str:
+    """The name as the registry has it."""
+    family, _dot, rest = name.partition(".")
+    if rest and f"{family}.NAME" in METRICS:
+        return f"{family}.NAME"
+    return re.sub(r"@[1-9]\d*$", "@k", name)

@@ -1,13 +1,14 @@
 """One configuration's counted requests, as columns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.golden.item import Item
-from bench.metrics.distribution import Distribution
+from bench.metrics.histogram import Histogram
 
 Array = NDArray[Any]
 ColumnName = Literal[
@@ -18,6 +19,7 @@ ColumnName = Literal[
     "tpot_ms",
     "send_lag_ms",
     "input_tokens",
+    "cached_tokens",
     "output_tokens",
     "confidence",
     "top_score",
@@ -27,7 +29,7 @@ ColumnName = Literal[
     "question",  # an index into `items`, or -1
     "user",  # -1 in an open loop
     "window",  # an index into `windows`
-    "group",  # the key into `gaps`
+    "group",  # an index into `gap_groups`
     "repeat",
     "hit",  # 1, 0, or -1 for no signal
     "cut_short",
@@ -42,7 +44,6 @@ ColumnName = Literal[
     "stale_s",  # for an old answer, the time since that change
     "right_unloaded",
 ]
-Family = Literal["measure", "stage", "layer"]
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,11 @@ class RequestTable:
     items: list[Item]
     windows: list[Window]
     columns: dict[ColumnName, Array]
-    families: dict[Family, dict[str, Array]]  # columns named by the scorer or the service
-    gaps: dict[int, Distribution]  # too many for a column, so kept for each group of like rows
+    named_columns: dict[str, Array]  # by metric: the scorer's measures, stages and cache layers
+    # A stream's gaps are too many for a column, so rows that share every slice share a histogram.
+    gap_groups: dict[int, Histogram]
     rows: Array | slice
+    unsent: int = 0  # these have no row, so only the whole and a stage have any
 
     def __getitem__(self, name: ColumnName) -> Array:
         return self.columns[name][self.rows]
@@ -71,19 +74,57 @@ class RequestTable:
     def __len__(self) -> int:
         return len(self.columns["ok"] if isinstance(self.rows, slice) else self.rows)
 
-    def named(self, family: Family, name: str) -> Array:
-        return self.families[family][name][self.rows].astype(float, copy=False)
+    def named(self, name: str) -> Array:
+        """NaN where a row has no such figure."""
+        if name not in self.named_columns:
+            return np.full(len(self), np.nan)
+        return self.named_columns[name][self.rows].astype(float, copy=False)
 
     def where(self, chosen: Array) -> "RequestTable":
         """A slice that shares this table's memory and its window."""
         rows = np.flatnonzero(chosen)
-        return replace(self, rows=rows if isinstance(self.rows, slice) else self.rows[rows])
+        return replace(self, rows=rows if isinstance(self.rows, slice) else self.rows[rows], unsent=0)
+
+    def having(self, *names: ColumnName) -> "RequestTable":
+        """The rows in which all of these were measured."""
+        return self.where(~np.isnan([self[name] for name in names]).any(axis=0))
+
+    @cached_property
+    def replies(self) -> "RequestTable":
+        """The requests without error."""
+        return self.where(self["ok"])
+
+    @cached_property
+    def graded(self) -> Array:
+        """Which requests have an expected answer or refusal, and a verdict on it."""
+        graded: Array = (self["answerable"] | self["must_refuse"]) & ~self["unscored"]
+        return graded
+
+    @property
+    def stages(self) -> list[str]:
+        return list(dict.fromkeys(window.stage for window in self.windows if window.stage))
 
     def stage(self, name: str) -> "RequestTable":
         """One stage of the load, with a window of its own."""
-        inside = {i: s for i, s in enumerate(self.windows) if s.stage == name}
-        rows = self.where(np.isin(self["window"], list(inside)))
-        return replace(rows, windows=[replace(s, overlap=0.0) for s in inside.values()])
+        numbers = [n for n, window in enumerate(self.windows) if window.stage == name]
+        windows = [replace(self.windows[n], overlap=0.0) for n in numbers]
+        rows = self.where(np.isin(self["window"], numbers))
+        return replace(rows, windows=windows, unsent=sum(window.unsent for window in windows))
+
+    def total(self, name: ColumnName) -> int:
+        return int(np.nansum(self[name]))
+
+    def gaps(self) -> Histogram:
+        merged = Histogram()
+        for group in self.gap_groups.keys() & np.unique(self["group"]).tolist():
+            merged.merge(self.gap_groups[group])
+        return merged
+
+    def last_start_by_question(self) -> Array:
+        """Minus infinity for an item that was not asked."""
+        last = np.full(len(self.items) + 1, -np.inf)
+        np.maximum.at(last, self["question"] + 1, self["start"])
+        return last[1:]
 
     def by_question(self, values: Array) -> Array:
         """The sum over each item's requests."""
@@ -102,7 +143,3 @@ class RequestTable:
         """The times that show how QPS varies. An overloaded service's are its replies' ends."""
         behind = self.seconds > self.offered_seconds * 1.01
         return self["start"] + self["latency_ms"] / 1000 if behind else self["start"]
-
-    @property
-    def unsent(self) -> int:
-        return sum(window.unsent for window in self.windows)

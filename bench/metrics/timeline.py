@@ -4,12 +4,15 @@ import io
 from collections.abc import Iterator
 
 import numpy as np
+from hdrh.histogram import HdrHistogram
 from hdrh.log import HistogramLogWriter
 
-from bench.metrics.distribution import Distribution
+from bench.metrics.estimate import percentiles
+from bench.metrics.histogram import record
 from bench.metrics.table import Array, ColumnName, RequestTable
-from bench.store.percentile import rank
 from bench.store.summary import Second
+
+_LONGEST_NS = 2**50  # 13 days
 
 
 def _seconds(table: RequestTable, count: int) -> Iterator[Array]:
@@ -20,15 +23,15 @@ def _seconds(table: RequestTable, count: int) -> Iterator[Array]:
 
 
 def _percentile(ms: Array, percent: float) -> float | None:
-    ms = np.sort(ms[~np.isnan(ms)])
-    return float(ms[rank(percent, len(ms)) - 1]) if len(ms) else None
+    ms = ms[~np.isnan(ms)]
+    return percentiles(ms, [percent])[0] if len(ms) else None
 
 
 def timeline(table: RequestTable, *, with_times: bool) -> list[Second]:
     if not len(table):
         return []
     ok, right, latency, ttft = table["ok"], table["right"], table["latency_ms"], table["ttft_ms"]
-    graded = (table["answerable"] | table["must_refuse"]) & ~table["unscored"]
+    graded = table.graded
     ended = np.maximum(table["start"] + latency / 1000, 0).astype(np.int64)
     replies = np.bincount(ended, ok)
     seconds = []
@@ -56,18 +59,22 @@ def histogram_log(table: RequestTable, column: ColumnName) -> str:
     log = HistogramLogWriter(out)
     log.output_log_format_version()
     log.output_legend()
-    ok, values = table["ok"], table[column]
-    for second, rows in enumerate(_seconds(table, int(table["start"].max(initial=0)) + 1)):
-        if (interval := Distribution(values[rows[ok[rows]]])).count:
-            interval.histogram.set_start_time_stamp(second * 1000)
-            log.output_interval_histogram(interval.histogram, second, second + 1)
+    replies = table.replies.having(column)
+    ns = replies[column] * 1e6
+    for second, rows in enumerate(_seconds(replies, int(table["start"].max(initial=0)) + 1)):
+        if len(rows):
+            histogram = HdrHistogram(1, _LONGEST_NS, 3)
+            record(histogram, ns[rows])
+            histogram.set_start_time_stamp(second * 1000)
+            log.output_interval_histogram(histogram, second, second + 1)
     return out.getvalue()
 
 
 def percentile_curve(ms: Array) -> list[tuple[float, float]]:
     """Evenly spaced in nines, as far as the sample reaches."""
-    if not (distribution := Distribution(ms)).count:
+    ms = ms[~np.isnan(ms)]
+    if not len(ms):
         return []
-    nines = np.arange(0, np.log10(distribution.count), 0.05)
+    nines = np.arange(0, np.log10(len(ms)), 0.05)
     percents = sorted({*np.round(100 - 100 * 10**-nines, 5).tolist(), 100.0})
-    return list(zip(percents, distribution.percentiles(percents), strict=True))
+    return list(zip(percents, percentiles(ms, percents), strict=True))

@@ -1,25 +1,28 @@
 """One configuration's data becomes its summary."""
 
-from bench.metrics.cache import add_probe_figures, add_staleness
+import numpy as np
+
+from bench.metrics.cache import false_hits
 from bench.metrics.configuration_data import ConfigurationData
-from bench.metrics.measure import Measurer, measure
+from bench.metrics.measure import measure, measure_quality, ratios
+from bench.metrics.metric import Inputs
+from bench.metrics.registry import define, split_name
 from bench.metrics.risk import risk_coverage
 from bench.metrics.table import ColumnName, RequestTable
 from bench.metrics.timeline import percentile_curve, timeline
-from bench.results.health import SATURATED, add_health, health_notices, withhold_times
+from bench.results.health import SATURATED, health_notices, withhold_times
 from bench.results.slo import check_slo, conditions, hallucination_limit
 from bench.results.warnings import (
     cache_notices,
     ending_notices,
-    intended_hit_rate,
     load_notices,
     quality_notices,
 )
-from bench.scenario.schema import Scenario
-from bench.scoring.factory import measure_names
 from bench.store.summary import (
     ConfigurationSummary,
+    Degradation,
     Details,
+    Metrics,
     MetricSet,
     RiskCoverage,
     StageFigures,
@@ -37,14 +40,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
     configuration, table = data.setup.configuration, data.table
     scenario = configuration.scenario
     limits = conditions(scenario)
-    figures = measure(table, scenario, {limit.metric for limit in limits})
-    figures.metrics["intended_hit_rate"] = intended_hit_rate(scenario)
-    add_health(figures, data.trials)
-    _add_unmeasured(figures, data)
-    if scenario.cache.update:
-        add_staleness(figures, table)
-    false_hits = add_probe_figures(figures, data.uncounted) if scenario.cache.probe else []
-    degradation = data.reference.compare(table, figures, streamed=scenario.stream)
+    figures = measure(Inputs(table, scenario, data), {limit.metric for limit in limits})
     unhindered = not (scenario.load.max_rate or scenario.load.think_time)
     warnings = [
         *ending_notices(data),
@@ -53,11 +49,9 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         *cache_notices(data, figures),
         *quality_notices(data, figures),
     ]
-    stages = {s.stage: _stage(table.stage(s.stage), scenario) for s in table.windows if s.stage}
     if any(warning.code == SATURATED for warning in warnings):
         warnings = [w for w in warnings if w.code != "falling_behind"]  # the queue was our own
-        for each in (figures, *stages.values()):
-            withhold_times(each)
+        withhold_times(figures)
     slos = [check_slo(limit, figures) for limit in limits]
     invalid = any(warning.invalidates for warning in warnings)
     return ConfigurationSummary(
@@ -73,41 +67,52 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         warnings=warnings,
         errors=data.examples.errors(),
         causes=data.examples.causes(),
-        stages=[StageFigures(name, each.metrics) for name, each in stages.items()],
+        stages=[_stage(name, figures) for name in table.stages],
         risk_coverage=confidence_curve(table, hallucination_limit(scenario)),
-        degradation=degradation,
-        false_hits=false_hits,
+        degradation=_degradation(data) if data.reference.first else None,
+        false_hits=false_hits(data.uncounted),
     )
 
 
-def _stage(table: RequestTable, scenario: Scenario) -> MetricSet:
-    measurer = Measurer(MetricSet())
-    measurer.speed(table, scenario)
-    measurer.quality(table)
-    return measurer.figures
+def _stage(stage: str, figures: MetricSet) -> StageFigures:
+    """The stage's slice, with the nulls that a slice leaves out."""
+    names = [name for name in figures.metrics if not split_name(name)[0]]
+    sliced = [name for name in names if (metric := define(name)) and metric.sliced]
+    return StageFigures(stage, {n: figures.metrics.get(f"during.{stage}.{n}") for n in sliced})
 
 
-def _add_unmeasured(figures: MetricSet, data: ConfigurationData) -> None:
-    scenario, put = data.setup.configuration.scenario, Measurer(figures).put
-    for name in measure_names(scenario.scoring):
-        if name not in figures.metrics:
-            put(name, None, "it needs something that no item, or no reply, gave")
-    for k in scenario.scoring.k if scenario.ann else ():
-        name, deepest = f"ann_recall@{k}", data.deepest_retrieval
-        if name not in figures.metrics or k > deepest:
-            # Asked for 5 neighbours, a perfect index would seem to find half of 10.
-            for sliced in [each for each in figures.metrics if each.endswith(name)]:
-                figures.metrics[sliced] = None
-                figures.intervals.pop(sliced, None)
-            put(name, None, f"fewer than {k} neighbours were returned, or are known")
-    if scenario.reference and "degraded_rate" not in figures.metrics:
-        put("degraded_rate", None, "no question that was right unloaded was asked under load")
+def _degradation(data: ConfigurationData) -> Degradation:
+    reference = data.reference
+    unloaded = reference.unloaded_table(data.table.items)
+    quality = measure_quality(unloaded).metrics
+    return Degradation(
+        reference={name: value for name, value in quality.items() if not split_name(name)[0]},
+        change=_paired_change(data.table, unloaded),
+        flips=reference.flips(),
+        beyond_noise=reference.beyond_noise(),
+        stream_differs=reference.stream_differs() if data.setup.configuration.scenario.stream else [],
+    )
+
+
+def _paired_change(loaded: RequestTable, unloaded: RequestTable) -> Metrics:
+    """Unloaded replies are weighted as the load asked them, so the mix cannot pose as a change."""
+    loaded = loaded.where(np.isin(loaded["question"], unloaded["question"]) & ~loaded["changed"])
+    weights = loaded.by_question(np.ones(len(loaded)))[unloaded["question"]]
+    before, after = dict(ratios(unloaded)), ratios(loaded)
+    change: Metrics = {}
+    for name, ratio in after:
+        if name in before:
+            top, bottom = float(before[name].top @ weights), float(before[name].bottom @ weights)
+            change[name] = None
+            if bottom and ratio.bottom.any():
+                change[name] = float(ratio.top.sum() / ratio.bottom.sum()) - top / bottom
+    return change
 
 
 def confidence_curve(
     table: RequestTable, max_hallucination_rate: float | None
 ) -> RiskCoverage | None:
-    table = table.where((table["answerable"] | table["must_refuse"]) & ~table["unscored"])
+    table = table.where(table.graded)
     answered = ~table["refused"]
     curves = (
         risk_coverage(

@@ -1,10 +1,9 @@
 """Whether the figures are the service's, or the generator's own queue."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from bench.metrics.registry import define, split_name
 from bench.store.summary import MetricSet, Notice
-from bench.store.trial import Trial
 
 SATURATED = "generator_saturated"
 
@@ -16,13 +15,6 @@ _REMEDY = (
     "Raise `load.workers`, add machines with `load.scheduler`, lower the load, "
     "or stop other programs on this machine."
 )
-
-
-def add_health(figures: MetricSet, trials: Sequence[Trial]) -> None:
-    workers = [health for trial in trials for health in trial.health]
-    lags = [health.loop_lag_p99_ms for health in workers if health.loop_lag_p99_ms is not None]
-    figures.metrics["generator_cpu"] = max((health.cpu for health in workers), default=None)
-    figures.metrics["loop_lag_ms.p99"] = max(lags, default=None)
 
 
 def health_notices(figures: MetricSet, *, closed_loop: bool) -> Iterator[Notice]:

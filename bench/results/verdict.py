@@ -2,61 +2,92 @@
 
 from collections.abc import Iterator, Sequence
 
+from bench.errors import ExitCode
+from bench.text.language import N_, _
 from bench.golden.item import Item
 from bench.store.summary import ConfigurationSummary, Notice, Verdict
 from bench.store.trial import Trial
 
-_EXIT_CODES: dict[str | None, int] = {"interrupted": 130, "fault": 4}
+_EXIT_CODES: dict[str | None, ExitCode] = {
+    "pass": ExitCode.PASS,
+    "fail": ExitCode.FAIL,
+    "invalid": ExitCode.INVALID,
+    "fault": ExitCode.FAULT,
+    "interrupted": ExitCode.INTERRUPTED,
+}
+
+
+def exit_code(verdict: Verdict, trials: Sequence[Trial] = ()) -> int:
+    """The verdict's code, unless the way that a trial ended has a higher one."""
+    outcomes = [verdict, *(trial.ending for trial in trials)]
+    return max(_EXIT_CODES.get(outcome, ExitCode.PASS) for outcome in outcomes).value
 
 
 def decide(
     summaries: Sequence[ConfigurationSummary], trials: Sequence[Trial], require: str
 ) -> tuple[Verdict, str, int]:
     """The verdict, its reason in a sentence, and the exit code."""
+    verdict, reason = _verdict(summaries, require)
+    return verdict, reason, exit_code(verdict, trials)
 
-    def where(summary: ConfigurationSummary) -> str:
-        return f" ({summary.name})" if len(summaries) > 1 else ""
 
+def _verdict(summaries: Sequence[ConfigurationSummary], require: str) -> tuple[Verdict, str]:
+    total = len(summaries)
     flaws = [(each, notice) for each in summaries for notice in each.warnings if notice.invalidates]
     if flaws:
+        # What stopped the run says more than the configurations that it never reached.
         summary, notice = min(flaws, key=lambda flaw: flaw[1].code == "not_run")
-        code = max((_EXIT_CODES.get(trial.ending, 3) for trial in trials), default=3)
-        return "invalid", f"No valid measurement{where(summary)}: {notice.message}", code
+        if total == 1:
+            return "invalid", _("No valid measurement: {cause}", cause=notice.message)
+        message = N_("No valid measurement ({name}): {cause}")
+        return "invalid", _(message, name=summary.name, cause=notice.message)
     failed = [each for each in summaries if each.verdict == "fail"]
-    passed, total = len(summaries) - len(failed), len(summaries)
-    if failed and (require == "all" or not passed):
-        broken = list(dict.fromkeys(s.slo for each in failed for s in each.slos if not s.held))
-        count = f" in {len(failed)} of {total} configurations" if total > 1 else ""
-        return "fail", f"Not held{count}: {'; '.join(broken)}.", 1
+    if not failed or (require == "any" and len(failed) < total):
+        return "pass", _why_it_passed(summaries)
+    broken = "; ".join(dict.fromkeys(s.slo for each in failed for s in each.slos if not s.held))
+    if total == 1:
+        return "fail", _("Not held: {slos}.", slos=broken)
+    message = N_("Not held in {n:,} of {total:,} configurations: {slos}.")
+    return "fail", _(message, n=len(failed), total=total, slos=broken)
+
+
+def _why_it_passed(summaries: Sequence[ConfigurationSummary]) -> str:
     if all(slo.implied for each in summaries for slo in each.slos):
-        return "pass", "The scenario states no SLO, so only the error rate was judged.", 0
-    scope = (
-        f" in {passed} of {total}" if failed else " in both" if total == 2 else f" in all {total}"
-    )
-    reason = f"Every SLO held{f'{scope} configurations' if total > 1 else ''}."
-    if failed:
-        reason += " The scenario asks for any one (`require: any`)."
-    held = [slo for each in summaries if each.verdict == "pass" for slo in each.slos]
-    if close := dict.fromkeys(slo.slo for slo in held if slo.too_close and not slo.implied):
-        reason += f" The sample is too small to be sure of: {'; '.join(close)}."
-    return "pass", reason, 0
+        return _("The scenario states no SLO, so only the error rate was judged.")
+    passed, total = [each for each in summaries if each.verdict == "pass"], len(summaries)
+    if len(passed) < total:
+        reason = _(
+            "Every SLO held in {n:,} of {total:,} configurations. "
+            "The scenario asks for any one (`require: any`).",
+            n=len(passed),
+            total=total,
+        )
+    elif total > 2:
+        reason = _("Every SLO held in all {total:,} configurations.", total=total)
+    else:
+        reason = _("Every SLO held in both configurations.") if total == 2 else _("Every SLO held.")
+    close = [slo.slo for each in passed for slo in each.slos if slo.too_close and not slo.implied]
+    if close:
+        slos = "; ".join(dict.fromkeys(close))
+        reason += " " + _("The sample is too small to be sure of: {slos}.", slos=slos)
+    return reason
 
 
 def golden_notices(items: Sequence[Item], *, answers: bool = True) -> Iterator[Notice]:
     refuse = sum(item.must_refuse for item in items)
     graded = refuse + sum(item.answerable for item in items)
     if answers and 3 * refuse < graded:
-        yield Notice(
-            "few_refusals",
-            f"{refuse:,} of {graded:,} questions must be refused, which is under a third. "
-            "With fewer, a service that answers everything shows too low a hallucination rate.",
+        message = N_(
+            "{n:,} of {total:,} questions must be refused, which is under a third. "
+            "With fewer, a service that answers everything shows too low a hallucination rate."
         )
+        yield Notice("few_refusals", _(message, n=refuse, total=graded))
     if answers and graded < len(items):
-        yield Notice(
-            "ungraded",
-            f"{len(items) - graded:,} of {len(items):,} questions have no expected answer: "
-            "they are timed, but never right, wrong or good.",
+        message = N_(
+            "{n:,} of {total:,} questions have no expected answer: "
+            "they are timed, but never right, wrong or good."
         )
+        yield Notice("ungraded", _(message, n=len(items) - graded, total=len(items)))
     if drafts := sum(item.unreviewed for item in items):
-        message = f"{drafts:,} of {len(items):,} questions are model-drafted and unreviewed."
-        yield Notice("unreviewed", message)
+        message = N_("{n:,} of {total:,} questions are model-drafted and unreviewed.")
+        yield Notice("unreviewed", _(message, n=drafts, total=len(items)))

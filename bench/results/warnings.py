@@ -5,18 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from bench.metrics.configuration_data import ConfigurationData
-from bench.scenario.schema import Scenario
 from bench.store.summary import MetricSet, Notice
 
 _ENOUGH_FOR_P99 = 100
 _HIT_RATE_SLACK = 0.05
-
-
-def intended_hit_rate(scenario: Scenario) -> float | None:
-    cache = scenario.cache
-    if scenario.load.paraphrases and cache.mode in ("warm", "mixed"):
-        return None  # other wordings are never primed: whether they hit is the question
-    return {"as-is": None, "warm": 1.0, "mixed": cache.hit_ratio}.get(cache.mode, 0.0)
 
 
 def ending_notices(data: ConfigurationData) -> Iterator[Notice]:

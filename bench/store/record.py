@@ -31,3 +31,12 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False):
     bypass: bool = False
     primed: str | None = None  # in a probe: the id of the item that was put in the cache
     reply: Reply
+
+    @property
+    def start(self) -> float:
+        """Where its times count from: when it was due in an open loop, or else when sent."""
+        return self.reply.sent if self.due is None else self.due
+
+    @property
+    def latency_ms(self) -> float:
+        return (self.reply.end - self.start) * 1000

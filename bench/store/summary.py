@@ -26,6 +26,17 @@ class Confusion(Struct):
     fn: int = 0
 
 
+class Value(Struct):
+    """One metric's result. `MetricSet` stores its parts by name."""
+
+    number: float | None
+    interval: Interval | None = None
+    samples: int | None = None
+    unscored: int = 0
+    questions: int | None = None
+    why_missing: str = ""
+
+
 class MetricSet(Struct, kw_only=True):
     """Metrics, each with how far it can be trusted."""
 
@@ -36,6 +47,22 @@ class MetricSet(Struct, kw_only=True):
     unscored: dict[str, int] = {}  # replies that belong in a metric but got no verdict
     not_measured: dict[str, str] = {}  # why a metric is null
     confusion: Confusion | None = None
+
+    def put(self, name: str, value: Value, *, gated: bool = False, sliced: bool = False) -> None:
+        """Only a metric that an SLO rests on keeps every part, since slices are many."""
+        self.metrics[name] = number = value.number
+        if value.unscored:
+            self.unscored[name] = value.unscored
+        if number is None:
+            if gated or not sliced:
+                self.not_measured[name] = value.why_missing
+            return
+        if value.samples is not None:
+            self.samples[name] = value.samples
+        if value.interval:
+            self.intervals[name] = min(value.interval[0], number), max(value.interval[1], number)
+        if gated and value.questions is not None:
+            self.questions[name] = value.questions
 
 
 class SloResult(Struct, kw_only=True):

@@ -8,7 +8,8 @@ from hdrh.log import HistogramLogReader
 from pytest import approx
 
 from bench.metrics.builder import TableBuilder
-from bench.metrics.distribution import Distribution
+from bench.metrics import histogram
+from bench.metrics.estimate import percentiles
 from bench.scoring.stage import Scored
 from bench.store.directory import RunDirectory
 from bench.store.record import Record
@@ -23,28 +24,27 @@ def codes(summary):
 @pytest.mark.parametrize("seed", range(20))
 def test_merged_percentiles_agree_with_numpy(seed):
     chance = np.random.default_rng(seed)
-    ms = chance.lognormal(chance.uniform(-3, 9), 1.5, chance.integers(2, 3000))
-    merged = Distribution(ms[::2])
-    merged.merge(Distribution(ms[1::2]))
+    us = np.ceil(chance.lognormal(chance.uniform(0, 14), 1.5, chance.integers(2, 3000)))
+    merged, other = histogram.Histogram(), histogram.Histogram()
+    merged.add(us[::2])
+    other.add(us[1::2])
+    merged.merge(other)
     percents = [0, 50, 90, 95, 99, 100]
-    exact = np.percentile(ms, percents, method="inverted_cdf")
-    assert merged.percentiles(percents) == approx(exact, rel=1e-3)
-    assert merged.statistics()["max"] == ms.max()
+    exact = np.percentile(us, percents, method="inverted_cdf") / 1000
+    assert [merged.percentile(percent) for percent in percents] == approx(exact, rel=1e-3)
 
 
-def test_adding_an_array_fills_the_histogram_as_the_library_would():
-    edges = [0, 1e-6, 0.002047, 0.002048, 1e12]
-    ms = np.append(np.random.default_rng(1).lognormal(0, 6, 5000), edges)
-    ours, theirs = Distribution(ms[:2000]), HdrHistogram(1, 2**50, 3)
-    ours.add(ms[2000:])
-    for ns in np.clip(ms * 1e6, 0, 2**50).astype(np.int64).tolist():
-        assert theirs.record_value(ns)
-    for read in ("encode", "get_total_count", "get_min_value", "get_max_value"):
-        assert getattr(ours.histogram, read)() == getattr(theirs, read)()
+def test_recording_an_array_fills_the_histogram_as_single_calls_would():
+    values = np.append(np.random.default_rng(1).lognormal(14, 6, 5000), [0, 1, 2047, 2048, 1e18])
+    ours, theirs = HdrHistogram(1, 2**50, 3), HdrHistogram(1, 2**50, 3)
+    histogram.record(ours, values)
+    for value in np.clip(values, 0, 2**50).astype(np.int64).tolist():
+        assert theirs.record_value(value)
+    assert ours.encode() == theirs.encode()
 
 
-def test_a_percentile_is_at_the_ceiling_rank():
-    assert Distribution(np.arange(1.0, 13)).percentiles([95, 70]) == approx([12, 9], rel=1e-3)
+def test_a_percentile_is_the_value_at_the_ceiling_rank():
+    assert percentiles(np.arange(1.0, 13) + 1e-6, [95, 70]) == [12 + 1e-6, 9 + 1e-6]
 
 
 def closed_loop(record, users, service, slots=math.inf, think=0):
@@ -225,7 +225,7 @@ def test_a_narrow_column_widens_rather_than_round(last):
     for value in (0.5, last):
         reply = Reply(stage_ms={"search": value})
         builder.add([Scored(Record(phase="load", reply=reply), None)])
-    assert builder.finish().named("stage", "search").tolist() == [0.5, last]
+    assert builder.finish().named("stage_ms.search").tolist() == [0.5, last]
 
 
 def test_a_load_shorter_than_one_think_time_gives_the_rate_that_was_sent(one, record):

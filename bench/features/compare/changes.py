@@ -7,13 +7,11 @@ import numpy as np
 
 from bench.features.compare.differences import Fraction, independent_difference, paired_difference
 from bench.features.compare.result import Change, MetricChange
-from bench.metrics import intervals
-from bench.metrics.measure import good
-from bench.metrics.quality import ratios
-from bench.metrics.registry import define, split_name
-from bench.metrics.slices import slice_of
+from bench.metrics.estimate import estimate
+from bench.metrics.measure import ratios, slice_of
+from bench.metrics.metric import Inputs, Times
+from bench.metrics.registry import define, is_quality, split_name
 from bench.metrics.table import Array, RequestTable
-from bench.results.tolerances import TIMES
 from bench.scenario.decisions import Tolerance
 from bench.scenario.schema import Scenario
 from bench.store.summary import ConfigurationSummary, Interval
@@ -40,12 +38,12 @@ class SharedQuestions:
 
 
 def fractions(table: RequestTable, questions: Array, prefix: str = "") -> dict[str, Fraction]:
-    """Each quality share, summed by question."""
+    """Each quality metric, summed by question."""
     rows = slice_of(table, prefix)
     return {
         prefix + name: (rows.by_question(r.top)[questions], rows.by_question(r.bottom)[questions])
         for name, r in ratios(rows)
-        if (definition := define(name)) and definition.unit == "share" and r.bottom.any()
+        if is_quality(name) and r.bottom.any()
     }
 
 
@@ -82,26 +80,16 @@ def _bounds(
     name: str, side: MeasuredConfiguration, value: float, tail: float, *, gated: bool
 ) -> Interval | None:
     prefix, whole = split_name(name)
-    table = slice_of(side.table, prefix)
-    start, ok = table["start"], table["ok"]
-    if whole == "error_rate":
-        return intervals.block_share_interval(start, ~ok, tail)
-    if whole == "cache_hit_rate":
-        known = ok & (table["hit"] >= 0)
-        return intervals.block_share_interval(start[known], table["hit"][known] == 1, tail)
-    if whole in ("qps", "good_qps"):
-        counted = ok if whole == "qps" else good(table, side.scenario)
-        return intervals.rate_interval(table.pace, counted, value, tail)
-
-    stem, _, statistic = whole.rpartition(".")
-    measured = ok & ~np.isnan(table[TIMES[stem]])
-    start, ms = start[measured], table[TIMES[stem]][measured]
-    if statistic == "mean":
-        return intervals.mean_interval(start, ms, tail)
-    p = int(statistic[1:]) / 100
-    if intervals.can_bound(p, len(ms)):
-        return intervals.percentile_bounds(start, ms, p, tail)
-    if not gated or len(ms) < _FEWEST_TO_GATE:
+    metric = define(name)
+    assert metric
+    stem = whole.rpartition(".")[0] if metric.distribution else whole
+    inputs = Inputs(slice_of(side.table, prefix), side.scenario, name=stem)
+    sample = metric.compute(inputs)
+    interval = estimate(sample, inputs, {whole}, tail)[whole].interval
+    if interval or not gated or not isinstance(sample, Times):
+        return interval
+    ms = sample.ms[~np.isnan(sample.ms)]
+    if len(ms) < _FEWEST_TO_GATE:
         return None
     # A short run must still notice that everything got slower, so allow its whole upper half.
     reach = float(ms.max() - np.median(ms))

@@ -20,13 +20,13 @@ from bench.features.compare.result import (
     MetricChange,
 )
 from bench.metrics.intervals import TAIL
-from bench.metrics.registry import is_quality, split_name
-from bench.results.tolerances import SPEED, read_tolerances
+from bench.metrics.registry import CORE, is_quality, split_name
+from bench.results.tolerances import read_tolerances
+from bench.results.verdict import exit_code
 from bench.scenario.decisions import Tolerance, Tolerances
 from bench.store.summary import Notice, Verdict
 
 FALSE_ALARMS = 0.05
-_EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "invalid": 3}
 
 
 def compare_sides(
@@ -50,7 +50,7 @@ def compare_sides(
     return Comparison(
         verdict=verdict,
         reason=reason,
-        exit_code=_EXIT_CODES[verdict],
+        exit_code=exit_code(verdict),
         base=base,
         new=new,
         pairs=pairs,
@@ -74,7 +74,7 @@ def _compare_pair(
 
     metrics: dict[str, MetricChange] = {}
     unsliced = [name for name in before | after if not split_name(name)[0]]
-    for name in dict.fromkeys([*gates, *unsliced, *SPEED]):
+    for name in dict.fromkeys([*gates, *unsliced, *CORE]):
         tolerance, level = gates.get(name), tail if name in gates else TAIL
         if name in unsliced or is_quality(name):
             change = quality_change(name, before.get(name), after.get(name), tolerance, level)

@@ -1,0 +1,123 @@
+"""Every warning's code, how much it matters, what it means and what to do about it."""
+
+from typing import Literal, NamedTuple
+
+from bench.store.summary import Notice
+from bench.text.language import N_
+
+# invalid: there is no valid measurement. decision: the verdict may mislead. note: good to know.
+Rank = Literal["invalid", "decision", "note"]
+RANKS: tuple[Rank, ...] = ("invalid", "decision", "note")
+
+
+class WarningCode(NamedTuple):
+    rank: Rank
+    meaning: str  # for the reference page; each warning brings its own message
+    remedy: str
+
+
+_RESUME = N_("Run again with `--resume DIR`.")
+_RELIEVE = N_(
+    "Raise `load.workers`, add machines with `load.scheduler`, lower the load, "
+    "or use a quieter machine."
+)
+_SAME_SETUP = N_("Make a new baseline, or add `--allow-different`.")
+
+# fmt: off
+_ROWS: list[tuple[str, Rank, str, str]] = [
+    # How a trial ended
+    ("killed", "invalid", "The run was killed before a trial had finished.", _RESUME),
+    ("interrupted", "invalid", "A signal stopped the run.", _RESUME),
+    ("not_run", "invalid", "The run stopped before this configuration had finished.", _RESUME),
+    ("worker_died", "invalid", "A worker was lost.", _RESUME),
+    ("fault", "invalid", "goldbench failed, or the disk was full.",
+     N_("Free some space or report the fault, then run again with `--resume DIR`.")),
+    ("unreachable", "invalid", "The service refused the first request, or a hook failed.",
+     N_("Check the target with `goldbench probe`.")),
+    ("nothing_succeeded", "invalid", "Every request failed.",
+     N_("Check the target with `goldbench probe`.")),
+    ("budget", "invalid", "The run reached its `budget`.",
+     N_("Raise `budget`, then run again with `--resume DIR`.")),
+    ("aborted", "invalid", "A condition in `abort_if` came true.",
+     N_("Mend the service, or lower the load.")),
+    ("unfinished_step", "decision", "The load finished, but a step around it did not.",
+     N_("Mend the step that the message names, and run again.")),
+    # The load generator
+    ("generator_saturated", "invalid", "The generator ran so late that the times are its own.",
+     _RELIEVE),
+    ("fell_behind", "invalid", "The generator fell 5 s behind an open loop's schedule.", _RELIEVE),
+    ("generator_resources", "invalid", "The generator ran out of file descriptors or ports.",
+     N_("Raise `ulimit -n`, or add machines with `load.scheduler`.")),
+    ("not_sent", "invalid", "An open loop reached its limit of requests in flight.",
+     N_("Lower the rate or the timeout, or raise `load.max_in_flight`.")),
+    ("generator_cpu_bound", "decision", "A closed loop's worker used 90% of a core or more.",
+     _RELIEVE),
+    ("generator_busy", "note", "A worker used 70% of a core or more.", _RELIEVE),
+    ("generator_lag", "note", "The generator ran late enough to move a figure.", _RELIEVE),
+    # Speed
+    ("falling_behind", "decision", "The service's queue grew, so latency depends on the length.",
+     N_("Find the rate that it keeps up with by `goldbench capacity`.")),
+    ("few_requests", "note", "There were under 100 replies, so P99 is the slowest one.",
+     N_("Run longer.")),
+    ("buffered", "decision", "Most streams came in one piece, so TTFT is the whole time.",
+     N_("Turn off buffering in the proxy, or bypass the cache.")),
+    # The cache
+    ("repeats", "decision", "Questions were repeated, so a cache may flatter the figures.",
+     N_("Set `cache.mode`, or put the SLOs on `first.` metrics.")),
+    ("cache_mode", "decision", "The hit rate is not the one that the cache mode intends.",
+     N_("Check the reset and the bypass in `target.cache`.")),
+    ("partial_hit_signal", "note", "Only some replies said whether they hit the cache.",
+     N_("If only hits carry the signal, set `target.cache.hit.present: true`.")),
+    ("reference_not_isolated", "decision", "A cache may have answered the unloaded passes.",
+     N_("Set `target.cache`, or `cache.mode: none`.")),
+    # Quality
+    ("unscored", "decision", "The scorer reached no verdict on some replies.",
+     N_("Mend the scorer, then run `goldbench report DIR`.")),
+    ("cut_short", "note", "The token limit stopped some replies.", N_("Raise the token limit.")),
+    ("part_of_set", "note", "Only part of the golden set was asked or answered.",
+     N_("Run longer, or use `load.passes`.")),
+    ("not_in_set", "note", "Some replayed queries are not in the golden set.",
+     N_("Add them to the golden set to have them scored.")),
+    ("ann_ids", "decision", "No reply held any exact neighbour.",
+     N_("Give `ann.ids` or `neighbours` the ids that the service returns.")),
+    ("failed_answers", "note", "Some answers in a scored file are empty or errors.",
+     N_("Ask those questions again.")),
+    ("errors", "note", "Some requests of an evaluation by `goldbench serve` failed.",
+     N_("Check the target with `goldbench probe`.")),
+    # The golden set and the scenario
+    ("few_refusals", "note", "Under a third of the questions must be refused.",
+     N_("Add questions that the service should refuse.")),
+    ("ungraded", "note", "Some questions have no expected answer.",
+     N_("Give them one to have them scored.")),
+    ("unreviewed", "note", "Some questions were drafted by a model and not reviewed.",
+     N_("Review them, then run `goldbench golden accept`.")),
+    ("items", "note", "Items sent to `goldbench serve` were read with an assumption.",
+     N_("Check the items that the message names.")),
+    ("setting_ignored", "decision", "Every value of a setting gave the same replies.",
+     N_("Check that the service reads the setting, and whether it needs a restart.")),
+    ("simulated", "note", "The demo service's pace of generation is simulated.",
+     N_("Point `target` at your own service.")),
+    # Comparisons
+    ("invalid_run", "invalid", "One side is invalid or unfinished.", _RESUME),
+    ("nothing_judged", "decision", "No gate could be judged.", N_("Run longer.")),
+    ("gate_not_judged", "decision", "A gate's metric is missing, or has no interval.",
+     N_("Run longer, or turn that gate off.")),
+    ("different_golden_sets", "decision", "The two runs asked different questions.", _SAME_SETUP),
+    ("different_scorers", "decision", "The two runs were scored differently.", _SAME_SETUP),
+    ("unpaired_configuration", "decision", "Only one run has this configuration.",
+     N_("Name one configuration on each side, as in DIR:2.")),
+    ("unpaired_questions", "note", "Only one run asked some of the questions.",
+     N_("Use `load.passes`, so that both ask them all.")),
+    ("several_settings", "note", "More than one setting differs.",
+     N_("Change one setting at a time.")),
+]
+# fmt: on
+WARNINGS = {row[0]: WarningCode(*row[1:]) for row in _ROWS}
+
+
+def rank(notice: Notice) -> Rank:
+    """A code that this version does not know is taken to matter."""
+    if notice.invalidates:
+        return "invalid"
+    known = WARNINGS.get(notice.code)
+    return "note" if known and known.rank == "note" else "decision"
