@@ -8,6 +8,8 @@ import typer
 from msgspec import inspect as types
 
 from bench.cli.app import app
+from bench.metrics.registry import GROUPS
+from bench.results.warning_codes import WARNINGS
 from bench.scenario.demo import DemoSettings
 from bench.scenario.json_schema import MATRIX, descriptions, schema_text
 from bench.scenario.schema import Scenario
@@ -134,10 +136,48 @@ def key_reference():
     return page("Scenario keys", *parts)
 
 
+def metric_row(metric):
+    name = f"`{metric.name}`" + (" (a distribution)" if metric.distribution else "")
+    notes = [f"Needs `{metric.needs}`."] if metric.needs else []
+    if not metric.sliced:
+        notes.append("It has no slices.")
+    unit = metric.unit.replace("per_s", "a second")
+    return [name, " ".join([metric.text, *notes]), unit, metric.better or ""]
+
+
+def metric_reference():
+    parts = ["Every metric. [Metrics](metrics.md) explains names, slices and distributions."]
+    for group, metrics in GROUPS.items():
+        header = ["metric", "meaning", "unit", "better"]
+        parts += [f"## {group}", table(header, map(metric_row, metrics))]
+    return page("Metric reference", *parts)
+
+
+RANK_HEADINGS = {
+    "invalid": "No valid measurement",
+    "decision": "May change the decision",
+    "note": "Good to know",
+}
+
+
+def warning_reference():
+    parts = [
+        "Each warning in `summary.json` has a `code`, a `message` with this run's figures, and "
+        "`invalidates`. One that invalidates makes the verdict `invalid`, and the exit code 3 or "
+        "more. In a comparison, a warning about a gate can do so too: see [compare](compare.md)."
+    ]
+    for rank, heading in RANK_HEADINGS.items():
+        rows = [[f"`{c}`", w.meaning, w.remedy] for c, w in WARNINGS.items() if w.rank == rank]
+        parts += [f"## {heading}", table(["code", "meaning", "what to do"], rows)]
+    return page("Warnings", *parts)
+
+
 def pages():
     """Each generated file's name and text."""
     return {
         "commands.md": command_reference(),
+        "metric-reference.md": metric_reference(),
+        "warnings.md": warning_reference(),
         "scenario-keys.md": key_reference(),
         "scenario.schema.json": schema_text(),
     }

@@ -11,9 +11,7 @@ import typer
 import xlsxwriter
 
 from bench.cli.app import app
-from bench.metrics.registry import DISTRIBUTIONS, SCALARS
 from bench.runner.plan import make_plan
-from bench.scenario.schema import Scenario
 from docs.generate import pages
 
 pytestmark = pytest.mark.slow
@@ -101,15 +99,6 @@ def test_links_lead_somewhere(page):
 def test_generated_pages_are_current():
     for name, text in pages().items():
         assert (ROOT / "docs" / name).read_text("utf-8") == text, "run: make docs"
-
-
-def test_every_metric_and_scenario_key_is_in_its_reference():
-    for page, names in (
-        ("metrics", DISTRIBUTIONS | SCALARS),
-        ("scenario", Scenario.__struct_fields__),
-    ):
-        text = (ROOT / f"docs/{page}.md").read_text("utf-8")
-        assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def commands(group=PROGRAM):

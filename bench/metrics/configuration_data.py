@@ -60,6 +60,7 @@ def gather(
         first_asked=index.first_asked,
         right_unloaded=reference.right,
         answers=not setup.retrieval_only,
+        staged=bool(scenario.load.stages),
     )
     digest: dict[str, int] = {}
     for trial in trials:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.metrics.builder import TableBuilder, is_comparable
 from bench.golden.item import Item
+from bench.metrics.builder import TableBuilder, is_comparable
 from bench.metrics.intervals import student_quantile
 from bench.metrics.table import RequestTable
 from bench.scoring.stage import Scored

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache, partial
 
 from bench.metrics import cache, quality, speed
-from bench.metrics.metric import STATISTICS, Metric, Need, Rate, Share
+from bench.metrics.metric import STATISTICS as STATISTICS
+from bench.metrics.metric import Metric, Need, Rate, Share
 from bench.scenario.schema import Scenario
 from bench.text.language import N_
 
@@ -217,7 +218,9 @@ def define(name: str) -> Metric | None:
 def is_quality(name: str) -> bool:
     """Whether it says how right the replies are, which a length or a reading ease does not."""
     metric = define(name)
-    return metric is not None and metric.name in QUALITY and bool(metric.better or metric in _CUSTOM)
+    return (
+        metric is not None and metric.name in QUALITY and bool(metric.better or metric in _CUSTOM)
+    )
 
 
 def split_name(name: str) -> tuple[str, str]:

@@ -83,11 +83,13 @@ class RequestTable:
     def where(self, chosen: Array) -> "RequestTable":
         """A slice that shares this table's memory and its window."""
         rows = np.flatnonzero(chosen)
-        return replace(self, rows=rows if isinstance(self.rows, slice) else self.rows[rows], unsent=0)
+        return replace(
+            self, rows=rows if isinstance(self.rows, slice) else self.rows[rows], unsent=0
+        )
 
     def having(self, *names: ColumnName) -> "RequestTable":
         """The rows in which all of these were measured."""
-        return self.where(~np.isnan([self[name] for name in names]).any(axis=0))
+        return self.where(~np.isnan(np.sum([self[name] for name in names], axis=0)))
 
     @cached_property
     def replies(self) -> "RequestTable":

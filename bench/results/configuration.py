@@ -90,7 +90,9 @@ def _degradation(data: ConfigurationData) -> Degradation:
         change=_paired_change(data.table, unloaded),
         flips=reference.flips(),
         beyond_noise=reference.beyond_noise(),
-        stream_differs=reference.stream_differs() if data.setup.configuration.scenario.stream else [],
+        stream_differs=reference.stream_differs()
+        if data.setup.configuration.scenario.stream
+        else [],
     )
 
 

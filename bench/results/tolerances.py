@@ -24,7 +24,8 @@ def read_tolerances(typed: Tolerances) -> dict[str, Tolerance]:
         if not _can_gate(name):
             raise BadSetting(
                 f"tolerances.{name}",
-                "has no interval or no better direction, so it cannot be gated here. Put a limit on it in `slo`.",
+                "has no interval or no better direction, so it cannot be gated here. "
+                "Put a limit on it in `slo`.",
             )
         if tolerance := parse_tolerance(name, text, share=definition.unit == "share"):
             gates[name] = tolerance

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from bench.errors import ExitCode
-from bench.text.language import N_, _
 from bench.golden.item import Item
 from bench.store.summary import ConfigurationSummary, Notice, Verdict
 from bench.store.trial import Trial
+from bench.text.language import N_, _
 
 _EXIT_CODES: dict[str | None, ExitCode] = {
     "pass": ExitCode.PASS,

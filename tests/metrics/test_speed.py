@@ -7,8 +7,8 @@ from hdrh.histogram import HdrHistogram
 from hdrh.log import HistogramLogReader
 from pytest import approx
 
-from bench.metrics.builder import TableBuilder
 from bench.metrics import histogram
+from bench.metrics.builder import TableBuilder
 from bench.metrics.estimate import percentiles
 from bench.scoring.stage import Scored
 from bench.store.directory import RunDirectory

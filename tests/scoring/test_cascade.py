@@ -2,12 +2,15 @@ import sys
 
 import pytest
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from bench.errors import BadSetting, MissingExtra
 from bench.golden.item import Item
+from bench.metrics.registry import GROUPS, names_of
 from bench.scenario.scoring import Judge, Scoring
-from bench.scoring.factory import make_scorer, measure_names
+from bench.scoring.factory import make_scorer
 from bench.store.reply import Reply
+from tests.fixtures.simulated_run import SCENARIO
 
 EVIDENCE = "The warranty lasts 2 years."
 WRONG, REFUSAL = "It lasts 5 years.", "I don't know."
@@ -77,7 +80,10 @@ def test_measure_names_are_the_measures_given(metrics):
     settings = Scoring(k=(2, 7), metrics=metrics)
     asked = item(source=("w",), key_points=("warranty",))
     found = score(asked, settings, answer=EVIDENCE, contexts=(EVIDENCE,), context_ids=("w",))
-    assert sorted(found.measures) == sorted(measure_names(settings))
+    scenario = replace(SCENARIO, scoring=settings)
+    rows = [*GROUPS["Retrieval"], *GROUPS["Wording"]]
+    measured = [row for row in rows if not row.needs or row.needs.is_met(scenario)]
+    assert set(found.measures) == {name for row in measured for name in names_of(row, scenario)}
 
 
 def test_a_vector_store_has_no_answer_to_judge():

@@ -21,7 +21,9 @@ def paired_difference(base: Fraction, new: Fraction, tail: float) -> Interval | 
     questions = min(effective_questions(base[1]), effective_questions(new[1]))
     if questions < 2:
         return None
-    offset, scale = unit_range(*(tops[counts > 0] / counts[counts > 0] for tops, counts in (base, new)))
+    offset, scale = unit_range(
+        *(tops[counts > 0] / counts[counts > 0] for tops, counts in (base, new))
+    )
     if not scale:
         return None
     base_share, base_pull = _influence((base[0] - offset * base[1]) / scale, base[1])
