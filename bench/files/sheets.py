@@ -33,8 +33,9 @@ def unguard(cell: str) -> str:
 def csv_text(rows: Iterable[Iterable[object]], *, numbers: bool = False) -> str:
     """A whole CSV file, with every text guarded."""
     out = io.StringIO()
-    quoting = csv.QUOTE_ALL if numbers else csv.QUOTE_MINIMAL
-    csv.writer(out, lineterminator="\n", quoting=quoting).writerows(
+    csv.writer(
+        out, lineterminator="\n", quoting=csv.QUOTE_ALL if numbers else csv.QUOTE_MINIMAL
+    ).writerows(
         [guard(cell, numbers=numbers) if isinstance(cell, str) else cell for cell in row]
         for row in rows
     )
