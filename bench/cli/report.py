@@ -38,7 +38,8 @@ def report(
 
 
 def show(summary: "Summary", directory: Path) -> None:
+    from bench.features.capacity.render import capacity_topics
     from bench.report.terminal import render
 
-    print(render(summary), flush=True)
+    print(render(summary, capacity_topics(summary)), flush=True)
     note(f"Report: {directory / 'report.html'}")

@@ -44,7 +44,7 @@ def confusion(figures: MetricSet) -> Table:
         ("has an expected answer", f"tp {m.tp:,}", f"fn {m.fn:,}"),
         ("must be refused", f"fp {m.fp:,}", f"tn {m.tn:,}"),
     ]
-    return Table("", columns, [Row(None, tuple(map(Cell, line))) for line in lines])
+    return Table("Confusion matrix", columns, [Row(None, tuple(map(Cell, line))) for line in lines])
 
 
 def distributions(figures: MetricSet) -> Table:
@@ -60,7 +60,8 @@ def distributions(figures: MetricSet) -> Table:
         )
         for stem in stems
     ]
-    return Table("", [Column("time", words=True), *map(Column, [*STATISTICS, "samples"])], rows)
+    columns = [Column("time", words=True), *map(Column, [*STATISTICS, "samples"])]
+    return Table("Every time", columns, rows, folded=True)
 
 
 def single_figures(figures: MetricSet) -> Table:
@@ -77,4 +78,5 @@ def single_figures(figures: MetricSet) -> Table:
         if not metric.startswith("type.")
         and f"{metric.rpartition('.')[0]}.p50" not in figures.metrics
     ]
-    return Table("", [Column("metric", words=True), Column("value"), Column("95% interval")], rows)
+    columns = [Column("metric", words=True), Column("value"), Column("95% interval")]
+    return Table("Every metric", columns, rows, folded=True)

@@ -1,11 +1,10 @@
 """Lists of questions with their answers, cut to a size so that the page stays small."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 from markupsafe import escape
 
-from bench.report.model import Tone
+from bench.report.model import ListedReply, Listing
 from bench.report.names import CAUSES, FLIPS, numbered
 from bench.store.summary import ConfigurationSummary, Details, Failure
 from bench.text.escape import escape_controls, one_line, shorten
@@ -15,24 +14,13 @@ MOST_CONTEXTS = 5
 _MARKUP_BYTES = 100  # around each text
 
 
-@dataclass(frozen=True)
-class ListedReply:
-    question: str
-    tag: str
-    aside: str
-    shown: list[tuple[str, str]]  # label and text
-    folded: list[tuple[str, str]]
-    tone: Tone = "bad"
-
-
-@dataclass(frozen=True)
-class Listing:
-    title: str
-    entries: list[ListedReply]
-    total: int
-
-
-def listing(title: str, entries: Iterable[ListedReply], total: int, budget: int) -> Listing:
+def listing(
+    title: str,
+    entries: Iterable[ListedReply],
+    total: int,
+    budget: int,
+    source: str = "summary.json",
+) -> Listing:
     kept = []
     for entry in entries:
         texts = [
@@ -45,7 +33,7 @@ def listing(title: str, entries: Iterable[ListedReply], total: int, budget: int)
         if budget < 0:
             break
         kept.append(entry)
-    return Listing(title, kept, total)
+    return Listing(title, kept, total, source)
 
 
 def shown_text(text: str) -> str:
@@ -78,7 +66,7 @@ def failures(details: Mapping[int, Details], total: int, budget: int) -> Listing
         ]
         return ListedReply(shown_text(f.query), CAUSES[f.cause], aside, shown, folded)
 
-    return listing("Failures", map(entry, groups), len(groups), budget)
+    return listing("Failures", map(entry, groups), len(groups), budget, "requests.csv")
 
 
 def flips(c: ConfigurationSummary, budget: int) -> Listing:

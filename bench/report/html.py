@@ -1,6 +1,7 @@
 """Fills a page's template. All text is escaped, and the page may run only its own script."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -9,6 +10,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from bench.metrics.registry import define, split_name
+from bench.report.messages import VERDICT_TONES
+from bench.report.model import Topic
+from bench.store.summary import Verdict
 from bench.text.escape import escape_controls
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -21,7 +25,9 @@ _SLICES = {
 }
 
 
-def fill(template: str, **values: object) -> str:
+def fill(
+    subject: str, verdict: Verdict, reason: str, facts: dict[str, str], topics: Sequence[Topic]
+) -> str:
     glossary: dict[str, str] = {}
 
     def explain(metric: str) -> str:
@@ -34,14 +40,19 @@ def fill(template: str, **values: object) -> str:
         return f"{metric}: {_SLICES.get(prefix.partition('.')[0], '')}{definition.text}"
 
     script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
-    page = _environment().get_template(template)
+    page = _environment().get_template("page.html")
     return page.render(
         style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         explain=explain,
         glossary=glossary,
-        **values,
+        subject=subject,
+        verdict=verdict,
+        tone=VERDICT_TONES[verdict],
+        reason=reason,
+        facts=facts,
+        topics=[topic for topic in topics if topic],
     )
 
 

@@ -7,13 +7,13 @@ from bench.report.messages import slo_value
 from bench.store.summary import ConfigurationSummary, Summary
 from bench.text.escape import one_line
 
-Outcome = Literal["failure", "error", "skipped"] | None
-TestCase = tuple[str, Outcome, str]  # its name, how it did not pass, and why
+CaseResult = Literal["failure", "error", "skipped"] | None
+TestCase = tuple[str, CaseResult, str]  # its name, how it did not pass, and why
 
 
 def render_junit(summary: Summary) -> str:
     """It is green exactly when the run passed."""
-    outcomes: dict[str, Outcome] = {"pass": None, "fail": "failure", "invalid": "error"}
+    outcomes: dict[str, CaseResult] = {"pass": None, "fail": "failure", "invalid": "error"}
     suites = [(summary.scenario, [("verdict", outcomes[summary.verdict], summary.reason)])]
     suites += [
         (f"{summary.scenario}: {c.name}", _cases(c, summary.verdict == "pass"))
@@ -43,7 +43,7 @@ def _cases(c: ConfigurationSummary, excused: bool) -> list[TestCase]:
     for slo in c.slos:
         message = f"{slo.metric} was {slo_value(slo)}."
         message += " Too close to call." * slo.too_close + (f" ({slo.note})" if slo.note else "")
-        outcome: Outcome = None if slo.held else "failure"
+        outcome: CaseResult = None if slo.held else "failure"
         if c.verdict == "invalid":
             outcome, message = "error", f"No valid measurement. {cause}"
         cases.append((slo.slo, "skipped" if outcome and excused else outcome, message))

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from tabulate import simple_separated_format, tabulate
 from wcwidth import width, wrap
 
-from bench.report.messages import Line
-from bench.report.model import Table
+from bench.report.model import Remark, Table
 
 WIDTH = 100
 
@@ -36,23 +35,31 @@ def text_columns(table: Table) -> list[TextColumn]:
     ]
 
 
+def text_table(table: Table) -> str:
+    """A table with its title and notes. If it must be split, its first column is repeated."""
+    columns = text_columns(table)
+    keys = 1 if columns[0].left else 0
+    lines = [paragraph(table.title), grid(columns[:keys], columns[keys:])]
+    return "\n".join(filter(None, [*lines, *map(paragraph, table.notes)]))
+
+
 def fits(columns: Sequence[TextColumn], gap: int) -> bool:
-    return sum(strip.width + gap for strip in columns) - gap <= WIDTH
+    return sum(column.width + gap for column in columns) - gap <= WIDTH
 
 
 def grid(keys: list[TextColumn], columns: list[TextColumn]) -> str:
     """Columns that do not fit go into a further table, which repeats the keys."""
     parts: list[list[TextColumn]] = [[]]
-    for strip in columns:
-        if parts[-1] and not strip.left and not fits([*keys, *parts[-1], strip], 1):
+    for column in columns:
+        if parts[-1] and not column.left and not fits([*keys, *parts[-1], column], 1):
             parts.append([])
-        parts[-1].append(strip)
+        parts[-1].append(column)
     return "\n\n".join(_tabulate(keys + part) for part in parts)
 
 
 def _tabulate(columns: list[TextColumn]) -> str:
     gap = 1 if fits(columns, 1) and not fits(columns, 2) else 2
-    widths = [strip.width for strip in columns]
+    widths = [column.width for column in columns]
     while sum(widths) + gap * (len(widths) - 1) > WIDTH:  # the widest words wrap first
         widest = max(
             range(len(widths)), key=lambda i: (columns[i].left and widths[i] > 12, widths[i])
@@ -72,12 +79,12 @@ def _tabulate(columns: list[TextColumn]) -> str:
 
     # Headings go in as rows, because tabulate pads real ones by two columns that we cannot spare.
     rows = [*lines([s.heading for s in columns], at_foot=True), tuple("-" * w for w in rules)]
-    for texts in zip(*(strip.texts for strip in columns), strict=True):
+    for texts in zip(*(column.texts for column in columns), strict=True):
         rows += lines(texts)
     return tabulate(
         rows,
         tablefmt=simple_separated_format(" " * gap),
-        colalign=["left" if strip.left else "right" for strip in columns],
+        colalign=["left" if column.left else "right" for column in columns],
         disable_numparse=True,
     )
 
@@ -94,7 +101,7 @@ def paragraph(text: str, hang: str = "") -> str:
     )
 
 
-def tagged(lines: Sequence[Line]) -> str:
+def tagged(lines: Sequence[Remark]) -> str:
     indent = max((len(line.tag) for line in lines), default=0) + 2
     return "\n".join(paragraph(line.text, line.tag.ljust(indent)) for line in lines)
 

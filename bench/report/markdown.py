@@ -8,8 +8,7 @@ from tabulate import tabulate
 
 from bench.report import messages, tables
 from bench.report.layout import blocks
-from bench.report.messages import Line
-from bench.report.model import Table, merged
+from bench.report.model import Remark, Table, Topic, merged
 from bench.report.names import labels
 from bench.store.summary import Summary, Verdict
 from bench.text.escape import one_line
@@ -33,7 +32,7 @@ def heading(verdict: Verdict, subject: str, reason: str) -> str:
     return f"## {icon} {verdict.upper()}: {escaped(subject)}\n\n**Why:** {escaped(reason)}"
 
 
-def bullets(lines: Sequence[Line]) -> str:
+def bullets(lines: Sequence[Remark]) -> str:
     return "\n".join(f"- {_ICONS[line.tone]} **{line.tag}** {escaped(line.text)}" for line in lines)
 
 
@@ -66,7 +65,7 @@ def within_limit(*parts: str) -> str:
     return blocks(*kept) + "\n"
 
 
-def render_markdown(summary: Summary) -> str:
+def render_markdown(summary: Summary, topics: Sequence[Topic] = ()) -> str:
     rows = tables.by_number(summary)
     names = dict(enumerate(labels(summary.configurations), 1))
 
@@ -77,10 +76,11 @@ def render_markdown(summary: Summary) -> str:
     return within_limit(
         heading(summary.verdict, summary.scenario, summary.reason),
         shown(tables.headline(rows, gated=2), "(n) is a denominator."),
+        *(blocks(bullets(topic.remarks), *map(pipe_table, topic.tables)) for topic in topics),
         bullets(messages.slo_lines(summary)),
         bullets(messages.warning_lines(summary) + messages.advice_lines(summary)),
         *(
             f"<details><summary>{table.title}</summary>\n\n{shown(table)}\n\n</details>"
-            for table in tables.further(summary, rows)
+            for table in tables.further(rows)
         ),
     )

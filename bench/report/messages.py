@@ -1,22 +1,13 @@
 """What a report says in words: SLO verdicts, warnings and advice."""
 
-from dataclasses import dataclass
-
 from bench.report.format import counted, figure, number, percent, quantity, threshold
-from bench.report.model import Tone
+from bench.report.model import Remark, Tone
 from bench.report.names import labels, numbered
 from bench.report.tables import by_number, is_close
 from bench.store.summary import Notice, RiskCoverage, SloResult, Summary, Verdict
 from bench.text.escape import one_line
 
 VERDICT_TONES: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "invalid": "warn"}
-
-
-@dataclass(frozen=True)
-class Line:
-    tag: str
-    tone: Tone
-    text: str
 
 
 def slo_value(slo: SloResult) -> str:
@@ -29,7 +20,7 @@ def slo_value(slo: SloResult) -> str:
     return quantity(slo.metric, slo.value, digits)
 
 
-def slo_lines(summary: Summary) -> list[Line]:
+def slo_lines(summary: Summary) -> list[Remark]:
     """A line for each SLO, over all the configurations that have it."""
     total = len(summary.configurations)
     invalid = {n for n, c in by_number(summary).items() if c.verdict == "invalid"}
@@ -50,11 +41,11 @@ def slo_lines(summary: Summary) -> list[Line]:
             parts.append(f"no valid measurement{_where(set(void), total)}")
         sentence = one_line(f"{text}: {'; '.join(parts)}")
         if failed:
-            lines.append(Line("FAIL", "bad", sentence))
+            lines.append(Remark("FAIL", "bad", sentence))
         elif void or close:
-            lines.append(Line("VOID" if void else "close", "warn", sentence))
+            lines.append(Remark("VOID" if void else "close", "warn", sentence))
         else:
-            lines.append(Line("ok", "good", sentence))
+            lines.append(Remark("ok", "good", sentence))
     return lines
 
 
@@ -78,7 +69,7 @@ def _outcome(word: str, results: dict[int, SloResult], total: int) -> str:
     return f"{word}{_where(set(results), total)} ({values})"
 
 
-def warning_lines(summary: Summary) -> list[Line]:
+def warning_lines(summary: Summary) -> list[Remark]:
     """Those that void a result come first. One kind of warning is said once."""
     total = len(summary.configurations)
     by_kind: dict[tuple[str, bool], dict[str, set[int]]] = {}
@@ -101,17 +92,17 @@ def warning_lines(summary: Summary) -> list[Line]:
     return notice_lines(notices)
 
 
-def notice_lines(notices: list[Notice]) -> list[Line]:
+def notice_lines(notices: list[Notice]) -> list[Remark]:
     return [
-        Line("invalid", "bad", one_line(notice.message))
+        Remark("invalid", "bad", one_line(notice.message))
         if notice.invalidates
-        else Line("warning", "warn", one_line(notice.message))
+        else Remark("warning", "warn", one_line(notice.message))
         for notice in sorted(notices, key=lambda notice: not notice.invalidates)
     ]
 
 
-def advice_lines(summary: Summary) -> list[Line]:
-    """The recommendation, what shows across configurations, capacity, and people's review."""
+def advice_lines(summary: Summary) -> list[Remark]:
+    """The recommendation, what shows across configurations, and people's review."""
     total = len(summary.configurations)
     numbers = {c.name: n for n, c in by_number(summary).items()}
     described = labels(summary.configurations)
@@ -128,15 +119,15 @@ def advice_lines(summary: Summary) -> list[Line]:
         text = f"#{n} ({described[n - 1]}){scope}: {choice.reason}"
         if choice.tied_with:
             text += f" Tied with {numbered((numbers[name] for name in choice.tied_with), total)}."
-        lines.append(Line("choose", "good", one_line(text)))
+        lines.append(Remark("choose", "good", one_line(text)))
     for reason, among in declined.items():
         scope = f"{numbered(among, total)}: " if len(among) < total else ""
-        lines.append(Line("no choice", "", one_line(scope + reason)))
+        lines.append(Remark("no choice", "", one_line(scope + reason)))
 
-    lines += [Line("finding", "", one_line(notice.message)) for notice in summary.findings]
+    lines += [Remark("finding", "", one_line(notice.message)) for notice in summary.findings]
     if summary.risk_coverage:
-        lines.append(Line("threshold", "", risk_sentence(summary.risk_coverage)))
-    return lines + _capacity_lines(summary, numbers) + _review_lines(summary)
+        lines.append(Remark("threshold", "", risk_sentence(summary.risk_coverage)))
+    return lines + _review_lines(summary)
 
 
 def risk_sentence(curve: RiskCoverage) -> str:
@@ -155,30 +146,7 @@ def risk_sentence(curve: RiskCoverage) -> str:
     return one_line(text)
 
 
-def _capacity_lines(summary: Summary, numbers: dict[str, int]) -> list[Line]:
-    lines = []
-    for result in summary.capacity:
-        text = result.reason
-        if plan := result.plan:
-            text += (
-                f" A peak of {plan.peak_qps:,g}/s with {percent(plan.headroom)} headroom needs"
-                f" {counted(plan.replicas, 'replica')}, {plan.spares} of them spare."
-            )
-        if len(summary.capacity) > 1:
-            text = f"{f'#{n}' if (n := numbers.get(result.name)) else result.name}: {text}"
-        lines.append(Line("capacity", "", one_line(text)))
-    notes: dict[str, set[int]] = {}
-    for result in summary.capacity:
-        if result.plan_note:
-            notes.setdefault(result.plan_note, set()).add(numbers.get(result.name, 0))
-    for note, among in notes.items():
-        everywhere = len(among) == len(summary.capacity) or 0 in among
-        scope = "" if everywhere else f"{numbered(among, len(numbers))}: "
-        lines.append(Line("plan", "", one_line(scope + note)))
-    return lines
-
-
-def _review_lines(summary: Summary) -> list[Line]:
+def _review_lines(summary: Summary) -> list[Remark]:
     if not (review := summary.review):
         return []
     text = f"People judged {review.reviewed:,} of the replies, and overrode {review.overridden:,}."
@@ -190,4 +158,4 @@ def _review_lines(summary: Summary) -> list[Line]:
             f" Of {counted(review.rated, 'rating')}, {percent(review.satisfaction)} were 4 or 5;"
             f" the mean is {review.mean_rating:.1f}."
         )
-    return [Line("review", "", text)]
+    return [Remark("review", "", text)]

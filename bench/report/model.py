@@ -1,15 +1,26 @@
-"""A table of worded figures, which the terminal, Markdown and HTML each lay out their own way."""
+"""What a report is made of. The terminal, Markdown and HTML each lay it out their own way."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bench.report.format import figure, span, unit_of
+from bench.report.geometry import Chart
 from bench.report.names import numbered
 from bench.store.summary import MetricSet
 from bench.text.escape import one_line
 
 Tone = Literal["", "good", "bad", "warn"]
+
+
+@dataclass(frozen=True)
+class IntervalBar:
+    """A difference as percentages of its own scale, on which no change is 50."""
+
+    middle: float
+    low: float
+    high: float
+    tolerance: float | None
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,7 @@ class Cell:
     why: str = ""  # it was not measured
     tone: Tone = ""
     metric: str = ""  # that the text names
+    bar: IntervalBar | None = None
 
     @property
     def basis(self) -> str:
@@ -54,6 +66,52 @@ class Table:
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    folded: bool = False  # on the page
+    cards: bool = False  # on a phone, each row becomes a card
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A sentence with a one-word label, such as a warning."""
+
+    tag: str
+    tone: Tone
+    text: str
+
+
+@dataclass(frozen=True)
+class ListedReply:
+    question: str
+    tag: str
+    aside: str
+    shown: list[tuple[str, str]]  # label and text
+    folded: list[tuple[str, str]]
+    tone: Tone = "bad"
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    entries: list[ListedReply]
+    total: int
+    source: str  # where those that did not fit can be found
+
+
+@dataclass(frozen=True)
+class Topic:
+    """One section of a report. The terminal and Markdown show its remarks and tables."""
+
+    title: str
+    anchor: str = ""  # with one, the page's navigation links to it
+    remarks: Sequence[Remark] = ()
+    tables: Sequence[Table] = ()
+    charts: Sequence[Chart] = ()
+    listings: Sequence[Listing] = ()
+    views: Sequence["Topic"] = ()  # the page shows one of these at a time
+    opened: str = ""  # the anchor of the view that is shown first
+
+    def __bool__(self) -> bool:
+        return any((self.remarks, self.tables, self.charts, self.listings, self.views))
 
 
 def metric_cell(figures: MetricSet, metric: str) -> Cell:

@@ -1,16 +1,13 @@
 """report.html: what goes on it, and how much."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import datetime
 
 from bench.report import breakdown, failures, messages, tables
-from bench.report.capacity import capacity
 from bench.report.charts import across, single
-from bench.report.charts.geometry import Chart
-from bench.report.failures import Listing
 from bench.report.format import DASH, counted, number
 from bench.report.html import fill
-from bench.report.model import Cell, Column, Row, Table, gaps, merged, words
+from bench.report.model import Cell, Column, Row, Table, Topic, gaps, merged, words
 from bench.report.names import labels, setting_headings, setting_text
 from bench.store.summary import ConfigurationSummary, Details, Results, Summary
 from bench.text.escape import one_line
@@ -21,17 +18,7 @@ FAILURE_BYTES = 2_500_000
 SECTION_LIST_BYTES = 1_500_000  # for all the flipped questions and false hits
 
 
-@dataclass(frozen=True)
-class ConfigurationSection:
-    number: int
-    configuration: ConfigurationSummary
-    charts: list[Chart]
-    tables: list[Table]
-    listings: list[Listing]
-    figures: list[Table]
-
-
-def render_page(results: Results) -> str:
+def render_page(results: Results, topics: Sequence[Topic] = ()) -> str:
     summary = results.summary
     everything = tables.by_number(summary)
     notable = _by_interest(summary)
@@ -39,29 +26,29 @@ def render_page(results: Results) -> str:
     details = {n: results.details[n - 1] for n in notable}
     close = [n for n in notable if everything[n].metrics.get("requests")][:MOST_SECTIONS]
     names = dict(enumerate(labels(summary.configurations), 1))
-    return fill(
-        "report.html",
-        summary=summary,
-        facts=_facts(summary),
-        names=names,
-        headline=_headline(rows, summary),
-        slos=messages.slo_lines(summary),
-        warnings=messages.warning_lines(summary),
-        advice=messages.advice_lines(summary),
-        capacity=merged(capacity(summary), len(everything), names),
-        charts=[
-            *_capacity_charts(summary),
-            *across.sweeps(rows),
-            *across.percentiles(summary, details),
-            *across.trade_offs(summary, rows),
-            *single.risk_coverage(summary.risk_coverage),
-            *across.stage_times(summary, rows),
-        ],
-        sections=[_section(n, everything[n], details[n], len(close)) for n in sorted(close)],
-        opened=close[0] if close else None,
-        failures=failures.failures(details, len(everything), FAILURE_BYTES),
-        further=[merged(table, len(everything), names) for table in tables.further(summary, rows)],
-    )
+    charts = [
+        *across.sweeps(rows),
+        *across.percentiles(summary, details),
+        *across.trade_offs(summary, rows),
+        *single.risk_coverage(summary.risk_coverage),
+        *across.stage_times(summary, rows),
+    ]
+    views = [_close_up(n, names[n], everything[n], details[n], len(close)) for n in sorted(close)]
+    failed = failures.failures(details, len(everything), FAILURE_BYTES)
+    sections = [
+        *topics,
+        Topic("Result", tables=[_headline(rows, summary)] if rows else []),
+        Topic("Warnings", remarks=messages.warning_lines(summary)),
+        Topic("SLOs", remarks=messages.slo_lines(summary)),
+        Topic("Findings", remarks=messages.advice_lines(summary)),
+        Topic("Charts", "charts", charts=charts),
+        Topic("Close-up", "close-up", views=views, opened=f"c{close[0]}" if close else ""),
+        Topic("Failures", "failures", listings=[failed] if failed.total else []),
+        Topic(
+            "Tables", "tables", tables=[merged(t, len(names), names) for t in tables.further(rows)]
+        ),
+    ]
+    return fill(summary.scenario, summary.verdict, summary.reason, _facts(summary), sections)
 
 
 def _by_interest(summary: Summary) -> list[int]:
@@ -100,7 +87,7 @@ def _headline(rows: tables.Numbered, summary: Summary) -> Table:
         )
         mark = " ★" if c.name in chosen else ""
         verdict = Cell(c.verdict + mark, tone=messages.VERDICT_TONES[c.verdict])
-        return Row(n, (verdict, *(words(text, 80) for text in settings), *cells))
+        return Row(n, (Cell(str(n)), verdict, *(words(text, 80) for text in settings), *cells))
 
     notes = [f"{table.notes[0]} Under a figure are its 95% interval and its denominator, n."]
     tones = {cell.tone for line in table.rows for cell in line.cells}
@@ -112,24 +99,15 @@ def _headline(rows: tables.Numbered, summary: Summary) -> Table:
             f"{len(rows)} of {len(summary.configurations):,} are shown; summary.csv has all."
         )
     return Table(
-        table.title,
-        [*(Column(h, words=True) for h in ["verdict", *headings.values()]), *table.columns],
+        "",
+        [*(Column(h, words=True) for h in ["#", "verdict", *headings.values()]), *table.columns],
         [row(n, c, line.cells) for (n, c), line in zip(rows.items(), table.rows, strict=True)],
         notes + gaps(table, len(summary.configurations)),
+        cards=True,
     )
 
 
-def _capacity_charts(summary: Summary) -> list[Chart]:
-    named = {c.name: (n, c) for n, c in tables.by_number(summary).items()}
-    charts = []
-    for result in summary.capacity[:MOST_SECTIONS]:
-        n, c = named.get(result.name, (None, None))
-        who = f": {f'#{n}' if n else one_line(result.name, 80)}" if summary.capacity[1:] else ""
-        charts += single.capacity_search(result, c, who)
-    return charts
-
-
-def _section(n: int, c: ConfigurationSummary, details: Details, among: int) -> ConfigurationSection:
+def _close_up(n: int, name: str, c: ConfigurationSummary, details: Details, among: int) -> Topic:
     budget = SECTION_LIST_BYTES // (2 * among)
     slowest = Table(
         "Slowest requests",
@@ -145,15 +123,14 @@ def _section(n: int, c: ConfigurationSummary, details: Details, among: int) -> C
         [Column("questions"), Column("ids", words=True)],
         [Row(None, (Cell(f"{len(differs):,}"), words(", ".join(differs), 600)))] if differs else [],
     )
-    return ConfigurationSection(
-        n,
-        c,
-        [
-            *single.timeline(details.timeline),
-            *single.load_stages(c),
-            *single.risk_coverage(c.risk_coverage),
-        ],
-        [t for t in (breakdown.query_types(c), streamed, slowest) if t.rows],
-        [one for one in (failures.flips(c, budget), failures.false_hits(c, budget)) if one.total],
-        [t for t in (breakdown.distributions(c), breakdown.single_figures(c)) if t.rows],
+    charts = single.timeline(details.timeline) + single.load_stages(c)
+    shown = [breakdown.confusion(c), breakdown.query_types(c), streamed, slowest]
+    shown += [breakdown.distributions(c), breakdown.single_figures(c)]
+    listings = failures.flips(c, budget), failures.false_hits(c, budget)
+    return Topic(
+        f"#{n} {one_line(name, 100)} ({c.verdict})",
+        f"c{n}",
+        charts=charts + single.risk_coverage(c.risk_coverage),
+        tables=[table for table in shown if table.rows],
+        listings=[listing for listing in listings if listing.total],
     )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bench.report.capacity import capacity, capacity_trials
 from bench.report.format import DASH, difference, figure
 from bench.report.model import Cell, Column, Row, Table, metric_cell, metric_table, words
 from bench.report.names import CAUSES, FLIPS, metric_title
@@ -80,11 +79,9 @@ def headline(rows: Numbered, gated: int = 0) -> Table:
     )
 
 
-def further(summary: Summary, rows: Numbered) -> list[Table]:
+def further(rows: Numbered) -> list[Table]:
     """Every table across configurations that has data, but for the headline."""
     tables = [
-        capacity(summary),
-        capacity_trials(summary),
         under_load(rows),
         quality_change(rows),
         load_stages(rows),

@@ -1,37 +1,33 @@
 """The result of a run, or of scoring a file, as it is printed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bench.report import breakdown, tables
-from bench.report.capacity import capacity, capacity_trials
 from bench.report.format import DASH, figure
-from bench.report.layout import TextColumn, blocks, fits, grid, paragraph, tagged, text_columns
-from bench.report.messages import Line, advice_lines, slo_lines, warning_lines
-from bench.report.model import Cell, Row, Table, gaps, merged
+from bench.report.layout import (
+    TextColumn,
+    blocks,
+    fits,
+    grid,
+    paragraph,
+    tagged,
+    text_columns,
+    text_table,
+)
+from bench.report.messages import advice_lines, slo_lines, warning_lines
+from bench.report.model import Cell, Remark, Row, Topic, gaps, merged
 from bench.report.names import labels, setting_headings, setting_text
 from bench.store.summary import MetricSet, Summary
 from bench.text.escape import one_line
 
 
-def render(summary: Summary) -> str:
+def render(summary: Summary, topics: Sequence[Topic] = ()) -> str:
     rows = tables.by_number(summary)
-    further = [
-        tables.cache(rows),
-        tables.repeats(rows),
-        tables.cache_risks(rows),
-        tables.retrieval(rows),
-        tables.load_stages(rows),
-        tables.time_by_stage(rows),
-        tables.quality_change(rows),
-        tables.under_load(rows),
-        tables.causes(rows),
-        tables.errors(rows),
-        capacity_trials(summary),
-        capacity(summary),
-    ]
     return blocks(
         _headline(summary) if rows else "",
-        *(_further(table, len(rows)) for table in further if table.rows),
+        *(text_table(merged(table, len(rows))) for table in tables.further(rows)),
+        *(blocks(*map(text_table, topic.tables), tagged(topic.remarks)) for topic in topics),
         tagged(advice_lines(summary)),
         tagged(slo_lines(summary)),
         tagged(warning_lines(summary)),
@@ -40,32 +36,15 @@ def render(summary: Summary) -> str:
 
 
 def render_figures(figures: MetricSet) -> str:
-    """For answers that were scored with no run."""
+    """The metrics of answers that were scored with no run."""
     metrics = breakdown.single_figures(figures)
-    reasons = [
-        f"Not measured ({row.cells[0].text}): {row.cells[1].why.rstrip('.')}."
-        for row in metrics.rows
-        if row.cells[1].why
-    ]
-    return blocks(
-        "\n".join(
-            [
-                grid([], text_columns(metrics)),
-                "(n) is a share's denominator.",
-                *map(paragraph, reasons),
-            ]
-        ),
-        *(
-            "\n".join(
-                [
-                    grid(text_columns(table)[:1], text_columns(table)[1:]),
-                    *map(paragraph, table.notes),
-                ]
-            )
-            for table in (breakdown.confusion(figures), breakdown.query_types(figures))
-            if table.rows
-        ),
-    )
+    notes = ["(n) is a share's denominator."]
+    for name, value, _interval in (row.cells for row in metrics.rows):
+        if value.why:
+            notes.append(f"Not measured ({name.text}): {value.why.rstrip('.')}.")
+    shown = [replace(metrics, notes=notes), breakdown.confusion(figures)]
+    shown.append(breakdown.query_types(figures))
+    return blocks(*(text_table(table) for table in shown if table.rows))
 
 
 def _headline(summary: Summary) -> str:
@@ -100,15 +79,7 @@ def _headline(summary: Summary) -> str:
     legend = ""
     if not settings or not fits(number + settings + figures, 1):
         named = enumerate(labels(configurations), 1)
-        legend = tagged([Line(f"#{n}", "", label) for n, label in named if number or settings])
+        legend = tagged([Remark(f"#{n}", "", label) for n, label in named if number or settings])
         settings = []
     notes = [f"{table.notes[0]} (n) is a denominator.", *gaps(table, len(configurations))]
     return blocks(legend, "\n".join([grid(number, settings + figures), *map(paragraph, notes)]))
-
-
-def _further(table: Table, total: int) -> str:
-    rows = [Row(r.number, tuple(replace(c, interval="") for c in r.cells)) for r in table.rows]
-    table = merged(replace(table, rows=rows), total)
-    columns, keys = text_columns(table), int(total > 1)
-    text = grid(columns[:keys], columns[keys:])
-    return "\n".join([table.title, text, *map(paragraph, table.notes)])

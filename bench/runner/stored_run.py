@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from bench.golden.write import digest
 from bench.metrics.configuration_data import ConfigurationData, gather
@@ -13,13 +14,20 @@ from bench.scenario.schema import Configuration
 from bench.scoring.people import Labels, read_reviews, summarise
 from bench.scoring.stage import Scored
 from bench.store.directory import RunDirectory, StoredConfiguration
-from bench.store.summary import ConfigurationSummary, Notice, Summary
+from bench.store.summary import CapacityResult, ConfigurationSummary, Notice, Summary, Verdict
 from bench.store.trial import Trial
 from bench.targets.service import service_of
 
 
 def say_nothing(message: str) -> None:
     pass
+
+
+class Conclusion(NamedTuple):
+    verdict: Verdict
+    reason: str
+    exit_code: int
+    capacity: Sequence[CapacityResult] = ()
 
 
 class StoredRun:
@@ -96,19 +104,22 @@ class StoredRun:
             each_batch=each_batch,
         )
 
-    def conclude(self, summaries: list[ConfigurationSummary]) -> Summary:
+    def conclude(
+        self, summaries: list[ConfigurationSummary], given: Conclusion | None = None
+    ) -> Summary:
         directory, scenario = self.directory, self.setups[0].configuration.scenario
-        verdict, reason, exit_code = decide(summaries, self.trials(), scenario.require)
+        conclusion = given or Conclusion(*decide(summaries, self.trials(), scenario.require))
         sets = {setup.golden: directory.items(setup) for setup in self.setups}
         targets = (setup.configuration.scenario.target for setup in self.setups)
         started = datetime.fromtimestamp(directory.manifest.started, UTC)
         scorer = _joined(map(self.scores.scorer_name, range(len(self.setups))))
         return Summary(
             scenario=scenario.name,
-            verdict=verdict,
+            verdict=conclusion.verdict,
             complete=all(summary.complete for summary in summaries),
-            reason=reason,
-            exit_code=exit_code,
+            reason=conclusion.reason,
+            exit_code=conclusion.exit_code,
+            capacity=list(conclusion.capacity),
             started=started.isoformat(timespec="seconds"),
             target=_joined(" ".join(filter(None, (t.kind, t.url, t.callable))) for t in targets),
             golden_items=sum(map(len, sets.values())),

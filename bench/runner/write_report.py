@@ -6,19 +6,21 @@ from functools import partial
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from bench.metrics.timeline import histogram_log
 from bench.report.csv import RequestSheet, summary_sheet, timeline_sheet
 from bench.report.junit import render_junit
 from bench.report.markdown import render_markdown
+from bench.report.model import Topic
 from bench.report.page import render_page
 from bench.results.configuration import TIMED, details, has_times, summarise
 from bench.results.recommend import recommend
 from bench.results.slo import hallucination_limit
 from bench.results.sweeps import growing_stage, ignored_settings, threshold_curve
-from bench.runner.stored_run import StoredRun
+from bench.runner.stored_run import Conclusion, StoredRun
 from bench.store.directory import RunDirectory, StoredConfiguration, writing
-from bench.store.summary import Results, Summary
+from bench.store.summary import Results, Summary, Verdict
 from bench.store.trial import Trial
 
 
@@ -27,40 +29,45 @@ class Selection(NamedTuple):
 
     trials: list[Trial]
     setup: StoredConfiguration
+    verdict: Verdict | None = None  # in place of the one that these trials alone would get
+    complete: bool = True  # goes with `verdict`
 
 
 def write_report(
     stored_run: StoredRun,
     selections: Sequence[Selection] | None = None,
-    amend: Callable[[Summary], None] | None = None,
+    conclusion: Conclusion | None = None,
+    topics: Callable[[Summary], Sequence[Topic]] = lambda summary: (),
 ) -> Summary:
-    """By default every trial counts. `amend` may change the summary before it is written."""
+    """By default every trial counts. A search brings its own conclusion and report topics."""
     directory = stored_run.directory
     if selections is None:
         selections = [Selection(stored_run.trials(n), s) for n, s in enumerate(stored_run.setups)]
     stored_run.scores.update([trial for each in selections for trial in each.trials])
     summaries, all_details, digests = [], [], []
     with _request_sheet(directory) as sheet:
-        for number, (trials, setup) in enumerate(selections):
+        for number, (trials, setup, verdict, complete) in enumerate(selections):
             each_batch = partial(sheet.write, setup.configuration.name)
             data = stored_run.read(number, trials, setup, each_batch)
-            summaries.append(summary := summarise(data))
+            summary = summarise(data)
+            if verdict:
+                summary = replace(summary, verdict=verdict, complete=complete)
+            summaries.append(summary)
             all_details.append(details(data, summary))
             digests.append(data.replies_digest)
             for column in TIMED if has_times(summary) else ():
                 name = f"histograms/{number + 1:03}-{column.removesuffix('_ms')}.hlog"
                 directory.write(name, histogram_log(data.table, column))
             del data  # only one configuration's table is in memory at a time
-    result = stored_run.conclude(summaries)
-    result.recommendations = recommend(stored_run.setups, summaries)
+    result = stored_run.conclude(summaries, conclusion)
     result.findings = [*growing_stage(summaries)]
     result.warnings += ignored_settings(summaries, digests)
-    limit = hallucination_limit(stored_run.setups[0].configuration.scenario)
-    result.risk_coverage = threshold_curve(summaries, limit)
-    if amend:
-        amend(result)
+    if not conclusion:  # in a search, each configuration ends at a load of its own
+        result.recommendations = recommend(stored_run.setups, summaries)
+        limit = hallucination_limit(stored_run.setups[0].configuration.scenario)
+        result.risk_coverage = threshold_curve(summaries, limit)
     directory.write("summary.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
-    for name, text in render_files(Results(result, all_details)).items():
+    for name, text in render_files(Results(result, all_details), topics(result)).items():
         directory.write(name, text)
     return result
 
@@ -72,11 +79,11 @@ def _request_sheet(directory: RunDirectory) -> Iterator[RequestSheet]:
         yield RequestSheet(file)
 
 
-def render_files(results: Results) -> dict[str, str]:
+def render_files(results: Results, topics: Sequence[Topic] = ()) -> dict[str, str]:
     """Each file's name and text."""
     return {
-        "report.html": render_page(results),
-        "summary.md": render_markdown(results.summary),
+        "report.html": render_page(results, topics),
+        "summary.md": render_markdown(results.summary, topics),
         "junit.xml": render_junit(results.summary),
         "summary.csv": summary_sheet(results.summary),
         "timeline.csv": timeline_sheet(results),

@@ -77,8 +77,7 @@ def test_the_verdict_leads_and_every_picture_follows(visit):
     assert page.locator(".verdict strong").inner_text() == "FAIL"
     assert set(page.locator("figure:visible h3").all_inner_texts()) >= {
         *("Latency and quality against load", "Latency by percentile", "Speed against accuracy"),
-        *("Timeline", "Risk against coverage", "Time by stage", "Capacity search"),
-        "Confusion matrix",
+        *("Timeline", "Risk against coverage", "Time by stage"),
     }
     page.locator("th abbr", has_text="faithfulness").first.hover()
     assert "Right answers" in page.locator("#tip").inner_text()

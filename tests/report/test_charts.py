@@ -1,7 +1,7 @@
 import random
 
-from bench.report import tables
-from bench.report.charts import across, geometry, single
+from bench.report import geometry, tables
+from bench.report.charts import across, single
 from bench.report.messages import risk_sentence
 from bench.store.summary import Recommendation, RiskCoverage, RiskPoint
 from tests.report import samples

@@ -41,37 +41,35 @@ async def search_plan(plan: Plan, view: LiveView, *, out: str | Path | None = No
 
 
 async def _search(session: Session, stored_run: StoredRun, number: int, view: LiveView) -> bool:
-    """False when the whole run must stop."""
+    """Runs one configuration's trials. Returns False when the whole run must stop."""
     planned = session.plan.configurations[number]
     name, scenario = planned.configuration.name, planned.configuration.scenario
-    findings: list[TrialOutcome] = []
-    while len(findings) < MOST_TRIALS and isinstance(
-        step := search_step(scenario, findings), SearchStep
-    ):
+    outcomes: list[TrialOutcome] = []
+    step = search_step(scenario, outcomes)
+    while isinstance(step, SearchStep) and len(outcomes) < MOST_TRIALS:
         trial = session.new_trial(number)
         trial.rate, trial.confirming = step.rate, step.confirming
         doing = "confirming" if step.confirming else "trying"
         view.begin(f"{name}: {doing} {step.rate:g} requests/s", trial.number, None, None)
         configuration = at_step(planned.configuration, step, len(planned.items))
         await session.run(trial, view.show, configuration, must_hold=tuple(conditions(scenario)))
-        findings.append(
-            finding := await asyncio.to_thread(assess_stored_trial, stored_run, trial, findings)
-        )
-        if finding.attempt is None:
+        outcome = await asyncio.to_thread(assess_stored_trial, stored_run, trial, outcomes)
+        outcomes.append(outcome)
+        if outcome.attempt is None:
             return False
-        view.say(f"  not held: {'; '.join(finding.limited_by)}" if finding.limited_by else "  held")
-        more = number + 1 < len(session.plan.configurations)
-        more = more or isinstance(search_step(scenario, findings), SearchStep)
-        if more and (seconds := _backlog_seconds(findings)):
+        view.say(f"  not held: {'; '.join(outcome.limited_by)}" if outcome.limited_by else "  held")
+        step = search_step(scenario, outcomes)
+        more = isinstance(step, SearchStep) or number + 1 < len(session.plan.configurations)
+        if more and (seconds := _backlog_seconds(outcomes)):
             view.say(f"  waiting {seconds:.1f} s for the service to finish what timed out")
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(session.interrupt.wait(), seconds)
     return True
 
 
-def _backlog_seconds(findings: list[TrialOutcome]) -> float:
-    """A trial waits for its replies, but a service may still be working on those we gave up on."""
-    abandoned = sum(error.count for error in findings[-1].summary.errors if error.kind == "timeout")
+def _backlog_seconds(outcomes: list[TrialOutcome]) -> float:
+    """How long the service may still be working on the requests that timed out."""
+    abandoned = sum(error.count for error in outcomes[-1].summary.errors if error.kind == "timeout")
     # The best that it has done. The rate that it was offered is one that it could not keep.
-    pace = max(finding.summary.metrics.get("qps") or 0 for finding in findings) or 1
+    pace = max(outcome.summary.metrics.get("qps") or 0 for outcome in outcomes) or 1
     return min(abandoned / pace, _LONGEST_DRAIN_S)

@@ -62,7 +62,9 @@ def assess_trial(
 
     if trial.ending != "done":  # part of a pass says little about quality
         broken = [slo for slo in broken if not is_quality(slo.metric)] or broken
-    limited_by = [slo.slo for slo in broken] + [QUEUE] * bool(growth)
+    limited_by = [slo.slo for slo in broken]
+    if growth:
+        limited_by.append(QUEUE)
     if trial.ending != "done" and not limited_by:
         limited_by = [trial.message or "it was stopped early"]
     attempt = Attempt(
@@ -75,20 +77,20 @@ def assess_trial(
 
 
 def _wants_more_load(slo: SloResult) -> bool:
-    """`qps >= 50` fails at low rates, which must not send the search lower still."""
+    """Whether this is a floor such as `qps >= 50`, which fails at low rates and not high ones."""
     definition = define(slo.metric)
     grows = slo.metric == "requests" or bool(definition and definition.unit == "per_s")
     return grows and slo.value is not None and parse_condition(slo.slo).sign in (">", ">=")
 
 
-def search_step(scenario: Scenario, findings: Sequence[TrialOutcome]) -> SearchStep | Bracket:
+def search_step(scenario: Scenario, outcomes: Sequence[TrialOutcome]) -> SearchStep | Bracket:
     assert scenario.capacity
-    attempts = [finding.attempt for finding in findings if finding.attempt]
+    attempts = [outcome.attempt for outcome in outcomes if outcome.attempt]
     return next_step(start_rate(scenario), scenario.capacity, attempts)
 
 
 def conclude(
-    name: str, scenario: Scenario, findings: Sequence[TrialOutcome]
+    name: str, scenario: Scenario, outcomes: Sequence[TrialOutcome]
 ) -> tuple[CapacityResult, TrialOutcome | None]:
     """The result, and the trial whose figures stand for it."""
     assert scenario.capacity
@@ -98,19 +100,19 @@ def conclude(
         limited_by=[],
         outcome="unfinished",
         reason="",
-        trials=[_listed(finding) for finding in findings],
+        trials=[_listed(outcome) for outcome in outcomes],
     )
-    shown = findings[-1] if findings else None
-    if isinstance(end := search_step(scenario, findings), SearchStep):
-        result.reason = _unfinished(findings)
-    elif not any(f.summary.metrics.get("qps") for f in findings):
-        errors = [error for f in findings for error in f.summary.errors]
+    shown = outcomes[-1] if outcomes else None
+    if isinstance(end := search_step(scenario, outcomes), SearchStep):
+        result.reason = _unfinished(outcomes)
+    elif not any(f.summary.metrics.get("qps") for f in outcomes):
+        errors = [error for f in outcomes for error in f.summary.errors]
         result.reason = "No request succeeded at any rate" + (
             f" ({errors[0].kind}: {errors[0].example})." if errors else "."
         )
     else:
         low, high = (
-            next((f for f in reversed(findings) if attempt and f.attempt is attempt), None)
+            next((f for f in reversed(outcomes) if attempt and f.attempt is attempt), None)
             for attempt in (end.low, end.high)
         )
         _settle(result, low, high)
@@ -155,13 +157,13 @@ def _settle(result: CapacityResult, low: TrialOutcome | None, high: TrialOutcome
         )
 
 
-def _first_to_break(finding: TrialOutcome) -> list[str]:
+def _first_to_break(outcome: TrialOutcome) -> list[str]:
     """Where only the queue grew, that is the limit on time with the least room left."""
-    if slos := [text for text in finding.limited_by if text != QUEUE]:
+    if slos := [text for text in outcome.limited_by if text != QUEUE]:
         return slos
     room = {
         slo.slo: slo.limit - slo.value
-        for slo in finding.summary.slos
+        for slo in outcome.summary.slos
         if split_name(slo.metric)[1].startswith(("latency_ms", "ttft_ms", "ttfo_ms"))
         and slo.value is not None
         and slo.value <= slo.limit
@@ -169,38 +171,38 @@ def _first_to_break(finding: TrialOutcome) -> list[str]:
     return [min(room, key=room.__getitem__)] if room else [QUEUE]
 
 
-def _why(finding: TrialOutcome) -> str:
-    slos = {slo.slo: slo for slo in finding.summary.slos}
+def _why(outcome: TrialOutcome) -> str:
+    slos = {slo.slo: slo for slo in outcome.summary.slos}
     causes = [
         f"'{text}' broke" + (f" ({slos[text].note})" if slos[text].note else "")
         if text in slos
         else text.rstrip(".")
-        for text in finding.limited_by
+        for text in outcome.limited_by
     ]
-    if causes == [QUEUE] and (first := _first_to_break(finding)[0]) != QUEUE:
+    if causes == [QUEUE] and (first := _first_to_break(outcome)[0]) != QUEUE:
         return f"{QUEUE}, which would go on to break '{first}'"
     return " and ".join(causes)
 
 
-def _unfinished(findings: Sequence[TrialOutcome]) -> str:
-    if not findings:
+def _unfinished(outcomes: Sequence[TrialOutcome]) -> str:
+    if not outcomes:
         return "The search never started."
-    last = findings[-1]
+    last = outcomes[-1]
     ending = f"Its last trial was {last.trial.ending or 'killed'}."
     cause = "" if last.attempt else last.trial.message or ending
-    held = [f.attempt.rate for f in findings if f.attempt and not f.limited_by]
+    held = [f.attempt.rate for f in outcomes if f.attempt and not f.limited_by]
     so_far = f" The highest rate to hold so far, unconfirmed, is {max(held):g}/s." if held else ""
     return f"The search did not finish.{so_far} {cause}".strip()
 
 
-def _listed(finding: TrialOutcome) -> CapacityTrial:
-    summary = finding.summary
+def _listed(outcome: TrialOutcome) -> CapacityTrial:
+    summary = outcome.summary
     names = [*_SHOWN, *(slo.metric for slo in summary.slos), "cache_hit_rate", "repeat_rate"]
     return CapacityTrial(
-        rate=finding.trial.rate or 0,
-        held=finding.attempt is not None and not finding.limited_by,
-        confirming=finding.trial.confirming,
-        limited_by=finding.limited_by if finding.attempt else ["it was cut short"],
+        rate=outcome.trial.rate or 0,
+        held=outcome.attempt is not None and not outcome.limited_by,
+        confirming=outcome.trial.confirming,
+        limited_by=outcome.limited_by if outcome.attempt else ["it was cut short"],
         metrics={name: summary.metrics.get(name) for name in names},
     )
 

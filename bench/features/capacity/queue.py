@@ -35,7 +35,7 @@ def queue_growth(due: Values, end: Values) -> float | None:
 
 
 def _slower(late: Values, early: Values) -> bool:
-    """Mann and Whitney's test at 1%, for services whose replies vary widely anyway."""
+    """The Mann-Whitney U test at 1%, for services whose replies vary widely anyway."""
     pairs = len(late) * len(early)
     wins = int(np.searchsorted(np.sort(early), late).sum())
     return wins - pairs / 2 > 2.3 * math.sqrt(pairs * (len(late) + len(early) + 1) / 12)

@@ -1,7 +1,7 @@
 """What `compare` found: for the terminal, as Markdown and as a page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from bench.features.compare.result import (
     Comparison,
@@ -11,12 +11,23 @@ from bench.features.compare.result import (
 )
 from bench.metrics.registry import define
 from bench.report import markdown
-from bench.report.failures import ListedReply, Listing, listing, shown_text
+from bench.report.failures import listing, shown_text
 from bench.report.format import DASH, counted, difference, percent, quantity
 from bench.report.html import fill
-from bench.report.layout import blocks, grid, paragraph, tagged, text_columns
-from bench.report.messages import Line, notice_lines
-from bench.report.model import Cell, Column, Row, Table, Tone
+from bench.report.layout import blocks, paragraph, tagged, text_table
+from bench.report.messages import notice_lines
+from bench.report.model import (
+    Cell,
+    Column,
+    IntervalBar,
+    ListedReply,
+    Listing,
+    Remark,
+    Row,
+    Table,
+    Tone,
+    Topic,
+)
 from bench.report.names import setting_text
 from bench.text.escape import one_line
 
@@ -25,29 +36,10 @@ MOST_PAIRS = 100
 FLIP_BYTES = 3_000_000
 
 
-@dataclass(frozen=True)
-class IntervalBar:
-    """A difference as percentages of its own scale, on which no change is 50."""
-
-    middle: float
-    low: float
-    high: float
-    tolerance: float | None
-
-
 def render_comparison(comparison: Comparison) -> str:
     def pair_text(pair: ConfigurationPair) -> str:
-        table = _changes(pair, brief=True)
-        return blocks(
-            "\n".join(
-                [
-                    paragraph(_title(pair)),
-                    grid([], text_columns(table)),
-                    *map(paragraph, table.notes),
-                ]
-            ),
-            tagged(_remarks(pair) + _flips(pair)),
-        )
+        table = replace(_changes(pair, brief=True), title=_title(pair))
+        return blocks(text_table(table), tagged(_remarks(pair) + _flips(pair)))
 
     return blocks(
         *map(pair_text, comparison.pairs),
@@ -58,22 +50,12 @@ def render_comparison(comparison: Comparison) -> str:
 
 def comparison_files(comparison: Comparison) -> dict[str, str]:
     pairs = sorted(comparison.pairs, key=lambda pair: pair.verdict == "pass")[:MOST_PAIRS]
-    page = fill(
-        "compare.html",
-        comparison=comparison,
-        warnings=notice_lines(comparison.warnings),
-        pairs=[
-            {
-                "title": _title(pair),
-                "verdict": pair.verdict,
-                "table": _changes(pair),
-                "interval_bars": [_interval_bar(name, change) for name, change in _ordered(pair)],
-                "remarks": _remarks(pair),
-                "flipped": _flipped(pair.flipped, FLIP_BYTES // len(pairs)),
-            }
-            for pair in pairs
-        ],
-    )
+    topics = [Topic("Warnings", remarks=notice_lines(comparison.warnings))]
+    for pair in pairs:
+        flipped = [_flipped(pair.flipped, FLIP_BYTES // len(pairs))] if pair.flipped else []
+        topics.append(Topic(_title(pair), "", _remarks(pair), [_changes(pair)], listings=flipped))
+    facts = {"Base": comparison.base, "New": comparison.new}
+    page = fill("comparison", comparison.verdict, comparison.reason, facts, topics)
     subject = f"{comparison.new} against {comparison.base}"
     text = markdown.within_limit(
         markdown.heading(comparison.verdict, subject, comparison.reason),
@@ -126,6 +108,7 @@ def _changes(pair: ConfigurationPair, *, brief: bool = False) -> Table:
                 "" if change.tolerance is None else difference(name, change.tolerance).lstrip("+")
             ),
             Cell("REGRESSION", tone="bad") if change.regression else verdict,
+            Cell("", bar=_interval_bar(name, change)),
         )
         rows.append(Row(None, cells))
         if change.note:
@@ -140,7 +123,7 @@ def _changes(pair: ConfigurationPair, *, brief: bool = False) -> Table:
     figures = map(Column, ["base", "new", "difference", "interval", "tolerance"])
     return Table(
         "",
-        [Column("metric", words=True), *figures, Column("change", words=True)],
+        [Column("metric", words=True), *figures, Column("change", words=True), Column("")],
         rows,
         [
             one_line(
@@ -174,17 +157,17 @@ def _interval_bar(name: str, change: MetricChange) -> IntervalBar | None:
     )
 
 
-def _remarks(pair: ConfigurationPair) -> list[Line]:
+def _remarks(pair: ConfigurationPair) -> list[Remark]:
     settings = [
-        Line("setting", "", one_line(f"{s.key}: {setting_text(s.base)} -> {setting_text(s.new)}"))
+        Remark("setting", "", one_line(f"{s.key}: {setting_text(s.base)} -> {setting_text(s.new)}"))
         for s in pair.settings
     ]
     return settings + notice_lines(pair.warnings)
 
 
-def _flips(pair: ConfigurationPair) -> list[Line]:
+def _flips(pair: ConfigurationPair) -> list[Remark]:
     lines = [
-        Line(
+        Remark(
             q.change,
             "good" if q.change == "better" else "bad",
             f'{one_line(q.query, 100)} Was "{one_line(q.base_answer, 60)}",'
@@ -195,7 +178,7 @@ def _flips(pair: ConfigurationPair) -> list[Line]:
     if pair.flipped[MOST_FLIPS:]:
         worse = sum(q.change == "worse" for q in pair.flipped)
         text = f"{worse:,} questions got worse and {len(pair.flipped) - worse:,} better, in all."
-        lines.append(Line("flipped", "", text))
+        lines.append(Remark("flipped", "", text))
     return lines
 
 
@@ -212,4 +195,4 @@ def _flipped(questions: Sequence[FlippedQuestion], budget: int) -> Listing:
         )
         for q in questions
     )
-    return listing("Questions that flipped", entries, len(questions), budget)
+    return listing("Questions that flipped", entries, len(questions), budget, "compare --json")

@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping
 
 from bench.metrics.registry import is_quality
-from bench.report.charts import geometry
-from bench.report.charts.geometry import (
+from bench.report import geometry
+from bench.report.format import quantity, span, unit_of
+from bench.report.geometry import (
     Axis,
     Bar,
     Chart,
@@ -16,7 +17,6 @@ from bench.report.charts.geometry import (
     stacked,
     style,
 )
-from bench.report.format import quantity, span, unit_of
 from bench.report.names import labels, metric_title, setting_headings, setting_text
 from bench.report.tables import Numbered, by_number, names_like, time_by_stage
 from bench.results.recommend import pareto_front

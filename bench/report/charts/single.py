@@ -1,17 +1,15 @@
-"""The charts of a single configuration: its timeline, risk-coverage and capacity search."""
+"""The charts of a single configuration: its timeline, stages of load and risk-coverage."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from bench.report.charts import geometry
-from bench.report.charts.across import slo_limits
-from bench.report.charts.geometry import Chart, Point, Series, panel, stacked
-from bench.report.format import number, percent, quantity, threshold
+from bench.report import geometry
+from bench.report.format import percent, quantity, threshold
+from bench.report.geometry import Chart, Point, Series, panel, stacked
 from bench.report.messages import risk_sentence
 from bench.report.names import metric_title
 from bench.store.summary import (
-    CapacityResult,
     ConfigurationSummary,
     RiskCoverage,
     RiskPoint,
@@ -110,43 +108,3 @@ def risk_coverage(curve: RiskCoverage | None) -> list[Chart]:
     x_axis = geometry.axis("coverage", "coverage", [0, points[-1].coverage])
     drawn = panel(x_axis, "hallucination_rate", "share of answers", series, limits)
     return stacked("Risk against coverage", risk_sentence(curve), [drawn])
-
-
-def capacity_search(
-    result: CapacityResult, c: ConfigurationSummary | None, who: str
-) -> list[Chart]:
-    if not result.trials:
-        return []
-    limiting = [slo.metric for slo in c.slos if slo.slo in result.limited_by] if c else []
-    x_axis = geometry.axis("qps", "offered requests a second", [t.rate for t in result.trials])
-
-    def series(metric: str, held: bool) -> Series:
-        points = [
-            Point(
-                trial.rate,
-                trial.metrics.get(metric),
-                mark="cross" if not held else "ring" if trial.confirming else "dot",
-                tip=f"trial {order} at {number(trial.rate)}/s: "
-                + "; ".join([quantity(metric, trial.metrics.get(metric)), *trial.limited_by]),
-            )
-            for order, trial in enumerate(result.trials, 1)
-            if trial.held == held
-        ]
-        name, tone = ("held", "good") if held else ("not held", "bad")
-        return Series(name, tone, points, joined=False)
-
-    found = (result.qps, f"{number(result.qps)}/s") if result.qps else None
-    panels = [
-        panel(
-            x_axis,
-            metric,
-            metric_title(metric),
-            [series(metric, True), series(metric, False)],
-            slo_limits({0: c} if c else {}, metric),
-            found,
-        )
-        for metric in dict.fromkeys([*limiting[:2], "latency_ms.p95", "qps"])
-    ]
-    return stacked(
-        f"Capacity search{who}", f"A ring is a longer trial that held. {result.reason}", panels
-    )

@@ -34,7 +34,7 @@ def scenario(simulated_run):
 
 
 @pytest.fixture
-def finding(simulated_run):
+def outcome(simulated_run):
     def judge(
         step, ms=STEADY, *, saturated=False, unsent=0, failed=False, good=None, earlier=(), **ending
     ):
@@ -57,11 +57,11 @@ def finding(simulated_run):
     return judge
 
 
-def search(scenario, finding_at):
-    findings = []
-    while isinstance(step := search_step(scenario, findings), SearchStep):
-        findings.append(finding_at(step))
-    return conclude("a", scenario, findings)[0]
+def search(scenario, outcome_at):
+    outcomes = []
+    while isinstance(step := search_step(scenario, outcomes), SearchStep):
+        outcomes.append(outcome_at(step))
+    return conclude("a", scenario, outcomes)[0]
 
 
 @pytest.mark.parametrize(
@@ -77,34 +77,34 @@ def search(scenario, finding_at):
         ({"ending": "aborted", "message": "abort_if 'x'"}, "abort_if 'x'"),
     ],
 )
-def test_the_service_is_not_blamed_for_the_generator(finding, how, blamed):
-    assert finding(SearchStep(20), **how).limited_by == [blamed]
+def test_the_service_is_not_blamed_for_the_generator(outcome, how, blamed):
+    assert outcome(SearchStep(20), **how).limited_by == [blamed]
 
 
-def test_a_generator_that_gave_out_leaves_only_a_lower_bound(scenario, finding):
-    result = search(scenario, lambda step: finding(step, saturated=step.rate > 40))
+def test_a_generator_that_gave_out_leaves_only_a_lower_bound(scenario, outcome):
+    result = search(scenario, lambda step: outcome(step, saturated=step.rate > 40))
     assert (result.outcome, result.qps, result.limited_by) == ("generator_gave_out", 40, [])
     assert "at least 40" in result.reason
     assert verdict_on([result], "all")[0] == "invalid"
 
 
-def test_a_growing_queue_names_the_limit_that_it_will_break(scenario, finding):
-    result = search(scenario, lambda step: finding(step, GROWING if step.rate > 40 else STEADY))
+def test_a_growing_queue_names_the_limit_that_it_will_break(scenario, outcome):
+    result = search(scenario, lambda step: outcome(step, GROWING if step.rate > 40 else STEADY))
     assert (result.outcome, result.limited_by) == ("found", ["slow"])
     assert QUEUE in result.reason
 
 
-def test_a_floor_that_was_met_and_then_lost_is_the_limit(scenario, finding):
-    findings = []
-    while isinstance(step := search_step(scenario, findings), SearchStep):
-        findings.append(finding(step, good=step.rate if step.rate <= 50 else 3, earlier=findings))
-    result = conclude("a", scenario, findings)[0]
+def test_a_floor_that_was_met_and_then_lost_is_the_limit(scenario, outcome):
+    outcomes = []
+    while isinstance(step := search_step(scenario, outcomes), SearchStep):
+        outcomes.append(outcome(step, good=step.rate if step.rate <= 50 else 3, earlier=outcomes))
+    result = conclude("a", scenario, outcomes)[0]
     assert (result.outcome, result.limited_by) == ("found", ["good_qps >= 30"])
     assert 47 <= result.qps <= 50
 
 
-def test_a_service_that_never_answers_was_not_measured(scenario, finding):
-    result = search(scenario, lambda step: finding(step, failed=True))
+def test_a_service_that_never_answers_was_not_measured(scenario, outcome):
+    result = search(scenario, lambda step: outcome(step, failed=True))
     assert verdict_on([result], "all") == ("invalid", "No request succeeded at any rate.")
 
 
