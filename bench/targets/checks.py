@@ -77,7 +77,8 @@ def _check_keys(target: TargetSettings) -> None:
             raise BadSetting(f"target.{key}", f"would change nothing. Give it {wanted}.")
         _check_headers(f"target.{key}.headers", overlay.headers)
     _check_headers("target.headers", target.headers)
-    tls_context(target.tls)
+    if target.tls:
+        tls_context(target.tls, "target")
 
 
 def _check_headers(key: str, headers: dict[str, str]) -> None:

@@ -1,8 +1,9 @@
-"""From a question to the bytes of an HTTP request."""
+"""From a question to an HTTP request."""
 
 import re
 from base64 import b64encode
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -40,17 +41,8 @@ class Request(Struct, frozen=True):
     headers: dict[str, str]
     body: bytes
 
-    def encode(self, proxy: URL | None = None) -> bytes:
-        resource, headers = self.url.raw_path_qs, self.headers
-        if proxy and self.url.scheme == "http":  # HTTPS goes through a tunnel instead
-            resource = f"http://{self.url.host_port_subcomponent}{resource}"
-            if proxy.user:
-                headers = headers | {"Proxy-Authorization": _basic(proxy)}
-        lines = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
-        return f"{self.method} {resource} HTTP/1.1\r\n{lines}\r\n".encode() + self.body
 
-
-class Template(Struct, frozen=True):
+class Template(Struct, frozen=True, dict=True):
     """A request whose `{{names}}` are still to be filled."""
 
     method: str
@@ -61,12 +53,17 @@ class Template(Struct, frozen=True):
     def names(self) -> set[str]:
         return set(names_in([self.url, self.headers, self.body]))
 
+    @cached_property
+    def repeatable(self) -> bool:
+        """Whether the same question always gives the same request."""
+        return "uuid" not in self.names()
+
     def render(self, values: Mapping[str, Any]) -> Request:
         url = URL(fill_url(self.url, values))
         headers = merge_headers(
             {"Host": url.host_port_subcomponent or ""},
             _HEADERS,
-            {"Authorization": _basic(url)} if url.user or url.password else {},
+            {"Authorization": basic_auth(url)} if url.user or url.password else {},
             # A question's line break must not start a header of its own.
             {
                 name: CONTROL.sub(" ", fill_text(text, values))
@@ -191,5 +188,5 @@ def _pairs(fields: dict[str, Any]) -> list[tuple[str, str]]:
     return [(name, to_json(value)) for name, value in fields.items()]
 
 
-def _basic(url: URL) -> str:
+def basic_auth(url: URL) -> str:
     return "Basic " + b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()

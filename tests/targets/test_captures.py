@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.store.reply import now
 from bench.targets.http.calls import send_call
 from bench.targets.http.connection import HttpConnection
 from bench.targets.parse.reader import ReplyReader
@@ -146,10 +147,10 @@ class Sink(asyncio.Transport):
 
 def replay(spec, stream, *reads):
     """Hands reads straight to a connection, as no socket can be made to cut where it is told."""
-    connection = HttpConnection(asyncio.get_running_loop(), set())
-    connection.transport = Sink()
+    connection = HttpConnection(60, set())
+    connection.connection_made(Sink())
     reader = ReplyReader(spec, stream, 0.0)
-    outcome = connection.send(b"", reader, linger=60)
+    outcome = connection.send(b"", reader, now(), linger=60)
     for data in filter(None, reads):
         connection.data_received(data)
     connection.connection_lost(None)

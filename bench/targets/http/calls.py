@@ -10,7 +10,6 @@ from bench.errors import TargetUnavailable
 from bench.scenario.schema import Configuration
 from bench.scenario.target import Call
 from bench.targets.errors import error_message, redactor
-from bench.targets.http.network import proxy_for, tls_context
 from bench.targets.http.pool import ConnectionPool
 from bench.targets.request import Template, merge_headers, parsed_body, split_url
 from bench.targets.service import service_of, with_defaults
@@ -49,12 +48,10 @@ async def send_call(configuration: Configuration, call: Call) -> Any:
     if look_up and "collection_id" in names_in([call.url, call.headers, call.body]):
         values["collection_id"] = await look_up(configuration)
     request = _template(configuration, call, values).render(values)
-    proxy, response = proxy_for(request.url, target.proxy), _Response()
-    pool = ConnectionPool(request.url, tls_context(target.tls), proxy)
+    response = _Response()
+    pool = ConnectionPool(request.url, target, call.timeout or target.timeout)
     try:
-        _, fault = await pool.exchange(
-            request.encode(proxy), response, call.timeout or target.timeout
-        )
+        _, fault = await pool.send(request, response)
     finally:
         await pool.close()
     try:

@@ -24,7 +24,9 @@ def check_request(scenario: Scenario) -> None:
         origin = split_url(target.url)[0]
         if set(names_in(origin)) - builder.settings.keys():
             raise BadSetting("target.url", "its host must be the same for every question.")
-        proxy_for(http_url(fill_url(origin, builder.settings), "target.url"), target.proxy)
+        proxy_for(
+            http_url(fill_url(origin, builder.settings), "target.url"), target.proxy, "target"
+        )
     body = template.body if isinstance(template.body, dict) else {}
     for name in service_of(target.kind).needs:
         if not body.get(name):

@@ -1,233 +1,256 @@
-"""Reads responses off one connection. The only file that leans on aiohttp's internals."""
+"""One HTTP/1.1 connection: writes a request, and stamps and parses its response."""
 
 import asyncio
 import zlib
-from functools import partial
 from itertools import cycle
-from typing import Any, Protocol, cast
+from typing import cast
 
-import aiohttp
-from aiohttp.client_proto import ResponseHandler
-from aiohttp.http import HttpProcessingError, HttpResponseParser
-from multidict import CIMultiDictProxy
+import httptools
+from multidict import CIMultiDict, CIMultiDictProxy
 
 from bench.store.reply import now
 from bench.targets.errors import RequestError
+from bench.targets.http.transport import MAX_REPLY, TOO_LARGE, Outcome, Receiver
 
-MAX_REPLY = 32 << 20  # bytes, after decompression
-MAX_HEADER = 64 << 10  # bytes in one header
+MAX_HEADERS = 256 << 10  # bytes in all of a response's headers
 
 # How a chunk that holds a whole event ends, and how no chunked body does.
 _MID_STREAM = (b"\n\n\r\n", b"}\n\r\n")
 _BATCHES = cycle(range(12, 20))  # varied, so that streams in step do not all parse at once
-_TOO_LARGE: RequestError = ("too_large", f"the reply is over {MAX_REPLY >> 20} MiB")
-
-Outcome = tuple[float, RequestError | None]  # when the response ended, and what cut it off
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
-class Receiver(Protocol):
-    def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None: ...
+class HttpConnection(asyncio.Protocol):
+    """Stamps each read in the loop's own callback, so a task wakes only at the response's end.
 
-    def feed(self, stamp: float, data: bytes) -> bool:
-        """Takes part of the body. Returns True once it expects no more."""
-
-
-def install(connector: aiohttp.BaseConnector, behind: set["HttpConnection"]) -> None:
-    """Gives each new connection a HttpConnection. `behind` will hold those with reads to parse."""
-    connector._factory = cast(Any, partial(HttpConnection, asyncio.get_running_loop(), behind))
-
-
-class HttpConnection(ResponseHandler):
-    """Stamps each read in the loop's own callback; a task wakes only at the end.
-
-    A stream's reads are parsed a few at a time, which costs far less than one by one because the
+    A stream's reads are parsed a few at a time. That costs far less than one by one, because the
     processor's caches stay warm, yet never holds up other streams' stamps for long.
-    Until its first request it is aiohttp's own handler, which is what a proxy tunnel needs.
     """
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, behind: set["HttpConnection"]) -> None:
-        super().__init__(loop)
+    def __init__(self, timeout: float, unparsed: set["HttpConnection"]) -> None:
+        """It is a member of `unparsed` while it has a `backlog`."""
         self.backlog: list[tuple[float, bytes]] = []
-        self._behind = behind
-        self._batch = next(_BATCHES)
-        self._may_wait = 0
-        self.chunked = False  # whether the latest response was
+        self.closed_at: float | None = None
+        # Of the latest response:
         self.ended = 0.0
-        self._uses = 0
-        self._receiver: Receiver | None = None
-        self._http: Any = None
-        self._body: Any = None
+        self.chunked = False
+        self.left_open: bool | None = None  # whether its body outlived its stream's end mark
 
-    def send(self, message: bytes, receiver: Receiver, linger: float) -> "asyncio.Future[Outcome]":
-        if self._http is None:
-            self._http = HttpResponseParser(
-                self,
-                self._loop,
-                MAX_REPLY,
-                max_field_size=MAX_HEADER,
-                read_until_eof=True,
-                auto_decompress=False,
-            )
-        self._uses += 1
+        self._loop = asyncio.get_running_loop()
+        self._timeout = timeout
+        self._unparsed = unparsed
+        self._batch = next(_BATCHES)
+        self._may_defer = 0  # how many more reads may join the backlog
+        self._requests = 0
+        self._greeting = b""  # what the server said before it was asked anything
+        self._receiver: Receiver | None = None
+        self._deadline_timer: asyncio.TimerHandle | None = None
+        self._linger_timer: asyncio.TimerHandle | None = None
+        self._pieces: list[bytes] = []
+        self.on_body = self._pieces.append
+
+    def send(
+        self, message: bytes, receiver: Receiver, start: float, linger: float
+    ) -> "asyncio.Future[Outcome]":
+        """The timeout runs from `start`. The body may stay open `linger` s after its end mark."""
+        self._requests += 1
         self._receiver, self._linger = receiver, linger
-        self._room, self._heard, self._inflater = MAX_REPLY, False, cast(Any, None)
-        self.linger_timer: asyncio.TimerHandle | None = None
-        self.lingered = self.chunked = False
-        outcome = self._outcome = cast("asyncio.Future[Outcome]", self._loop.create_future())
-        if self._tail:  # the server spoke first, as one that is turning clients away does
-            self._should_close = True
-            self.data_received(self._tail)
-        if self.transport is not None and not self.transport.is_closing():
-            self.transport.write(message)
+        self._deadline = start + self._timeout
+        self._status = self._body_bytes = self._other_bytes = 0
+        self._heard = self._begun = self._complete = self.chunked = False
+        self._inflater: zlib._Decompress | None = None
+        self.left_open = None
+        self._outcome: asyncio.Future[Outcome] = self._loop.create_future()
+        if self._greeting:  # as from a server that is turning clients away
+            self._parse(now(), self._greeting)
+            self.close()
+        if self.is_open():
+            self._transport.write(message)
+            if self._deadline_timer is None:
+                self._check_deadline()
         else:
             self._lost(None)
-        return outcome
+        return self._outcome
 
-    def data_received(self, data: bytes) -> None:
-        stamp = now()
-        if self._may_wait and data.endswith(_MID_STREAM):
-            self._may_wait -= 1
-            self.backlog.append((stamp, data))
-            self._behind.add(self)
-        elif self._receiver is not None:
-            if self.backlog:
-                self.catch_up()
-            self._parse(stamp, data)
-            streaming = self.chunked and self._receiver and self._inflater is None
-            self._may_wait = self._batch if streaming and self._linger else 0
-        elif self._uses:
-            self.abort()  # nothing was asked, so this can only be a goodbye
-        else:
-            super().data_received(data)
+    def is_open(self) -> bool:
+        return self.closed_at is None and not self._transport.is_closing()
 
-    def catch_up(self) -> None:
-        self._behind.discard(self)
-        backlog, self.backlog = self.backlog, []
-        for stamp, data in backlog:
-            self._parse(stamp, data)
-
-    def _parse(self, stamp: float, data: bytes) -> None:
-        if (receiver := self._receiver) is None:
-            return
-        self._heard = True
-        try:
-            if heads := self._http.feed_data(data)[0]:
-                self._begin(receiver, heads)
-            if (body := self._body) is not None:
-                if chunks := body._buffer:
-                    data = chunks.pop() if len(chunks) == 1 else b"".join(chunks)
-                    chunks.clear()
-                    self._pass_on(receiver, stamp, data)
-                if body.is_eof():
-                    self._complete(stamp)
-        except HttpProcessingError as error:
-            self._end(stamp, ("malformed", f"not valid HTTP: {error.message}"))
-        except zlib.error as error:
-            self._end(stamp, ("malformed", f"cannot decompress the reply: {error}"))
-
-    def _begin(self, receiver: Receiver, heads: list[Any]) -> None:
-        for head, body in heads:
-            if self._body is not None:  # a second response to one request
-                self._should_close = True
-            elif head.code >= 200 or head.code == 101:
-                self._should_close |= head.should_close or head.code == 101
-                self._body = body if body is not aiohttp.EMPTY_PAYLOAD else _NO_BODY
-                self.chunked = head.chunked
-                receiver.begin(head.code, head.headers)
-                if head.compression in ("gzip", "deflate"):
-                    self._inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-                elif head.compression:
-                    raise zlib.error(f"it is {head.compression}; accept only gzip or deflate")
-
-    def _pass_on(self, receiver: Receiver, stamp: float, data: bytes) -> None:
-        if self._inflater is not None:
-            data = self._inflate(data)
-        self._room -= len(data)
-        if self._room < 0:
-            self._end(stamp, _TOO_LARGE)
-        elif receiver.feed(stamp, data) and not self.linger_timer and not self._body.is_eof():
-            self.linger_timer = self._loop.call_later(self._linger, self._hang_up)
-
-    def _inflate(self, data: bytes) -> bytes:
-        plain = bytearray()
-        while data and len(plain) <= self._room:
-            if self._inflater.eof:  # some servers compress each event on its own
-                self._inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-            plain += self._inflater.decompress(data, self._room + 1 - len(plain))
-            data = self._inflater.unused_data
-        return bytes(plain)
-
-    def _complete(self, stamp: float) -> None:
-        cut = self._inflater is not None and not self._inflater.eof and self._room < MAX_REPLY
-        self._end(stamp, ("truncated", "the compressed reply stops partway") if cut else None)
-
-    def _hang_up(self) -> None:
-        self.lingered = self._should_close = True
-        self._end(now(), None)
-        self.abort()
-
-    def time_out(self, timeout: float) -> None:
-        self.catch_up()
-        if self.linger_timer:  # its end mark came in time
-            return self._hang_up()
-        stage = "the reply did not end" if self._heard else "no reply"
-        return self._end(now(), ("timeout", f"{stage} within {timeout:g} s"))
+    def close(self) -> None:
+        self.closed_at = self.closed_at or now()
+        self._transport.abort()
 
     def abandon(self) -> None:
         self._end(now(), ("disconnected", "the request was cancelled"))
 
-    def connection_lost(self, exc: BaseException | None) -> None:
-        self._lost(exc)
-        self._http = None  # it points back here, and the collector is off under load
-        super().connection_lost(exc)
+    def parse_backlog(self) -> None:
+        self._unparsed.discard(self)
+        backlog, self.backlog = self.backlog, []
+        for stamp, data in backlog:
+            self._parse(stamp, data)
 
-    def _lost(self, error: BaseException | None) -> None:
-        self.catch_up()
-        if self._receiver is None:
-            return None
-        stamp, how = now(), f" ({error})" if error else ""
-        self._should_close = True
-        if self._body is not None:
-            try:
-                self._http.feed_eof()
-            except HttpProcessingError:
-                pass
+    # Called by the event loop.
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._parser = httptools.HttpResponseParser(self)
+        # Browsers and curl take these too.
+        self._parser.set_dangerous_leniencies(
+            lenient_headers=True,
+            lenient_optional_cr_before_lf=True,
+            lenient_spaces_after_chunk_size=True,
+        )
+
+    def data_received(self, data: bytes) -> None:
+        stamp = now()
+        if self._may_defer and data.endswith(_MID_STREAM):
+            self._may_defer -= 1
+            self.backlog.append((stamp, data))
+            self._unparsed.add(self)
+        elif self._receiver is not None:
+            if self.backlog:
+                self.parse_backlog()
+            self._parse(stamp, data)
+            streaming = self.chunked and self._receiver and self._inflater is None
+            self._may_defer = self._batch if streaming and self._linger else 0
+        elif self._requests:
+            self.close()  # nothing was asked, so the server can only be saying that it closes
+        else:
+            self._greeting += data
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed_at = self.closed_at or now()
+        self._lost(exc)
+        if self._deadline_timer:
+            self._deadline_timer.cancel()
+        # It refers to this connection, and the garbage collector is off under load.
+        self._parser = httptools.HttpResponseParser(None)
+
+    # Called by the parser, as is `on_body`. They only take notes: it would hide their exceptions.
+
+    def on_message_begin(self) -> None:
+        if self._complete:
+            raise ValueError("a second response to one request")
+        self._fields: list[tuple[str, str]] = []
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._fields.append((name.decode("latin-1"), value.decode("utf-8", "replace").rstrip()))
+
+    def on_headers_complete(self) -> None:
+        status = self._parser.get_status_code()
+        if status >= 200 or status == 101:  # the others are interim
+            self._status, self._headers = status, CIMultiDictProxy(CIMultiDict(self._fields))
+            self._keep_alive = status != 101 and self._parser.should_keep_alive()
+
+    def on_message_complete(self) -> None:
+        self._complete = self._status != 0
+
+    def _parse(self, stamp: float, data: bytes) -> None:
+        if (receiver := self._receiver) is None:
+            return
+        fault: RequestError | None = None
+        try:
+            self._parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            self._keep_alive = False
+            if not self._complete:
+                fault = ("malformed", f"not valid HTTP: {error}: {data[:40]!r}")
+        self._heard = True
+        try:
+            if self._status and not self._begun:
+                self._begin(receiver)
+            if self._pieces:
+                self._pass_on(receiver, stamp)
             else:
-                if error is None:  # this body had no length, so the close is its end
-                    return self._complete(stamp)
-            return self._end(stamp, ("truncated", f"the connection closed mid-reply{how}"))
-        if self._uses > 1 and not self._heard:
-            return self._end(stamp, ("stale_connection", f"a kept-alive connection closed{how}"))
-        return self._end(stamp, ("disconnected", f"the connection closed with no reply{how}"))
+                self._other_bytes += len(data)
+                if self._other_bytes > MAX_HEADERS:
+                    fault = ("malformed", f"the headers are over {MAX_HEADERS >> 10} KiB")
+        except zlib.error as error:
+            fault = ("malformed", f"cannot decompress the reply: {error}")
+        if fault or self._complete:
+            self._end(stamp, fault or self._cut_compression())
+
+    def _begin(self, receiver: Receiver) -> None:
+        headers, self._begun = self._headers, True
+        self.chunked = "chunked" in headers.get("Transfer-Encoding", "").lower()
+        receiver.begin(self._status, headers)
+        encoding = headers.get("Content-Encoding", "").lower()
+        if encoding in ("gzip", "deflate"):
+            self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+        elif encoding in ("br", "zstd"):
+            raise zlib.error(f"it is {encoding}; accept only gzip or deflate")
+
+    def _pass_on(self, receiver: Receiver, stamp: float) -> None:
+        data = b"".join(self._pieces)
+        self._pieces.clear()
+        if self._inflater is not None:
+            data = self._inflate(data, self._inflater)
+        self._body_bytes += len(data)
+        self._other_bytes = 0
+        if self._body_bytes > MAX_REPLY:
+            self._end(stamp, TOO_LARGE)
+        elif receiver.feed(stamp, data) and not self._complete and not self._linger_timer:
+            self.left_open = False
+            self._linger_timer = self._loop.call_later(self._linger, self._stop_lingering)
+
+    def _inflate(self, data: bytes, inflater: "zlib._Decompress") -> bytes:
+        """Stops one byte past the limit on a reply's size."""
+        plain, room = bytearray(), MAX_REPLY - self._body_bytes
+        while data and len(plain) <= room:
+            if inflater.eof:  # some servers compress each event on its own
+                inflater = self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+            plain += inflater.decompress(data, room + 1 - len(plain))
+            data = inflater.unused_data
+        return bytes(plain)
+
+    def _cut_compression(self) -> RequestError | None:
+        if self._inflater is not None and self._body_bytes and not self._inflater.eof:
+            return "truncated", "the compressed reply stops partway"
+        return None
+
+    def _stop_lingering(self) -> None:
+        self.left_open, self._keep_alive = True, False
+        self._end(now(), None)
+
+    def _check_deadline(self) -> None:
+        """One timer serves request after request, as a timer for each is slow to make."""
+        self._deadline_timer = None
+        if self._receiver is None:
+            return
+        if (left := self._deadline - now()) > 0:
+            self._deadline_timer = self._loop.call_later(left + 0.001, self._check_deadline)
+            return
+        self.parse_backlog()
+        if self._linger_timer:  # its end mark came in time
+            self._stop_lingering()
+        else:
+            stage = "the reply did not end" if self._heard else "no reply"
+            self._end(now(), ("timeout", f"{stage} within {self._timeout:g} s"))
+
+    def _lost(self, error: Exception | None) -> None:
+        self.parse_backlog()
+        if self._receiver is None:
+            return
+        how = f" ({error})" if error else ""
+        fault: RequestError | None
+        if self._status and not (error or self.chunked or "Content-Length" in self._headers):
+            fault = self._cut_compression()  # a body with no length ends at the close
+        elif self._status:
+            fault = ("truncated", f"the connection closed mid-reply{how}")
+        elif self._requests > 1 and not self._heard:
+            fault = ("stale_connection", f"a kept-alive connection closed{how}")
+        else:
+            fault = ("disconnected", f"the connection closed with no reply{how}")
+        self._end(now(), fault)
 
     def _end(self, stamp: float, fault: RequestError | None) -> None:
         if self._receiver is None:
             return
-        self._receiver = self._body = None
-        self._may_wait, self.ended = 0, stamp
-        self.kept_alive = not (fault or self._should_close)
-        if self.linger_timer:
-            self.linger_timer.cancel()
-        if fault:
-            self._should_close = True
-            self.abort()
+        self._receiver = None
+        self._may_defer, self.ended = 0, stamp
+        if self._linger_timer:
+            self._linger_timer.cancel()
+            self._linger_timer = None
+        if fault or not self._keep_alive:
+            self.close()
         if not self._outcome.done():
             self._outcome.set_result((stamp, fault))
-
-    # Each chunk is taken as it comes, so there is never a backlog to pause for.
-
-    def pause_reading(self) -> None:
-        pass
-
-    def resume_reading(self, resume_parser: bool = True) -> None:
-        pass
-
-
-class _NoBody:
-    _buffer = ()
-
-    def is_eof(self) -> bool:
-        return True
-
-
-_NO_BODY = _NoBody()

@@ -1,26 +1,33 @@
-"""How a target is reached: its TLS settings and its proxy."""
+"""A scenario's `tls`, `proxy` and URLs, checked and ready to use."""
 
 import ssl
 
 from yarl import URL
 
 from bench.errors import BadSetting
-from bench.scenario.target import Tls
+from bench.scenario.target import Network, Tls
 
 
-def tls_context(tls: Tls | None) -> ssl.SSLContext | bool:
-    if tls is None:
-        return True  # aiohttp's own, which trusts the system's authorities
-    context = ssl.create_default_context()
+def check_network(url: str, network: Network, section: str) -> None:
+    """Raises BadSetting for an address, a proxy or a certificate that cannot be used."""
+    proxy_for(http_url(url, f"{section}.url"), network.proxy, section)
+    if network.tls:
+        tls_context(network.tls, section)
+
+
+def tls_context(tls: Tls | None, section: str) -> ssl.SSLContext:
+    """Trusts the system's authorities, and those in `tls.ca`."""
+    tls, context = tls or Tls(), ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
     if not tls.verify:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     if tls.key and not tls.cert:
-        raise BadSetting("target.tls.key", "needs `cert` beside it.")
-    key = "target.tls.ca"
+        raise BadSetting(f"{section}.tls.key", "needs `cert` beside it.")
+    key = f"{section}.tls.ca"
     try:
         if tls.ca:
             context.load_verify_locations(tls.ca)
-        key = "target.tls.cert"
+        key = f"{section}.tls.cert"
         if tls.cert:
             context.load_cert_chain(tls.cert, tls.key, password="")  # never prompt for one
     except OSError as error:
@@ -30,7 +37,7 @@ def tls_context(tls: Tls | None) -> ssl.SSLContext | bool:
     return context
 
 
-def proxy_for(url: URL, proxy: str | None) -> URL | None:
+def proxy_for(url: URL, proxy: str | None, section: str) -> URL | None:
     if proxy == "env":
         from urllib.request import getproxies, proxy_bypass
 
@@ -38,7 +45,7 @@ def proxy_for(url: URL, proxy: str | None) -> URL | None:
         proxy = None if bypassed else getproxies().get(url.scheme)
     if not proxy:
         return None
-    return http_url(proxy if "://" in proxy else f"http://{proxy}", "target.proxy")
+    return http_url(proxy if "://" in proxy else f"http://{proxy}", f"{section}.proxy")
 
 
 def http_url(text: str, key: str) -> URL:

@@ -1,48 +1,54 @@
 """One exchange in full, for showing to a person. It may hold secrets, and is never saved."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 from multidict import CIMultiDictProxy
 
 from bench.scenario.schema import Configuration
-from bench.store.reply import Reply, now
+from bench.store.reply import Reply
 from bench.targets.http.target import HttpTarget
-from bench.targets.parse.reader import ReplyReader
+from bench.targets.http.transport import Outcome, Receiver, Transport
+from bench.targets.request import Request
 from bench.targets.target import Question
 
 
 class Transcript(Struct, kw_only=True):
     """Its times are on the same clock as `reply.sent`."""
 
-    request: bytes  # exactly as it was sent
+    request: Request | None = None
     status: int | None = None
     headers: list[tuple[str, str]] = []
     chunks: list[tuple[float, bytes]] = []  # the body, as it was read
-    reply: Reply
+    reply: Reply = field(default_factory=Reply)
 
 
 async def transcribe(configuration: Configuration, question: Question) -> Transcript:
     """Asks an HTTP target once, along the same path as the load does."""
-    target = HttpTarget(configuration)
+    target, transcript = HttpTarget(configuration), Transcript()
+    target.transport = _RecordingTransport(target.transport, transcript)
     try:
-        message, trace_id = target.message(question)
-        transcript = Transcript(request=message, reply=Reply())
-        reader = _RecordingReader(target.spec, question.stream, now())
-        reader.transcript = transcript
-        outcome = await target.pool.exchange(message, reader, configuration.scenario.target.timeout)
+        transcript.reply = await target.ask(question)
     finally:
-        await target.pool.close()
-    transcript.reply = reader.finish(*outcome)
-    transcript.reply.trace_id = trace_id
+        await target.close()
     return transcript
 
 
-class _RecordingReader(ReplyReader):
-    transcript: Transcript
+class _RecordingTransport:
+    """Stands between a transport and its receiver, and notes all that passes."""
+
+    def __init__(self, transport: Transport, transcript: Transcript) -> None:
+        self._transport, self._transcript = transport, transcript
+
+    async def send(self, request: Request, receiver: Receiver) -> Outcome:
+        self._transcript.request, self._receiver = request, receiver
+        return await self._transport.send(request, self)
+
+    async def close(self) -> None:
+        await self._transport.close()
 
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
-        self.transcript.status, self.transcript.headers = status, list(headers.items())
-        super().begin(status, headers)
+        self._transcript.status, self._transcript.headers = status, list(headers.items())
+        self._receiver.begin(status, headers)
 
     def feed(self, stamp: float, data: bytes) -> bool:
-        self.transcript.chunks.append((stamp, data))
-        return super().feed(stamp, data)
+        self._transcript.chunks.append((stamp, data))
+        return self._receiver.feed(stamp, data)

@@ -19,7 +19,7 @@ from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSe
 from bench.store.reply import ErrorKind, Reply, now
 from bench.targets.errors import RequestError
 from bench.targets.http.calls import reset_cache
-from bench.targets.http.connection import MAX_REPLY
+from bench.targets.http.transport import MAX_REPLY, TOO_LARGE
 from bench.targets.kinds import openai
 from bench.targets.parse.builder import ReplyBuilder
 from bench.targets.parse.spec import ReplySpec
@@ -155,7 +155,7 @@ class _Output:
         size = len(piece) if isinstance(piece, str) else 1000
         self._room -= size + 100  # roughly the bytes that keeping it takes
         if self._room < 0:
-            self.fail("too_large", f"the reply is over {MAX_REPLY >> 20} MiB")
+            self.fail(*TOO_LARGE)
         elif self.wanted:
             self.pieces.append((now(), piece))
         return self.wanted and not self.fault

@@ -16,9 +16,9 @@ import trustme
 
 from bench.features.onboarding.probe.body import look_at
 from bench.targets.connect import connect
-from bench.targets.http.connection import MAX_REPLY
 from bench.targets.http.pool import WATCH
 from bench.targets.http.transcript import transcribe
+from bench.targets.http.transport import MAX_REPLY
 from bench.targets.target import Question
 
 OWN = {"kind": "http", "body": {"q": "{{query}}"}, "reply": {"answer": "answer"}}
@@ -115,13 +115,17 @@ async def test_an_idle_connection_that_the_server_closed_is_not_used(raw, config
         ([b"HTTP/1.1 204 No Content\r\n\r\n"], "no_answer", "no body"),
         ([b"SSH-2.0-OpenSSH\r\n"], "malformed", "not valid HTTP"),
         ([response()[:-3], None], "truncated", "closed"),
-        ([STREAM + b"zz\r\n"], "malformed", "not valid HTTP"),
+        ([STREAM.replace(b"event-stream", b"plain") + b"zz\r\n"], "malformed", "not valid HTTP"),
         ([response(b"plain", headers="Content-Encoding: gzip\r\n")], "malformed", "decompress"),
         ([response(b"?", headers="Content-Encoding: br\r\n")], "malformed", "br"),
         ([b"HTTP/1.1 103 Early Hints\r\n\r\n", 0.01, response()], None, ""),
         ([b'HTTP/1.0 200 OK\r\n\r\n{"answer": "Two"}', None], None, ""),
+        ([b'HTTP/1.1 200 OK\nContent-Length: 17\n\n{"answer": "Two"}'], None, ""),
+        ([response() + response(b'{"answer": "Three"}')], None, ""),
+        ([b"HTTP/1.1 200 OK\r\nCookie: " + b"x" * 600_000], "malformed", "headers are over"),
+        ([b"HTTP/1.1 101 OK\r\nConnection: upgrade\r\nUpgrade: h2c\r\n\r\n"], "http_status", "101"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 async def test_kinds_of_failure(raw, ask, script, error, words):
     server = await raw(script)
@@ -232,7 +236,7 @@ async def test_each_request_has_its_own_uuid_and_trace(raw, configure):
 
 
 async def test_prepared_requests_are_bounded(raw, configure, monkeypatch):
-    monkeypatch.setattr("bench.targets.http.target.MAX_PREPARED", 1000)
+    monkeypatch.setattr("bench.targets.http.target.MAX_PREPARED", 5000)
     server = await raw([response()])
     async with connect(configure(url=server.url, **OWN)) as target:
         for number in [*range(20), *range(20)]:
@@ -331,12 +335,30 @@ async def test_https_through_a_proxy_tunnel(secure, configure):
     assert b"Proxy-Authorization" not in b"".join(secure.requests)
 
 
+async def test_a_proxy_that_refuses_the_tunnel(raw, ask):
+    proxy = await raw([response(b"", "407 Proxy Authentication Required")])
+    reply = await ask(url="https://127.0.0.1:1/ask", proxy=proxy.url, **OWN)
+    assert reply.error == "connect"
+    assert "the proxy answered 407 Proxy Authentication Required" in reply.detail
+
+
+async def test_a_reused_connection_gives_each_request_its_whole_timeout(raw, configure):
+    server = await raw([response()], [3600])
+    async with connect(configure(url=server.url, timeout=0.3, **OWN)) as target:
+        await target.ask(Question("q"))
+        await asyncio.sleep(0.1)
+        reply = await target.ask(Question("q"))
+    assert reply.error == "timeout"
+    assert reply.end - reply.sent >= 0.3
+
+
 async def test_a_transcript_shows_one_exchange(raw, configure):
     server = await raw([STREAM, WORD, DONE + LAST], [response()])
     streamed = await transcribe(
         configure(kind="openai", url=server.url), Question("q", stream=True)
     )
-    assert (streamed.request, streamed.status) == (server.requests[0], 200)
+    assert server.requests[0].endswith(streamed.request.body)
+    assert streamed.status == 200
     body = look_at(streamed)
     assert [event["raw"][:6] for event in body.events] == ['{"choi', "[DONE]"]
     assert streamed.reply.first_text == body.stamps[0]

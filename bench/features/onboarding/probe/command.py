@@ -141,14 +141,12 @@ def _masked(reply: Reply, mask: Mask) -> Reply:
 
 
 def _describe(transcript: Transcript, body: Body, stream: bool, mask: Mask) -> Exchange:
-    head, _, content = transcript.request.decode(errors="replace").partition("\r\n\r\n")
-    first, *headers = head.split("\r\n")
-    request = [mask.sent(first), *(mask.header(*line.split(": ", 1)) for line in headers)]
-    exchange = Exchange(
-        streamed=stream,
-        reply=_masked(transcript.reply, mask),
-        request=[*request, "", mask.sent(content)] if content else request,
-    )
+    exchange = Exchange(streamed=stream, reply=_masked(transcript.reply, mask))
+    if request := transcript.request:
+        exchange.request = [mask.sent(f"{request.method} {request.url.raw_path_qs} HTTP/1.1")]
+        exchange.request += [mask.header(*pair) for pair in request.headers.items()]
+        if request.body:
+            exchange.request += ["", mask.sent(request.body.decode(errors="replace"))]
     if transcript.status:
         exchange.head = [f"HTTP {transcript.status}"]
         exchange.head += [mask.header(*pair) for pair in transcript.headers]
