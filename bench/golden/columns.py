@@ -51,6 +51,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     ),
     "key_points": ("要点 关键点",),
     "paraphrases": ("相似问 相似问题 相似问法",),
+    "expected_tools": ("expected_tool_calls reference_tool_calls 期望工具 预期工具",),
     "near_misses": (),
     "updated_answer": (),
     "vector": ("query_vector embedding",),
@@ -66,7 +67,7 @@ _GUARDED = {
     "reference": "expected_answer",
     "answer": "expected_answer",
     "question": "query",
-} | {field: field for field in NAMES if field != "id"}
+} | {field: field for field in NAMES if field not in ("id", "expected_tools")}
 
 
 def _key(name: str) -> str:

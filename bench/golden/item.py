@@ -15,6 +15,7 @@ class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
     query_type: str | None = None
     source: tuple[str, ...] = ()
     key_points: tuple[str, ...] = ()
+    expected_tools: tuple[str, ...] | None = None  # their names; None when they are not checked
     paraphrases: tuple[str, ...] = ()
     near_misses: tuple["Item", ...] = ()
     updated_answer: Expected = UNSET  # what is right once the scenario has changed the data

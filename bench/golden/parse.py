@@ -48,6 +48,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "query_type": lambda value: ", ".join(values.texts(value)) or None,
     "drafted_by": lambda value: values.text(value) or None,
     "vector": values.vector,
+    "expected_tools": values.tool_names,
 }
 
 _EMPTY = "empty answers are taken as questions to refuse"
@@ -88,7 +89,7 @@ class Parser:
                 items.append(self._item(row, self.columns, line, near_miss=False))
             except WrongValue as error:
                 raise self._fault(str(error), line) from None
-            if items[-1].expected_answer is msgspec.UNSET and has_answers:
+            if has_answers and items[-1].expected_answer is msgspec.UNSET and not items[-1].expected_tools:
                 self.remarks[_UNSCORED].append(line)
         return self._with_ids(items)
 
@@ -148,6 +149,8 @@ class Parser:
             try:
                 if field := columns.get(name):
                     fields[field] = self._value(field, name, value, line, near_miss)
+                    if field == "expected_tools":  # templates and scorers may want the arguments
+                        extra[name if claim(name) else field] = values.plain(value)
                 elif name == "extra" and isinstance(value, Mapping):
                     extra |= values.plain(value, -1)
                 else:
@@ -157,6 +160,9 @@ class Parser:
         self._refuse_misspellings(row, columns)
         if not fields["query"]:
             raise WrongValue("this item has no query. Write its question, or remove it.")
+        if fields.get("expected_tools") and self.remarks[_EMPTY][-1:] == [line]:
+            self.remarks[_EMPTY].pop()  # a blank answer beside a tool is not a question to refuse
+            fields.pop("expected_answer", None)
         if self.given.get("expected_answer") != "":
             self._follow_flags(fields, extra, line)
         return Item(**fields, extra=extra)

@@ -50,6 +50,18 @@ def phrases(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(phrase for one in inner for phrase in texts(one)))
 
 
+def tool_names(value: Any) -> tuple[str, ...] | None:
+    """Names, or objects with a `name`. An empty list expects no tool, and a blank checks none."""
+    if isinstance(value, str):
+        value = literal(value)
+    if value in (None, ""):
+        return None
+    if isinstance(value, str):
+        value = re.split(r"[|;,；，、\n]", value)
+    tools = value if isinstance(value, list | tuple) else [value]
+    return texts([one.get("name", one) if isinstance(one, Mapping) else one for one in tools])
+
+
 def vector(value: Any) -> tuple[float, ...]:
     if value is None:
         return ()

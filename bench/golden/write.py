@@ -21,7 +21,7 @@ def to_row(item: Item) -> dict[str, Any]:
         if field in ("expected_answer", "updated_answer"):
             if value is not msgspec.UNSET:
                 row[field] = value[0] if value and len(value) == 1 else value
-        elif value and field != "extra":
+        elif value and field not in ("extra", "expected_tools"):  # `extra` has those as given
             row[field] = [to_row(miss) for miss in value] if field == "near_misses" else value
     for name, value in item.extra.items():
         if _would_be_taken(name, row):
@@ -34,6 +34,8 @@ def to_row(item: Item) -> dict[str, Any]:
 def _would_be_taken(name: str, row: dict[str, Any]) -> bool:
     """Whether the reader would mistake a user's own field, at the top level, for one of ours."""
     field, rank = claim(name) or (misspelt(name), 1)
+    if field == "expected_tools":
+        return False
     return name == "extra" or (field is not None and (rank == 0 or field not in row))
 
 

@@ -171,3 +171,22 @@ def test_damage_gives_a_message_and_never_a_crash(saved, name, text):
         patch = rng.choice([*"{}[]\",:\n\\'*&!-#", "", "null", "1", "[]", "{}"])
         with suppress(BadInput):
             read_golden(saved(name, text[:start] + patch + text[start + rng.randrange(6) :]))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.csv", "question,answer,Expected Tools\na,,find | pay\nb,Hi,[]\nc,,\n"),
+        (
+            "g.jsonl",
+            '{"query": "a", "expected_tools": [{"name": "find", "args": {}}, "pay"]}\n'
+            '{"query": "b", "expected_answer": "Hi", "expected_tools": []}\n'
+            '{"query": "c", "expected_answer": null}\n',
+        ),
+    ],
+)
+def test_expected_tools_are_names_and_need_no_answer(saved, name, text):
+    items = read_golden(saved(name, text)).items
+    assert [item.expected_tools for item in items] == [("find", "pay"), (), None]
+    assert [item.expected_answer for item in items] == [UNSET, ("Hi",), None]
+    assert read_golden(saved("again.jsonl", to_jsonl(items).decode())).items == items
