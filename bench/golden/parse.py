@@ -89,7 +89,11 @@ class Parser:
                 items.append(self._item(row, self.columns, line, near_miss=False))
             except WrongValue as error:
                 raise self._fault(str(error), line) from None
-            if has_answers and items[-1].expected_answer is msgspec.UNSET and not items[-1].expected_tools:
+            if (
+                has_answers
+                and items[-1].expected_answer is msgspec.UNSET
+                and not items[-1].expected_tools
+            ):
                 self.remarks[_UNSCORED].append(line)
         return self._with_ids(items)
 

@@ -19,12 +19,14 @@ from bench.store.directory import RunDirectory
 from bench.store.record import Record
 from bench.store.reply import OUR_FAULTS
 from bench.store.trial import Trial
+from bench.targets.service import service_of
 
 
 class TrialReplies:
     def __init__(self, directory: RunDirectory, trial: Trial) -> None:
         self.trial, self._directory = trial, directory
         setup = directory.manifest.setups[trial.configuration]
+        self._service = service_of(setup.configuration.scenario.target.kind)
         self.items = by_id(directory.items(setup))
         self.updated_items: dict[str, Item] = {}  # as they are once the data has changed
         self._update_began = 0.0
@@ -37,7 +39,19 @@ class TrialReplies:
             }
 
     def records(self) -> Iterator[list[Record]]:
-        return self._directory.records(self.trial, Record)
+        for batch in self._directory.records(self.trial, Record):
+            if self._contexts_are_hidden:
+                for reply in (record.reply for record in batch):
+                    reply.contexts = reply.context_ids = reply.context_scores = None
+            yield batch
+
+    @cached_property
+    def _contexts_are_hidden(self) -> bool:
+        """With citations off, some services send an empty list, as if nothing had been found."""
+        records = chain.from_iterable(self._directory.records(self.trial, Record))
+        return self._service.may_hide_contexts and not any(
+            record.reply.contexts or record.reply.context_ids for record in records
+        )
 
     @cached_property
     def keys(self) -> Keys:

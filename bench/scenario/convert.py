@@ -18,6 +18,7 @@ _SECONDS_IN = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 _DURATION_PART = re.compile(
     r"(\d{1,15}(?:\.\d{0,15})?|\.\d{1,15})\s*(ms|sec|s|min|m|h)\s*", re.IGNORECASE
 )
+_NUMERAL = re.compile(r"-?\d+(\.\d+)?")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER_EXAMPLES = {
     "duration": "a duration such as 30s, 500ms or 2m",
@@ -102,12 +103,10 @@ class Converter:
         if not isinstance(node.value, str):
             return self.filter_text(keys, node.text or "", node.value)
         value: Any = _expand(node, node.value, keys)
-        if (
-            node.text
-            and ENV_REFERENCE.fullmatch(node.text)
-            and re.fullmatch(r"[\w.-]{1,15}", value)
-        ):
-            # Unquoted, `top_k: ${K}` means what `top_k: 5` would.
+        reference = ENV_REFERENCE.fullmatch(node.value)
+        keeps_type = reference and (node.text or _NUMERAL.fullmatch(reference["default"] or ""))
+        if keeps_type and re.fullmatch(r"[\w.-]{1,15}", value):
+            # Unquoted or with a number for a default, `top_k: ${K}` means what `top_k: 5` would.
             literal = parse_yaml(value, node.place.file).value
             value = literal if str(literal).lower() == value.lower() else value
         return self.filter_text(keys, node.value, value)

@@ -244,3 +244,9 @@ def test_the_plan_counts_what_is_certain_beside_what_time_bounds(write):
     plan = make_plan(write("load: {requests: 10, warmup: 2s}\nbudget: {requests: 9}"))
     with pytest.raises(BadInput, match="needs 10 requests"):
         describe_load(plan, plan.order())
+
+
+def test_a_quoted_variable_with_a_number_for_its_default_is_a_number(read, monkeypatch):
+    monkeypatch.setenv("USER_NUMBER", "7")
+    params = 'target.params={max_tokens: "${ABSENT:-64}", user: "${USER_NUMBER}"}'
+    assert only(read("", params)).target.params == {"max_tokens": 64, "user": "7"}
