@@ -2,23 +2,23 @@
 
 from dataclasses import replace
 
-from bench.metrics.registry import STATISTICS
+from bench.metrics.registry import STATISTICS, split_name
 from bench.report.format import figure
 from bench.report.model import Cell, Column, Row, Table, metric_cell, words
-from bench.report.tables import QUALITY, names_like
+from bench.report.names import metric_title
+from bench.report.tables import CORE_QUALITY
 from bench.store.summary import MetricSet
 from bench.text.escape import one_line
 
 
 def query_types(figures: MetricSet) -> Table:
-    found = names_like(rf"type\.(.+)\.({'|'.join(QUALITY)})", {0: figures})
-    types = dict.fromkeys(m[1] for m in found)
+    prefixes = (split_name(name)[0] for name in figures.metrics if name.startswith("type."))
+    types = dict.fromkeys(prefix.removeprefix("type.")[:-1] for prefix in prefixes if prefix)
     metrics = [
         m
-        for m in [*QUALITY, "groundedness", "latency_ms.p95"]
+        for m in [*CORE_QUALITY, "latency_ms.p95"]
         if any(figures.metrics.get(f"type.{t}.{m}") is not None for t in types)
     ]
-    label = {m: m.replace("_", " ") for m in metrics} | {"latency_ms.p95": "P95 ms"}
     notes = ["A dash: the type has no reply that the metric is taken over."]
     if any(figures.metrics.get(f"type.{t}.hallucination_rate") == 1 for t in types):
         notes.append(
@@ -27,7 +27,7 @@ def query_types(figures: MetricSet) -> Table:
         )
     return Table(
         "By query type",
-        [Column("type", words=True), *(Column(label[m], m) for m in metrics)],
+        [Column("type", words=True), *(Column(metric_title(m), m) for m in metrics)],
         [
             Row(None, (words(t, 60), *(metric_cell(figures, f"type.{t}.{m}") for m in metrics)))
             for t in types
@@ -48,7 +48,11 @@ def confusion(figures: MetricSet) -> Table:
 
 
 def distributions(figures: MetricSet) -> Table:
-    stems = [m[1] for m in names_like(r"(?!type\.)(.+)\.p50", {0: figures})]
+    stems = [
+        name.removesuffix(".p50")
+        for name, value in figures.metrics.items()
+        if name.endswith(".p50") and value is not None and not name.startswith("type.")
+    ]
     rows = [
         Row(
             None,

@@ -9,20 +9,13 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from bench.metrics.registry import define, split_name
+from bench.metrics.registry import define
 from bench.report.messages import VERDICT_TONES
 from bench.report.model import Topic
 from bench.store.summary import Verdict
 from bench.text.escape import escape_controls
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_SLICES = {
-    "first": "Among first asks only. ",
-    "repeat": "Among repeated questions only. ",
-    "hit": "Among cache hits only. ",
-    "miss": "Among cache misses only. ",
-    "type": "For one query type. ",
-}
 
 
 def fill(
@@ -34,10 +27,8 @@ def fill(
         """Also notes the metric for the glossary, since paper has no hover."""
         if not (definition := define(metric)):
             return ""
-        prefix, name = split_name(metric)
-        stem, timed, _ = name.partition("_ms.")
-        glossary.setdefault(definition.text, stem + "_ms" * bool(timed))
-        return f"{metric}: {_SLICES.get(prefix.partition('.')[0], '')}{definition.text}"
+        glossary[definition.label] = definition.text
+        return f"{metric}: {definition.text}"
 
     script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
     page = _environment().get_template("page.html")

@@ -21,11 +21,9 @@ class TextColumn:
 
     @property
     def width(self) -> int:
-        """A heading may take two lines."""
-        words = self.heading.split()
-        halves = [(" ".join(words[:i]), " ".join(words[i:])) for i in range(len(words) + 1)]
-        heading = min(max(map(width, pair)) for pair in halves)
-        return max(1, heading, *map(width, self.texts))
+        """A long heading takes several lines, broken between words."""
+        longest_word = max(map(width, self.heading.split()), default=1)
+        return max(min(longest_word, 14), width(self.heading) // 3, *map(width, self.texts))
 
 
 def text_columns(table: Table) -> list[TextColumn]:

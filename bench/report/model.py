@@ -1,12 +1,12 @@
 """What a report is made of. The terminal, Markdown and HTML each lay it out their own way."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bench.report.format import figure, span, unit_of
 from bench.report.geometry import Chart
-from bench.report.names import numbered
+from bench.report.names import metric_title, numbered
 from bench.store.summary import MetricSet
 from bench.text.escape import one_line
 
@@ -129,24 +129,16 @@ def metric_cell(figures: MetricSet, metric: str) -> Cell:
     )
 
 
-def metric_table(
-    title: str, rows: Mapping[int, MetricSet], columns: Mapping[str, str], notes: Iterable[str] = ()
-) -> Table:
-    """Has only the rows and the columns (metric -> label) in which something was measured."""
-
-    def measured(figures: MetricSet, metric: str) -> bool:
-        return figures.metrics.get(metric) is not None or bool(figures.unscored.get(metric))
-
-    metrics = [m for m in columns if any(measured(figures, m) for figures in rows.values())]
+def metric_table(title: str, rows: Mapping[int, MetricSet], metrics: Sequence[str]) -> Table:
+    """A row for each configuration that has any of the metrics."""
     return Table(
         title,
-        [Column(one_line(columns[metric], 60), metric) for metric in metrics],
+        [Column(metric_title(metric), metric) for metric in metrics],
         [
             Row(number, tuple(metric_cell(figures, metric) for metric in metrics))
             for number, figures in rows.items()
-            if any(measured(figures, metric) for metric in metrics)
+            if any(metric in figures.metrics for metric in metrics)
         ],
-        list(notes),
     )
 
 

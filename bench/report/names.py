@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
+from bench.metrics.registry import define, split_name
+from bench.report.format import unit_of
 from bench.store.score import Cause
 from bench.store.summary import ConfigurationSummary, FlipKind
 from bench.text.escape import one_line
@@ -25,6 +27,13 @@ FLIPS: dict[FlipKind, str] = {
     "contexts_lost": "contexts lost",
     "other_answer": "another question's answer",
     "failed": "request failed",
+}
+STATISTIC_NAMES = {"mean": "mean", "min": "least", "p50": "median", "max": "most"}
+_SLICES = {
+    "first.": "first asks",
+    "repeat.": "repeats",
+    "hit.": "cache hits",
+    "miss.": "cache misses",
 }
 _SHORT_KEYS = {"load.concurrency": "users", "cache.mode": "cache"}
 
@@ -63,13 +72,27 @@ def numbered(numbers: Iterable[int], total: int) -> str:
     return "#" + ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def metric_title(metric: str) -> str:
-    """For an axis: `latency P95, ms`."""
-    stem, timed, statistic = metric.rpartition("_ms.")
-    name = (
-        f"{stem} {statistic.replace('p', 'P', 1)}, ms" if timed and "." not in statistic else metric
-    )
-    spelled = {"ttft": "TTFT", "qps": "QPS", "ann": "ANN"}
-    return one_line(
-        " ".join(spelled.get(word, word) for word in name.replace("_", " ").split()), 60
-    )
+def metric_label(name: str) -> str:
+    """A metric's name in words, such as `Latency, P95 (cache hits)`."""
+    metric = define(name)
+    if metric is None:
+        return one_line(name, 60)
+    prefix, rest = split_name(name)
+    label, statistic = metric.label, ""
+    if metric.distribution:
+        rest, _dot, statistic = rest.rpartition(".")
+    if metric.name.endswith(".NAME"):
+        label += f": {rest.partition('.')[2]}"
+    elif metric.name.endswith("@k"):
+        label += f"@{rest.partition('@')[2]}"
+    if statistic:
+        label += f", {STATISTIC_NAMES.get(statistic, statistic.upper())}"
+    if prefix:
+        label += f" ({_SLICES.get(prefix) or prefix.partition('.')[2][:-1]})"
+    return one_line(label, 80)
+
+
+def metric_title(name: str) -> str:
+    """The label with its unit, for a column or an axis."""
+    unit = unit_of(name)
+    return f"{metric_label(name)}, {unit}" if unit in ("ms", "s") else metric_label(name)

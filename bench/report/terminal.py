@@ -26,7 +26,11 @@ def render(summary: Summary, topics: Sequence[Topic] = ()) -> str:
     rows = tables.by_number(summary)
     return blocks(
         _headline(summary) if rows else "",
-        *(text_table(merged(table, len(rows))) for table in tables.further(rows)),
+        *(
+            text_table(merged(table, len(rows)))
+            for table in tables.further(rows)
+            if not table.folded
+        ),
         *(blocks(*map(text_table, topic.tables), tagged(topic.remarks)) for topic in topics),
         tagged(advice_lines(summary)),
         tagged(slo_lines(summary)),

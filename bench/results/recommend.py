@@ -6,7 +6,7 @@ import msgspec
 
 from bench.metrics.registry import define, is_quality
 from bench.store.directory import StoredConfiguration
-from bench.store.summary import ConfigurationSummary, Recommendation
+from bench.store.summary import ConfigurationSummary, Frontier, Recommendation
 
 _TUNING_METRICS = ("ann_recall@", "false_hit_rate", "stale_rate")
 _GENERAL_METRICS = ("accuracy", "ann_recall@10", "recall@10", "mrr")
@@ -53,14 +53,20 @@ def _recommend(group: list[ConfigurationSummary], speed: str) -> Recommendation:
         (m for m in candidates if any(each.metrics.get(m) is not None for each in group)),
         "accuracy",
     )
-    best_ones = pareto_front(group, speed, quality)
+    measured = {name for each in group for name, value in each.metrics.items() if value is not None}
+    recalls = [name for name in measured if name.startswith("ann_recall@")]
+    pairs = [(speed, quality)]
+    if recalls:
+        pairs.append(("qps", max(recalls, key=lambda name: int(name.partition("@")[2]))))
+    frontiers = [Frontier(*pair, _pareto_front(group, *pair)) for pair in dict.fromkeys(pairs)]
     for each in group:
-        each.frontier = each.name in best_ones
+        each.frontier = each.name in frontiers[0].names
     result = Recommendation(
         among=[each.name for each in group],
         speed_metric=speed,
         quality_metric=quality,
         name=None,
+        frontiers=frontiers,
         reason="No configuration holds every SLO.",
     )
     holding = [each for each in group if each.verdict == "pass" and each.metrics[speed] is not None]
@@ -86,7 +92,7 @@ def _recommend(group: list[ConfigurationSummary], speed: str) -> Recommendation:
     return result
 
 
-def pareto_front(group: Sequence[ConfigurationSummary], speed: str, quality: str) -> set[str]:
+def _pareto_front(group: Sequence[ConfigurationSummary], speed: str, quality: str) -> list[str]:
     """The names of those that no other beats on both."""
     points = [
         (each, (fast, right))
@@ -95,11 +101,11 @@ def pareto_front(group: Sequence[ConfigurationSummary], speed: str, quality: str
         and (fast := _merit(each, speed)) is not None
         and (right := _merit(each, quality)) is not None
     ]
-    return {
+    return [
         each.name
         for each, own in points
         if not any(p != own and p[0] >= own[0] and p[1] >= own[1] for _, p in points)
-    }
+    ]
 
 
 def _overlap(a: ConfigurationSummary, b: ConfigurationSummary, metric: str) -> bool:

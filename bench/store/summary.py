@@ -152,6 +152,14 @@ class ConfigurationSummary(MetricSet, kw_only=True):
     false_hits: list[FalseHit] = []
 
 
+class Frontier(Struct):
+    """The configurations that no other beats on both of two metrics."""
+
+    speed_metric: str
+    quality_metric: str
+    names: list[str]
+
+
 class Recommendation(Struct, kw_only=True):
     """The choice among configurations with the same load."""
 
@@ -161,6 +169,7 @@ class Recommendation(Struct, kw_only=True):
     name: str | None  # None when nothing can be recommended
     reason: str
     tied_with: list[str] = []
+    frontiers: list[Frontier] = []  # on the two metrics above, then on QPS and ANN recall
 
 
 class CapacityTrial(Struct, kw_only=True):

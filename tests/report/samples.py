@@ -221,6 +221,7 @@ def everything(text):
     choice = s.Recommendation(
         among=names[2:4], speed_metric="latency_ms.p95", quality_metric="accuracy", name=names[3],
         reason=text, tied_with=[names[2]],
+        frontiers=[s.Frontier("latency_ms.p95", "accuracy", names[2:4])],
     )  # fmt: skip
     review = s.Review(
         reviewed=50, overridden=2, agreement=0.96, kappa=0.88, rated=40, mean_rating=4.2,

@@ -3,7 +3,7 @@ import random
 from bench.report import geometry, tables
 from bench.report.charts import across, single
 from bench.report.messages import risk_sentence
-from bench.store.summary import Recommendation, RiskCoverage, RiskPoint
+from bench.store.summary import Frontier, Recommendation, RiskCoverage, RiskPoint
 from tests.report import samples
 
 
@@ -64,6 +64,10 @@ def test_each_trade_off_has_its_own_frontier_and_names_its_groups_apart():
             quality_metric="accuracy",
             name=None,
             reason="",
+            frontiers=[
+                Frontier("qps", "accuracy", [group[0].name]),
+                Frontier("qps", "ann_recall@10", [c.name for c in group]),
+            ],
         )
         for group in (rows[:2], rows[2:])
     ]

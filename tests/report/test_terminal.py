@@ -20,7 +20,8 @@ def flat(text):
 
 def test_a_matrix_has_a_row_for_each_configuration_with_its_settings_and_denominators():
     lines = [flat(line) for line in render(summary(samples.matrix())).splitlines()]
-    assert "5 8 bypass false 93.3 280 420 28.6 21.4 0/120 68.3% 7.3% (82) 92.1% (76)" in lines
+    assert "#5 users 8, cache bypass, stream false" in lines
+    assert "5 93.3 280 420 28.6 21.4 0/120 86.7% 68.3% 7.3% (82) 92.1% (76)" in lines
     assert sum("0/120" in line for line in lines) == 12
 
 
@@ -96,7 +97,7 @@ def test_a_pass_that_is_too_close_says_so_with_the_sample_that_would_settle_it()
 
 
 def test_further_tables_appear_only_with_their_data():
-    titles = ["False hits", "Stages of load", "Time by stage", "not under load", "Errors by kind"]
+    titles = ["Retrieval", "Stages of load", "Cache hits", "not under load", "Errors by kind"]
     full = render(samples.everything("text").summary)
     bare = render(summary([configuration()]))
     assert [title for title in titles if title in full] == titles
@@ -137,10 +138,14 @@ def test_only_an_unstreamed_run_explains_why_ttft_equals_latency():
     assert "TTFT equals latency" not in flat(render(summary([configuration(streamed=True)])))
 
 
-@pytest.mark.parametrize(("measured", "shown"), [(0.0, False), (1.0, True), (0.4, True)])
-def test_the_cache_table_appears_when_a_bypassed_cache_was_hit(measured, shown):
-    rates = {"cache_hit_rate": measured, "intended_hit_rate": 0.0}
-    assert ("Cache hits" in render(summary([configuration(metrics=rates)]))) == shown
+def test_the_cache_table_shows_that_a_bypassed_cache_was_hit():
+    rates = {"cache_hit_rate": 1.0, "intended_hit_rate": 0.0}
+    assert " 100% 0% " in flat(render(summary([configuration(metrics=rates)])))
+
+
+def test_a_scorer_functions_own_measure_gets_a_table():
+    text = flat(render(summary([configuration(metrics={"custom.toxicity": 0.125})])))
+    assert "Custom measure: toxicity -------- 0.125" in text
 
 
 def test_replies_without_a_verdict_are_counted_beside_a_rate_too():

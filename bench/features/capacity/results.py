@@ -7,14 +7,12 @@ from bench.features.capacity.render import capacity_topics
 from bench.features.capacity.search import SearchStep
 from bench.features.capacity.trials import at_step
 from bench.results.configuration import summarise
+from bench.results.verdict import exit_code
 from bench.runner.stored_run import Conclusion, StoredRun
 from bench.runner.write_report import Selection, write_report
 from bench.store.directory import StoredConfiguration
 from bench.store.summary import CapacityResult, Summary
 from bench.store.trial import Trial
-
-_EXIT_CODES: dict[str | None, int] = {"pass": 0, "fail": 1, "invalid": 3}
-_ENDING_CODES: dict[str | None, int] = {"fault": 4, "interrupted": 130}
 
 
 def assess_stored_trial(
@@ -50,6 +48,6 @@ def write_search_report(stored_run: StoredRun) -> Summary:
     replays = [_replay(stored_run, number) for number in range(len(stored_run.setups))]
     results, selections = zip(*replays, strict=True)
     verdict, reason = verdict_on(results, stored_run.setups[0].configuration.scenario.require)
-    endings = (_ENDING_CODES.get(trial.ending, 0) for trial in stored_run.directory.trials())
-    conclusion = Conclusion(verdict, reason, max([_EXIT_CODES[verdict], *endings]), results)
+    code = exit_code(verdict, stored_run.directory.trials())
+    conclusion = Conclusion(verdict, reason, code, results)
     return write_report(stored_run, selections, conclusion, capacity_topics)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from bench.metrics.registry import is_quality
+from bench.metrics.registry import METRICS, is_quality
 from bench.report import geometry
 from bench.report.format import quantity, span, unit_of
 from bench.report.geometry import (
@@ -18,9 +18,8 @@ from bench.report.geometry import (
     style,
 )
 from bench.report.names import labels, metric_title, setting_headings, setting_text
-from bench.report.tables import Numbered, by_number, names_like, time_by_stage
-from bench.results.recommend import pareto_front
-from bench.store.summary import ConfigurationSummary, Details, Summary
+from bench.report.tables import Numbered, shown_names
+from bench.store.summary import ConfigurationSummary, Details, Frontier, Summary
 
 MOST_LINES = 16  # as many as there are styles
 MOST_CHARTS = 3  # of one kind
@@ -78,8 +77,7 @@ def _sweep(
 
 
 def _ann_recall(rows: Numbered) -> list[str]:
-    found = sorted(names_like(r"ann_recall@(\d+)", rows), key=lambda m: int(m[1]))
-    return [m[0] for m in found[-1:]]
+    return shown_names(METRICS["ann_recall@k"], rows)
 
 
 def _hits_vary(rows: Numbered) -> bool:
@@ -145,51 +143,51 @@ def percentiles(summary: Summary, details: Mapping[int, Details]) -> list[Chart]
 def trade_offs(summary: Summary, rows: Numbered) -> list[Chart]:
     """A colour for each set of configurations with the same load."""
     numbers = {c.name: n for n, c in rows.items()}
-    chosen = {choice.name for choice in summary.recommendations}
-    groups: dict[tuple[str, str], list[list[int]]] = {}
+    charts: dict[tuple[str, str], list[Series]] = {}
     for choice in summary.recommendations:
-        among = [numbers[name] for name in choice.among if name in numbers]
-        for pair in dict.fromkeys(
-            [(choice.speed_metric, choice.quality_metric), *(("qps", m) for m in _ann_recall(rows))]
-        ):
-            groups.setdefault(pair, []).append(among)
-    if not groups:
-        groups["latency_ms.p95", "accuracy"] = [list(rows)]
+        group = {numbers[name]: rows[numbers[name]] for name in choice.among if name in numbers}
+        for front in choice.frontiers:
+            series = charts.setdefault((front.speed_metric, front.quality_metric), [])
+            points = _trade_off_points(summary, group, front, choice.name)
+            name = _shared_settings(list(group.values()), summary) if points else ""
+            series.append(Series(name, style(len(series) % 8), points, joined=False))
+    if not charts:  # the loads differ, so no configuration can be said to beat another
+        front = Frontier("latency_ms.p95", "accuracy", [])
+        points = _trade_off_points(summary, rows, front, None)
+        charts[front.speed_metric, front.quality_metric] = [Series("", "c0", points, joined=False)]
+    drawn = (_trade_off(rows, *metrics, series) for metrics, series in charts.items())
+    return [chart for each in drawn for chart in each][:MOST_CHARTS]
 
-    charts = []
-    for (speed, quality), sets in groups.items():
-        charts += _trade_off(summary, speed, quality, sets, chosen)
-    return charts[:MOST_CHARTS]
+
+def _trade_off_points(
+    summary: Summary, group: Numbered, front: Frontier, chosen: str | None
+) -> list[Point]:
+    speed, quality, described = (
+        front.speed_metric,
+        front.quality_metric,
+        labels(summary.configurations),
+    )
+    points = []
+    for n, c in group.items():
+        x, y = c.metrics.get(speed), c.metrics.get(quality)
+        if x is not None and y is not None and c.verdict != "invalid":
+            mark: Mark = "dot" if c.name in front.names else "hollow"
+            tip = f"#{n} {described[n - 1]}: {quantity(speed, x)}, {quantity(quality, y)}"
+            interval = c.intervals.get(quality)
+            points.append(Point(x, y, interval, "ring" if c.name == chosen else mark, tip, f"#{n}"))
+    return points
 
 
-def _trade_off(
-    summary: Summary, speed: str, quality: str, sets: list[list[int]], chosen: set[str | None]
-) -> list[Chart]:
-    rows, described = by_number(summary), labels(summary.configurations)
-    series = []
-    for i, among in enumerate(sets):
-        points, group = [], [rows[n] for n in among]
-        # With no recommendation, the set mixes loads. Each chart has a frontier of its own.
-        front = pareto_front(group, speed, quality) if summary.recommendations else set()
-        for n in among:
-            c = rows[n]
-            x, y = c.metrics.get(speed), c.metrics.get(quality)
-            if x is not None and y is not None and c.verdict != "invalid":
-                mark: Mark = "ring" if c.name in chosen else "dot" if c.name in front else "hollow"
-                tip = f"#{n} {described[n - 1]}: {quantity(speed, x)}, {quantity(quality, y)}"
-                points.append(Point(x, y, c.intervals.get(quality), mark, tip, f"#{n}"))
-        if points:
-            series.append(
-                Series(_shared_settings(group, summary), style(i % 8), points, joined=False)
-            )
-    speeds = [point.x for s in series for point in s.points]
-    if len(speeds) < 2:
+def _trade_off(rows: Numbered, speed: str, quality: str, series: list[Series]) -> list[Chart]:
+    points = [point for each in series for point in each.points]
+    if len(points) < 2:
         return []
     caption = "Whiskers are 95% intervals."
-    if any(point.mark == "dot" for s in series for point in s.points):
+    if any(point.mark == "dot" for point in points):
         caption += " No other with the same load beats a filled dot on both speed and quality."
-    caption += " The ring marks the recommended setting." * any(chosen)
-    x_axis = geometry.axis(speed, metric_title(speed), speeds)
+    if any(point.mark == "ring" for point in points):
+        caption += " The ring marks the recommended setting."
+    x_axis = geometry.axis(speed, metric_title(speed), [point.x for point in points])
     drawn = panel(x_axis, quality, metric_title(quality), series, slo_limits(rows, quality))
     return stacked(f"Speed against {metric_title(quality)}", caption, [drawn])
 
@@ -205,9 +203,10 @@ def _shared_settings(group: list[ConfigurationSummary], summary: Summary) -> str
 
 def stage_times(summary: Summary, rows: Numbered) -> list[Chart]:
     described = labels(summary.configurations)
-    stages = time_by_stage(rows).columns
+    stages = shown_names(METRICS["stage_ms.NAME"], rows)
+    names = [stage.removeprefix("stage_ms.").removesuffix(".mean") for stage in stages]
     times = {
-        n: [(i, ms) for i, stage in enumerate(stages) if (ms := c.metrics.get(stage.metric))]
+        n: [(i, ms) for i, stage in enumerate(stages) if (ms := c.metrics.get(stage))]
         for n, c in rows.items()
     }
     totals = {n: sum(ms for _, ms in parts) for n, parts in times.items() if parts}
@@ -219,7 +218,7 @@ def stage_times(summary: Summary, rows: Numbered) -> list[Chart]:
             f"#{n} {described[n - 1]}",
             quantity(unit, totals[n]),
             [
-                (style(i), round(100 * ms / longest, 2), f"{stages[i].label}: {quantity(unit, ms)}")
+                (style(i), round(100 * ms / longest, 2), f"{names[i]}: {quantity(unit, ms)}")
                 for i, ms in times[n]
             ],
         )
@@ -229,9 +228,9 @@ def stage_times(summary: Summary, rows: Numbered) -> list[Chart]:
     if len(rows) == 1:
         [parts] = times.values()
         each = [
-            Bar(stages[i].label, quantity(unit, ms), [part])
+            Bar(names[i], quantity(unit, ms), [part])
             for (i, ms), part in zip(parts, bars[0].parts, strict=True)
         ]
         return [Chart("Time by stage", caption, bars=each)]
-    legend = {stage.label: style(i) for i, stage in enumerate(stages)}
+    legend = {name: style(i) for i, name in enumerate(names)}
     return [Chart("Time by stage", caption + _cut(len(totals), "bars"), bars=bars, legend=legend)]
