@@ -3,8 +3,8 @@
 import html
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, Self
 from urllib.parse import quote, quote_plus
 
@@ -17,6 +17,8 @@ from bench.text.nested import map_texts
 _SHORTEST = 5  # masking "1" or "true" would only garble a message
 _NO_ORDINARY_WORD = 16
 _PIECE, _SHORTEST_PIECE = 6, 4  # characters of a secret that give it away
+_WORD = re.compile(r"[^\W_]+")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-zA-Z0-9]{16})[\w+/=.-]+")
 _PAIR = re.compile(r'(?<![\w-])(?P<name>[\w-]+)(?:=|":)(?P<value>"(?:[^"\\]|\\.)*"|[^&\s,"{}\[]+)')
 
 
@@ -24,9 +26,31 @@ class Mask:
     """Called on a message, it hides all that may be secret. `answer` hides less, `pieces` more."""
 
     def __init__(self, secrets: Secrets) -> None:
-        self._known = secrets.certain | secrets.possible
-        self._in_messages = _spellings(each for each in self._known if len(each) >= _SHORTEST)
-        self._in_answers = _spellings(filter(_is_unusual, secrets.certain))
+        self._secrets = secrets
+        self._index()
+
+    def learn(self, secret: str) -> None:
+        """Also hides this from now on, such as a token that was issued during the run."""
+        self._secrets.certain.add(secret)
+        self._index()
+
+    def _index(self) -> None:
+        certain, possible = self._secrets.certain, self._secrets.possible
+        known = certain | possible
+        self._in_messages = _spellings(each for each in known if len(each) >= _SHORTEST)
+        self._in_answers = _spellings(
+            [*filter(_is_unusual, certain), *filter(_RANDOM.fullmatch, possible)]
+        )
+        self._signs = [msgspec.json.encode(secret)[1:-1] for secret in self._in_messages]
+        if self._signs:
+            self._signs.append('…"'.encode())  # a text that was cut short
+        self._pieces = {
+            word[start : start + _PIECE]
+            for secret in known
+            for word in secret.split()
+            for start in range(max(len(word) - _PIECE, 0) + 1)
+            if len(word) >= _SHORTEST_PIECE
+        }
 
     @classmethod
     def of(cls, **sections: Section | None) -> Self:
@@ -38,7 +62,8 @@ class Mask:
         return cls(secrets)
 
     def __call__(self, text: str) -> str:
-        text = _without(self._in_messages, text)
+        for secret in self._in_messages:
+            text = text.replace(secret, MASK)
         if text.endswith("…"):  # cut short before it came here, perhaps in mid-secret
             for secret in self._in_messages:
                 if secret[:_SHORTEST_PIECE] in text[-len(secret) - 1 :]:
@@ -47,9 +72,16 @@ class Mask:
                             return f"{text[: -size - 1]}{MASK}…"
         return text
 
-    def answer(self, text: str) -> str:
-        """Only what is surely secret, since masking an ordinary word would change a score."""
-        return _without(self._in_answers, text)
+    def answer(self, text: str, expected: str = "") -> str:
+        """Hides only what is surely secret, and spares those of its words that are in `expected`.
+
+        `expected` is what the text will be scored against. That is stored in the open anyway, and
+        hiding its words would make a right answer wrong.
+        """
+        for secret in self._in_answers:
+            if secret in text:
+                text = text.replace(secret, _stand_in(secret, expected))
+        return text
 
     def pieces(self, text: str) -> str:
         """Also each word that holds a piece of a secret, as providers shorten keys in errors."""
@@ -79,21 +111,6 @@ class Mask:
         """A quick look at JSON, so that most of it need not be decoded."""
         return any(sign in encoded for sign in self._signs)
 
-    @cached_property
-    def _signs(self) -> list[bytes]:
-        whole = [msgspec.json.encode(secret)[1:-1] for secret in self._in_messages]
-        return [*whole, '…"'.encode()] if whole else []
-
-    @cached_property
-    def _pieces(self) -> set[str]:
-        return {
-            word[start : start + _PIECE]
-            for secret in self._known
-            for word in secret.split()
-            for start in range(max(len(word) - _PIECE, 0) + 1)
-            if len(word) >= _SHORTEST_PIECE
-        }
-
 
 def _is_unusual(secret: str) -> bool:
     return len(secret) >= 11 or (len(secret) >= 6 and not secret.isalpha())
@@ -117,7 +134,15 @@ def _spellings(secrets: Iterable[str]) -> list[str]:
     return sorted(found, key=lambda spelling: (-len(spelling), spelling))
 
 
-def _without(secrets: list[str], text: str) -> str:
-    for secret in secrets:
-        text = text.replace(secret, MASK)
-    return text
+def _stand_in(secret: str, expected: str) -> str:
+    expected = unicodedata.normalize("NFKC", expected).casefold()
+    whole_words = set(_WORD.findall(expected))
+
+    def hide(word: re.Match[str]) -> str:
+        plain = word[0].casefold()
+        # One or two letters would be found inside almost any text.
+        spared = plain in expected if len(plain) > 2 else plain in whole_words
+        return word[0] if spared else MASK
+
+    partly_hidden = _WORD.sub(hide, secret)
+    return partly_hidden if _WORD.search(partly_hidden) else MASK

@@ -1,23 +1,30 @@
 """Appends records as a trial runs, without any secret that the service echoed."""
 
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
+from bench.golden.item import Item
 from bench.scenario.mask import Mask
 from bench.store.directory import writing
 from bench.store.record import Record
+from bench.store.reply import Reply
+from bench.text.nested import map_texts
 
 
 class RecordWriter:
-    def __init__(self, path: Path, mask: Mask) -> None:
-        self._path, self._mask = path, mask
+    def __init__(self, path: Path, mask: Mask, expected: Mapping[str | None, str] = {}) -> None:
+        self._path, self._mask, self._expected = path, mask, expected
         with writing(path):
             self._file = path.open("xb", buffering=0)
 
     def write(self, lines: bytes) -> None:
         if self._mask.may_change(lines):
-            lines = msgspec.json.Encoder().encode_lines(masked_records(lines, self._mask))
+            records = masked_records(lines, self._mask, self._expected)
+            lines = msgspec.json.Encoder().encode_lines(records)
         with writing(self._path):
             while lines:  # a nearly full disk takes only part, and then says why
                 lines = lines[self._file.write(lines) :]
@@ -26,10 +33,24 @@ class RecordWriter:
         self._file.close()
 
 
-def masked_records(lines: bytes | bytearray, mask: Mask) -> list[Record]:
+def masked_records(
+    lines: bytes | bytearray, mask: Mask, expected: Mapping[str | None, str]
+) -> list[Record]:
+    """The records, with secrets hidden in every field of their replies."""
     records = msgspec.json.Decoder(Record).decode_lines(lines)
-    for reply in (record.reply for record in records):
-        reply.detail = reply.detail and mask(reply.detail)
-        reply.answer = mask.answer(reply.answer)
-        reply.contexts = reply.contexts and tuple(map(mask.answer, reply.contexts))
+    for record in records:
+        if mask.may_change(msgspec.json.encode(reply := record.reply)):
+            hide = partial(mask.answer, expected=expected.get(record.item, ""))
+            fields = msgspec.to_builtins(replace(reply, detail=reply.detail and mask(reply.detail)))
+            hidden = {name: map_texts(hide, value, keys=True) for name, value in fields.items()}
+            record.reply = msgspec.convert(hidden | {"error": reply.error}, Reply)
     return records
+
+
+def expected_texts(items: Iterable[Item], refusal_markers: Sequence[str]) -> dict[str | None, str]:
+    """For each item's id, all that its replies are scored against. See `Mask.answer`."""
+    texts: dict[str | None, str] = {}
+    for item in (one for parent in items for one in (parent, *parent.near_misses)):
+        answers = [*(item.expected_answer or ()), *(item.updated_answer or ()), *item.key_points]
+        texts[item.id] = "\n".join([*answers, *item.source, *item.neighbours, *refusal_markers])
+    return texts

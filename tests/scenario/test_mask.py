@@ -6,11 +6,12 @@ from urllib.parse import quote
 import msgspec
 import pytest
 
+from bench.golden.item import Item
 from bench.scenario.mask import Mask
 from bench.scenario.target import TargetSettings
 from bench.store.record import Record
-from bench.store.reply import Reply
-from bench.store.writer import RecordWriter
+from bench.store.reply import Reply, ToolCall
+from bench.store.writer import RecordWriter, expected_texts, masked_records
 from bench.targets.errors import redactor
 
 KEY = 'Zq7/Wx9+"Kp3<Lm5é'
@@ -39,7 +40,7 @@ def file(read, monkeypatch):
 @pytest.fixture
 def stored(file, tmp_path):
     def stored(**fields):
-        writer = RecordWriter(path := tmp_path / "records.jsonl", file.mask)
+        writer = RecordWriter(path := tmp_path / "records.jsonl", file.mask, {})
         writer.write(msgspec.json.encode(Record(phase="load", reply=Reply(**fields))) + b"\n")
         writer.close()
         return msgspec.json.decode(path.read_bytes(), type=Record).reply
@@ -78,3 +79,39 @@ def test_an_answer_keeps_its_ordinary_words(stored):
 )
 def test_a_name_that_only_hints_at_a_secret_counts_in_a_message(settings):
     assert Mask.of(target=TargetSettings("http", **settings))("bad hunter22!") == "bad ***!"
+
+
+def test_no_field_of_a_reply_keeps_a_secret(stored):
+    reply = stored(
+        context_ids=(f"a.pdf?key={quote(KEY)}",),
+        stage_ms={KEY: 1.0},
+        cache_layers={KEY: True},
+        unknown_stop=KEY,
+        tool_calls=(ToolCall("fetch", json.dumps({"key": KEY})),),
+    )
+    assert b"Zq7" not in msgspec.json.encode(reply)
+    assert reply.context_ids == ("a.pdf?key=***",)
+
+
+def test_a_token_issued_during_the_run_is_hidden_from_then_on(file, stored):
+    file.mask.learn("t0ken-issued-later")
+    assert stored(answer="It is t0ken-issued-later.").answer == "It is ***."
+
+
+@pytest.mark.parametrize(
+    ("fields", "markers", "kept"),
+    [
+        ({"expected_answer": ("help@acme-corp-7x9.com",)}, (), "acme-corp-7x9"),
+        ({"expected_answer": ("Acme Corp",)}, (), "acme-corp-***"),
+        ({"source": ("acme-corp-7x9/leave.md",)}, (), "acme-corp-7x9"),
+        ({}, ("Ask ACME",), "acme-***-***"),
+        ({"expected_answer": ("2 years",)}, (), "***"),
+    ],
+)
+def test_words_that_a_reply_is_scored_against_are_spared(read, fields, markers, kept):
+    mask = read("", "target.params.tenant_key=acme-corp-7x9").mask
+    reply = Reply(answer="acme-corp-7x9", context_ids=("acme-corp-7x9",))
+    line = msgspec.json.encode(Record(phase="load", item="a", reply=reply))
+    expected = expected_texts([Item(id="a", query="?", **fields)], markers)
+    [record] = masked_records(line, mask, expected)
+    assert record.reply == Reply(answer=kept, context_ids=(kept,))

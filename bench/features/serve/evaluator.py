@@ -20,7 +20,7 @@ from bench.store.record import Record
 from bench.store.reply import OUR_FAULTS, now
 from bench.store.summary import Notice
 from bench.store.trial import Trial
-from bench.store.writer import masked_records
+from bench.store.writer import expected_texts, masked_records
 from bench.targets.request import RequestBuilder, split_url
 from bench.targets.templates import names_in
 
@@ -120,7 +120,8 @@ class Evaluator:
         if trial.ending != "done":
             fault = BudgetSpent if trial.ending == "budget" else TargetUnavailable
             raise fault(trial.message or f"the evaluation ended early: {trial.ending}.")
-        records = masked_records(lines, self.mask)  # before a judge can see them
+        expected = expected_texts(items, self._configuration.scenario.scoring.refusal_markers)
+        records = masked_records(lines, self.mask, expected)  # before a judge can see them
         order = {item.id: place for place, item in enumerate(items)}
         return sorted(records, key=lambda record: order[record.item or ""])
 
