@@ -1,26 +1,28 @@
 """The cache probe: put one question in the cache, then ask another that looks like it."""
 
-from collections.abc import Sequence
 from random import Random
-from typing import Literal
 
 from msgspec import Struct
 
 from bench.errors import BadSetting
 from bench.golden.item import Item
 from bench.load.lookalikes import find_lookalikes
-from bench.load.query_log import QueryLog
+from bench.load.profile import Workload
 from bench.load.sampler import Ask, ask_for
-from bench.scenario.schema import Configuration
 from bench.store.record import Phase
-from bench.targets.target import Capabilities
 
 ENOUGH_PAIRS = 20  # for a false hit rate; with fewer near misses, more are looked for
 TOPPED_UP_PAIRS = 50
 MAX_NEAR_MISSES = 200
 MAX_PARAPHRASES = 50
 
-Action = tuple[Phase, Ask] | Literal["reset"]
+
+class ResetCache:
+    """The action of emptying the service's cache."""
+
+
+RESET = ResetCache()
+Action = Ask | ResetCache
 
 
 class ProbePair(Struct, frozen=True):
@@ -30,13 +32,8 @@ class ProbePair(Struct, frozen=True):
     text: str
 
 
-def probe_actions(
-    configuration: Configuration,
-    items: Sequence[Item],
-    capabilities: Capabilities,
-    log: QueryLog | None,
-) -> list[Action]:
-    scenario = configuration.scenario
+def probe_actions(workload: Workload) -> list[Action]:
+    items = workload.items
     near = [
         ProbePair("probe_near_miss", item, miss, miss.query)
         for item in items
@@ -49,8 +46,8 @@ def probe_actions(
         for text in item.paraphrases
         if text != item.query
     ]
-    if not capabilities.reset:
-        near, reworded = _never_asked(configuration, items, capabilities, log, near, reworded)
+    if not workload.capabilities.reset:
+        near, reworded = _never_asked(workload, near, reworded)
     elif len(near) < ENOUGH_PAIRS:
         given = {frozenset((pair.primed.query, pair.text)) for pair in near}
         near += [
@@ -59,45 +56,38 @@ def probe_actions(
             if frozenset((one.query, other.query)) not in given
         ][: TOPPED_UP_PAIRS - len(near)]
 
-    random = Random(f"{scenario.seed} probe")
-    pairs = [
-        pair
-        for group, most in ((near, MAX_NEAR_MISSES), (reworded, MAX_PARAPHRASES))
-        for pair in (group if len(group) <= most else random.sample(group, most))
-    ]
-    return _script(pairs, capabilities, scenario.stream)
+    random = Random(f"{workload.scenario.seed} probe")
+    pairs: list[ProbePair] = []
+    for group, most in ((near, MAX_NEAR_MISSES), (reworded, MAX_PARAPHRASES)):
+        pairs += group if len(group) <= most else random.sample(group, most)
+    return _actions(workload, pairs)
 
 
-def _script(pairs: list[ProbePair], capabilities: Capabilities, stream: bool) -> list[Action]:
+def _actions(workload: Workload, pairs: list[ProbePair]) -> list[Action]:
+    bypass, stream = workload.capabilities.bypass, workload.scenario.stream
     # A reset for each pair leaves the primed question as the only thing that can be hit.
-    fence: list[Action] = ["reset"] if capabilities.reset and pairs else []
+    reset: list[Action] = [RESET] if workload.capabilities.reset and pairs else []
     actions: list[Action] = []
     for pair in pairs:
-        actions += fence
-        actions.append(("probe_prime", ask_for(pair.primed, pair.primed.query, stream=stream)))
-        actions.append(
-            (pair.phase, ask_for(pair.item, pair.text, primed=pair.primed.id, stream=stream))
-        )
+        actions += reset
+        actions.append(ask_for("probe_prime", pair.primed, pair.primed.query, stream=stream))
+        actions.append(ask_for(pair.phase, pair.item, pair.text, pair.primed.id, stream=stream))
     # These come last because a service may store what it was told not to read.
-    if capabilities.bypass or capabilities.reset:
+    if bypass or reset:
         for pair in {(pair.item.id, pair.text): pair for pair in pairs}.values():
-            actions += [] if capabilities.bypass else fence
-            alone = ask_for(pair.item, pair.text, stream=stream, bypass=capabilities.bypass)
-            actions.append(("probe_alone", alone))
-    return actions + fence
+            actions += [] if bypass else reset
+            actions.append(
+                ask_for("probe_alone", pair.item, pair.text, stream=stream, bypass=bypass)
+            )
+    return actions + reset
 
 
 def _never_asked(
-    configuration: Configuration,
-    items: Sequence[Item],
-    capabilities: Capabilities,
-    log: QueryLog | None,
-    near: list[ProbePair],
-    reworded: list[ProbePair],
+    workload: Workload, near: list[ProbePair], reworded: list[ProbePair]
 ) -> tuple[list[ProbePair], list[ProbePair]]:
     """Without a reset, only a text that the run has never sent is sure not to be cached."""
-    load = configuration.scenario.load
-    if configuration.settings and not capabilities.restarts:
+    load, items, log = workload.scenario.load, workload.items, workload.log
+    if workload.configuration.settings and not workload.capabilities.restarts:
         raise BadSetting(
             "cache.probe",
             "one configuration's probe would stay in the cache for the next. "
@@ -107,11 +97,11 @@ def _never_asked(
     if load.paraphrases:
         asked |= {text for item in items for text in item.paraphrases}
     fresh = {pair.text: pair for pair in reversed(near + reworded) if pair.text not in asked}
-    near, reworded = ([p for p in group if fresh.get(p.text) is p] for group in (near, reworded))
+    near = [pair for pair in near if fresh.get(pair.text) is pair]
     if not near:
         raise BadSetting(
             "cache.probe",
             "the load would leave every probed question in the cache. Add target.cache.reset, "
             "or give items near_misses that are not golden questions themselves.",
         )
-    return near, reworded
+    return near, [pair for pair in reworded if fresh.get(pair.text) is pair]

@@ -3,18 +3,18 @@
 import asyncio
 from bisect import bisect
 from itertools import islice
-from math import inf, isfinite
+from math import inf
 
 from asyncio_throttle.throttler import Throttler
 
-from bench.load.eventloop import sleep_until
-from bench.load.profile import LoopRun, Shard
-from bench.load.recorder import Recorder
+from bench.load.eventloop import sleep_until, task_group
+from bench.load.health import TICK
+from bench.load.plan import TrialPlan
+from bench.load.profile import LoadStep, Shard
 from bench.load.sampler import QuestionSampler
 from bench.load.schedule import active_periods, spread
-from bench.scenario.load import Load
+from bench.load.sender import Sender
 from bench.store.reply import now
-from bench.targets.target import Target
 
 
 class RateCap:
@@ -42,20 +42,20 @@ class RateCap:
 class ClosedLoop:
     def __init__(
         self,
-        target: Target,
-        recorder: Recorder,
-        sampler: QuestionSampler,
-        load: Load,
-        step: LoopRun,
+        plan: TrialPlan,
+        step: LoadStep,
         shard: Shard,
+        sampler: QuestionSampler,
+        sender: Sender,
     ) -> None:
-        self._target, self._recorder, self._step, self._shard = target, recorder, step, shard
+        self._step, self._shard, self._sender = step, shard, sender
+        load = plan.scenario.load
         self._think = load.think_time
-        self._start = recorder.origin + step.start
+        self._start = sender.recorder.origin + step.start
         self._bounds = [self._start + bound for bound in step.profile.bounds]
         self._warmup = shard.pick(sampler.warmup()) if step.profile.warmup else iter(())
         count = step.profile.count
-        self._counted = shard.pick(islice(sampler.counted(step.round), count))
+        self._counted = shard.pick(islice(sampler.counted(step.cold_pass), count))
         self._left = inf if count is None or not step.profile.segments else shard.of(count)
         self._cap = None
         if load.max_rate:
@@ -65,53 +65,46 @@ class ClosedLoop:
 
     async def run(self) -> None:
         if self._left:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._slot_users(group))
+            async with task_group() as group:
+                group.create_task(self._start_users(group))
 
-    async def _slot_users(self, group: asyncio.TaskGroup) -> None:
-        segments, recorder = self._step.profile.with_warmup, self._recorder
+    async def _start_users(self, group: asyncio.TaskGroup) -> None:
+        segments, sender = self._step.profile.with_warmup, self._sender
         opening = max(1.0, segments[0].first)
         gap = spread(opening, segments[0].seconds) / opening
         for user in self._shard.own_slots:
             # Once a reply is back, waiting any longer would lower the concurrency.
             if user < opening and (self._think or not self._replied):
-                await recorder.wait_or_stop(sleep_until, self._start + user * gap)
-            group.create_task(self._use(user, active_periods(segments, user, self._think)))
-        await recorder.wait_or_stop(self._until_the_end)
-        recorder.close()
+                await sender.wait_or_stop(sleep_until, self._start + user * gap)
+            group.create_task(self._run_user(user, active_periods(segments, user, self._think)))
+        await sender.wait_or_stop(sleep_until, self._bounds[-1])
+        sender.close()
 
-    async def _until_the_end(self) -> None:
-        end = self._bounds[-1]
-        await (sleep_until(end) if isfinite(end) else asyncio.Future())
-
-    async def _use(self, user: int, turns: list[tuple[float, float]]) -> None:
-        recorder = self._recorder
-        for joins, leaves in turns:
-            await recorder.wait_or_stop(sleep_until, self._start + joins)
+    async def _run_user(self, user: int, periods: list[tuple[float, float]]) -> None:
+        for joins, leaves in periods:
+            await self._sender.wait_or_stop(sleep_until, self._start + joins)
             await self._ask_until(self._start + leaves, user)
 
     async def _ask_until(self, leaves: float, user: int) -> None:
-        recorder, target, bounds = self._recorder, self._target, self._bounds
+        sender, bounds = self._sender, self._bounds
+        leaves = min(leaves, bounds[-1])
         while True:
             if self._cap:
-                await recorder.wait_or_stop(self._cap.wait)
+                await sender.wait_or_stop(self._cap.wait)
             moment = now()
-            if moment > recorder.overdue:  # a Python target may never give way by itself
+            if moment > sender.monitor.next_tick + TICK:  # a Python target may never yield
                 await asyncio.sleep(0)
                 moment = now()
-            segment = bisect(bounds, moment) - 1
-            if moment >= leaves or segment == len(bounds) - 1 or not (ticket := recorder.admit()):
+            if moment >= leaves or not sender.admit():
                 return
-            if segment < 0:
-                ask = next(self._warmup)
-                recorder.finish(ticket, ask, await target.ask(ask.question), "warmup", user=user)
+            if moment < bounds[0]:
+                ask, span = next(self._warmup), 0
             else:
-                ask = next(self._counted)
+                ask, span = next(self._counted), self._step.cold_pass + bisect(bounds, moment) - 1
                 self._left -= 1
                 if not self._left:
-                    recorder.close()
-                reply = await target.ask(ask.question)
-                recorder.finish(ticket, ask, reply, "load", self._step.round + segment, None, user)
+                    sender.close()
+            await sender.send(ask, span, None, user)
             self._replied = True
             if self._think:
-                await recorder.wait_or_stop(sleep_until, now() + self._think)
+                await sender.wait_or_stop(sleep_until, now() + self._think)

@@ -2,8 +2,8 @@
 
 import asyncio
 import sys
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -21,15 +21,32 @@ def run_async(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 async def sleep_until(moment: float) -> None:
-    """Never returns early. uvloop's timers often do, and spin when set under a millisecond."""
+    """Never returns early, as uvloop's timers do. They also spin when set under a millisecond."""
     while (wait := moment - now()) > 0:
-        await asyncio.sleep(max(wait, 0.001))
+        await asyncio.sleep(min(max(wait, 0.001), 3600))
 
 
-@contextmanager
-def ungrouped() -> Iterator[None]:
-    """Lets a task group's first fault rise as itself."""
+async def run_until(coroutine: Coroutine[Any, Any, T], event: asyncio.Event) -> T | None:
+    """The coroutine's result, or None if the event is set first, which cancels the coroutine."""
+    if event.is_set():
+        coroutine.close()
+        return None
+    work = asyncio.create_task(coroutine)
+    tasks = [work, asyncio.create_task(event.wait())]
     try:
-        yield
-    except ExceptionGroup as group:
-        raise group.exceptions[0] from None
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+    return None if work.cancelled() else work.result()
+
+
+@asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """A task group that raises its first exception as itself, not inside an ExceptionGroup."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            yield group
+    except ExceptionGroup as faults:
+        raise faults.exceptions[0] from None

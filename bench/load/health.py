@@ -1,16 +1,18 @@
 """How hard a worker is working, so that its own delays are not taken for the service's."""
 
+import asyncio
 import gc
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import thread_time
 
+from bench.load.recorder import Recorder
 from bench.store.percentile import rank
 from bench.store.reply import now
 from bench.store.trial import Health
 
-TICK = 0.01
+TICK = 0.01  # seconds between two samples of the event loop's lag
 GARBAGE_ALLOWED = 20_000  # objects, beyond those of the requests in flight
 OBJECTS_A_REQUEST = 150
 
@@ -19,13 +21,14 @@ class HealthMonitor:
     """The event loop's CPU while counted load is sent, and its lag until that load has ended."""
 
     def __init__(self) -> None:
-        self.watching = False
+        self.next_tick = 0.0
+        self._watching = False
         self._since: tuple[float, float] | None = None
         self._cpu = self._seconds = 0.0
         self._lags: Counter[float] = Counter()
 
     def start(self) -> None:
-        self.watching, self._since = True, (now(), thread_time())
+        self._watching, self._since = True, (now(), thread_time())
 
     def stop_sending(self) -> None:
         """A long, idle wait for the last replies must not thin out the CPU figure."""
@@ -33,6 +36,43 @@ class HealthMonitor:
             self._seconds += now() - self._since[0]
             self._cpu += thread_time() - self._since[1]
             self._since = None
+
+    @contextmanager
+    def ticking(self, recorder: Recorder) -> Iterator[None]:
+        """Each tick samples the lag, sends an update that is due, and collects garbage if needed.
+
+        The collector is otherwise off: its pauses would be most of the TTFT tail at 1,000 streams.
+        """
+        call_later = asyncio.get_running_loop().call_later
+        timer: asyncio.TimerHandle
+        most_in_flight = 0  # never falls, since connections outlive their requests
+
+        def tick() -> None:
+            nonlocal timer, most_in_flight
+            moment = now()
+            lag = max(0.0, moment - self.next_tick)
+            timer, self.next_tick = call_later(TICK, tick), moment + TICK
+            recorder.update.lag = max(recorder.update.lag, lag)
+            if self._watching:
+                self.note_lag(lag)
+            if moment >= recorder.update_due:
+                recorder.flush()
+            most_in_flight = max(most_in_flight, recorder.in_flight)
+            if gc.get_count()[0] > GARBAGE_ALLOWED + OBJECTS_A_REQUEST * most_in_flight:
+                gc.collect()  # failed requests leave cycles
+
+        timer, self.next_tick = call_later(TICK, tick), now() + TICK
+        collecting = gc.isenabled()
+        gc.disable()
+        gc.freeze()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self._watching = False
+            gc.unfreeze()
+            if collecting:
+                gc.enable()
 
     def note_lag(self, seconds: float) -> None:
         # A stall also hides the ticks that were due during it.
@@ -51,26 +91,3 @@ class HealthMonitor:
             left -= times
             health.loop_lag_max_ms = ms
         return health
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """The collector's pauses would be most of the TTFT tail at a thousand streams."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
-        if was_enabled:
-            gc.enable()
-
-
-def collect_if_needed(most_in_flight: int) -> None:
-    """Failed requests leave cycles. The count is of objects made and not yet freed.
-
-    Connections outlive their requests, so the allowance must not shrink as a load drains.
-    """
-    if gc.get_count()[0] > GARBAGE_ALLOWED + OBJECTS_A_REQUEST * most_in_flight:
-        gc.collect()

@@ -4,27 +4,21 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from math import ceil, isfinite
 
-from msgspec import Struct
+from msgspec.structs import asdict
 
 from bench.errors import BadSetting, MissingExtra
 from bench.golden.item import Item
 from bench.load import limits
 from bench.load.guards import read_abort_if
 from bench.load.phases import UncountedPhase, plan_phases
-from bench.load.profile import LoadProfile, read_profile
-from bench.load.query_log import QueryLog
+from bench.load.profile import LoadProfile, Shard, Workload, read_profile
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration, Scenario
 from bench.targets.service import service_of
 from bench.targets.target import Capabilities
 
 
-class TrialPlan(Struct, frozen=True, kw_only=True):
-    requests: int | None  # in all phases; None when only time bounds some of them
-    once: int  # those of them that later repeats leave out: reference, exact and probe
-    seconds: float | None  # of the warm-up and the counted load, when that is known
-    profile: LoadProfile
-    log: QueryLog | None
+class TrialPlan(Workload, frozen=True, kw_only=True):
     before: list[UncountedPhase]
     after: list[UncountedPhase]
     abort_if: list[Condition]
@@ -32,36 +26,44 @@ class TrialPlan(Struct, frozen=True, kw_only=True):
     most_workers: int  # any more would have nothing to send
     max_in_flight: int
 
+    def known_requests(self, repeat: int = 0) -> int:
+        """The requests that it sends, in all phases, however fast the service is."""
+        profile = self.profile
+        phases = [phase for phase in self.before + self.after if phase.every_repeat or not repeat]
+        warmup = profile.warmup.arrivals if profile.warmup and profile.open else 0
+        return sum(len(phase.asks) for phase in phases) + warmup + (profile.count or 0)
+
+    @property
+    def requests(self) -> int | None:
+        """None when only time bounds some of them."""
+        timed = self.profile.count is None or (self.profile.warmup and not self.profile.open)
+        return None if timed else self.known_requests()
+
+    @property
+    def seconds(self) -> float | None:
+        """Of the warm-up and the counted load, when that is known."""
+        return self.profile.bounds[-1] if isfinite(self.profile.seconds) else None
+
+    def shard(self, worker: int, workers: int) -> Shard:
+        return Shard(worker, workers, workers if self.profile.open else int(self.profile.peak))
+
 
 def plan_trial(
     configuration: Configuration, items: Sequence[Item], capabilities: Capabilities
 ) -> TrialPlan:
     scenario = configuration.scenario
     profile, log = read_profile(scenario.load, len(items))
-    _check_questions(configuration, items, capabilities)
-    _check_cache(configuration, capabilities, profile)
-    if scenario.cache.mode == "cold":
-        _check_cold(scenario, len(items), profile, log)
+    workload = Workload(configuration, items, capabilities, profile, log)
+    _check_questions(workload)
+    _check_cache(workload)
     if scenario.budget.cost and not (scenario.prices and scenario.prices.cost(1, 1)):
         raise BadSetting("budget.cost", "needs prices. Add them, or use budget.requests.")
-    before, after = plan_phases(configuration, items, capabilities, profile, log)
-    phases = before + after
-
-    requests = None
-    if profile.count is not None and (profile.open or not profile.warmup):
-        requests = profile.count + sum(phase.requests for phase in phases)
-        requests += profile.warmup.arrivals if profile.warmup else 0
-    at_once = (
-        (scenario.load.max_in_flight or limits.MAX_WORKERS) if profile.open else int(profile.peak)
-    )
-    most_workers = min(at_once, profile.count or at_once, limits.MAX_WORKERS)
+    before, after = plan_phases(workload)
+    at_once = scenario.load.max_in_flight if profile.open else int(profile.peak)
+    most_workers = min(limit for limit in (at_once, profile.count, limits.MAX_WORKERS) if limit)
     workers = _count_workers(scenario, most_workers)
     return TrialPlan(
-        requests=requests,
-        once=sum(phase.requests for phase in phases if not phase.every_repeat),
-        seconds=profile.bounds[-1] if isfinite(profile.bounds[-1]) else None,
-        profile=profile,
-        log=log,
+        **asdict(workload),
         before=before,
         after=after,
         abort_if=read_abort_if(scenario.abort_if),
@@ -71,71 +73,65 @@ def plan_trial(
     )
 
 
-def _check_questions(
-    configuration: Configuration, items: Sequence[Item], capabilities: Capabilities
-) -> None:
-    scenario, load = configuration.scenario, configuration.scenario.load
+def _check_questions(workload: Workload) -> None:
+    scenario, load, capabilities = workload.scenario, workload.scenario.load, workload.capabilities
     if not (capabilities.streamed if scenario.stream else capabilities.unstreamed):
         problem = "cannot stream" if scenario.stream else "only streams"
         raise BadSetting(
             "stream", f"this target {problem}. Set {str(not scenario.stream).lower()}."
         )
-    if load.paraphrases and not any(item.paraphrases for item in items):
+    if load.paraphrases and not any(item.paraphrases for item in workload.items):
         raise BadSetting("load.paraphrases", "no golden item has paraphrases. Add some.")
-    if load.warmup_queries and not load.warmup and "load.warmup" not in configuration.settings:
+    swept = "load.warmup" in workload.configuration.settings
+    if load.warmup_queries and not load.warmup and not swept:
         raise BadSetting(
             "load.warmup_queries", "would never be asked. Set load.warmup, such as 5s."
         )
 
 
-def _check_cache(
-    configuration: Configuration, capabilities: Capabilities, profile: LoadProfile
-) -> None:
-    cache = configuration.scenario.cache
-    if cache.mode in ("bypass", "mixed") and not capabilities.bypass:
-        raise BadSetting(
-            "cache.mode",
-            f"'{cache.mode}' needs a way past the service's cache. Describe it in "
-            "target.cache.bypass, or use 'none' if the service has no cache.",
-        )
-    if cache.mode == "cold" and not capabilities.reset:
-        raise BadSetting(
-            "cache.mode",
-            "'cold' needs a way to empty the service's cache. Describe it in "
-            "target.cache.reset, or use 'none' if the service has no cache.",
-        )
-    if cache.mode == "mixed" and cache.hit_ratio is None:
-        raise BadSetting("cache.mode", "'mixed' needs cache.hit_ratio, such as 60%.")
-    swept = "cache.mode" in configuration.settings
-    if cache.hit_ratio is not None and cache.mode != "mixed" and not swept:
+def _check_cache(workload: Workload) -> None:
+    cache, capabilities = workload.scenario.cache, workload.capabilities
+    rules, problem = cache.rules, None
+    advice = "Describe it in target.cache.{}, or use 'none' if the service has no cache."
+    if (rules.bypasses_all or rules.bypasses_some) and not capabilities.bypass:
+        problem = f"needs a way past the service's cache. {advice.format('bypass')}"
+    elif rules.resets_each_pass and not capabilities.reset:
+        problem = f"needs a way to empty the service's cache. {advice.format('reset')}"
+    elif rules.bypasses_some and cache.hit_ratio is None:
+        problem = "needs cache.hit_ratio, such as 60%."
+    elif rules.resets_each_pass and (why := _why_not_cold(workload)):
+        problem = f"cannot be kept here: {why}. Use 'bypass'."
+    if problem:
+        raise BadSetting("cache.mode", f"'{cache.mode}' {problem}")
+    swept = "cache.mode" in workload.configuration.settings
+    if cache.hit_ratio is not None and not rules.bypasses_some and not swept:
         raise BadSetting("cache.hit_ratio", "works only with cache.mode 'mixed'. Set that too.")
-    if cache.update and cache.update.at >= (seconds := profile.bounds[-1] - profile.bounds[0]):
+    seconds = workload.profile.seconds
+    if cache.update and cache.update.at >= seconds:
         raise BadSetting(
             "cache.update.at", f"the counted load ends after {seconds:g} s. Choose an earlier time."
         )
 
 
-def _check_cold(
-    scenario: Scenario, questions: int, profile: LoadProfile, log: QueryLog | None
-) -> None:
-    problem = None
+def _why_not_cold(workload: Workload) -> str | None:
+    scenario, profile, log = workload.scenario, workload.profile, workload.log
+    questions = len(workload.items)
     if scenario.load.popularity:
-        problem = "load.popularity repeats questions"
-    elif scenario.cache.update:
-        problem = "its resets would hide what cache.update leaves stale"
-    elif log:
-        problem = "the log repeats questions" if len(set(log.queries)) < len(log.queries) else None
-    elif profile.open and (profile.count or 0) > questions:
-        problem = (
+        return "load.popularity repeats questions"
+    if scenario.cache.update:
+        return "its resets would hide what cache.update leaves stale"
+    if log:
+        return "the log repeats questions" if len(set(log.queries)) < len(log.queries) else None
+    if profile.open and (profile.count or 0) > questions:
+        return (
             f"an open loop cannot pause for a reset, and its {profile.count:,} requests would "
             f"repeat the {questions:,} questions"
         )
-    elif not profile.open and scenario.load.stages:
-        problem = "the pauses for its resets would break up the stages"
-    elif not profile.open and profile.peak > questions:
-        problem = f"{profile.peak:,.0f} users are more than the {questions:,} questions"
-    if problem:
-        raise BadSetting("cache.mode", f"'cold' cannot be kept here: {problem}. Use 'bypass'.")
+    if not profile.open and scenario.load.stages:
+        return "the pauses for its resets would break up the stages"
+    if not profile.open and profile.peak > questions:
+        return f"{profile.peak:,.0f} users are more than the {questions:,} questions"
+    return None
 
 
 def _count_workers(scenario: Scenario, most: int) -> int | None:

@@ -1,7 +1,7 @@
 """How much load there is at each moment: the `load` section, checked and made uniform."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, compress, cycle
 from math import inf, isfinite
 from typing import TypeVar
@@ -9,10 +9,16 @@ from typing import TypeVar
 from msgspec import Struct
 
 from bench.errors import BadSetting
+from bench.golden.item import Item
 from bench.load import limits
+from bench.load.budget import BudgetLeft
 from bench.load.limits import check_limit
 from bench.load.query_log import QueryLog, read_log
 from bench.scenario.load import Load
+from bench.scenario.schema import Configuration, Scenario
+from bench.targets.target import Capabilities
+
+T = TypeVar("T")
 
 
 class Segment(Struct, frozen=True):
@@ -39,6 +45,11 @@ class LoadProfile(Struct, frozen=True, kw_only=True):
         return max(max(segment.first, segment.last) for segment in self.with_warmup)
 
     @property
+    def seconds(self) -> float:
+        """How long the counted load lasts. Infinite in a closed loop that a count bounds."""
+        return sum(segment.seconds for segment in self.segments)
+
+    @property
     def with_warmup(self) -> tuple[Segment, ...]:
         return (self.warmup, *self.segments) if self.warmup else self.segments
 
@@ -47,6 +58,20 @@ class LoadProfile(Struct, frozen=True, kw_only=True):
         """When each counted segment starts, and the last one ends, in seconds from the start."""
         lengths = (segment.seconds for segment in self.segments)
         return list(accumulate(lengths, initial=self.warmup.seconds if self.warmup else 0.0))
+
+
+class Workload(Struct, frozen=True):
+    """What a trial asks, of which service, and how much."""
+
+    configuration: Configuration
+    items: Sequence[Item]
+    capabilities: Capabilities
+    profile: LoadProfile
+    log: QueryLog | None
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.configuration.scenario
 
 
 def read_profile(load: Load, questions: int) -> tuple[LoadProfile, QueryLog | None]:
@@ -128,8 +153,8 @@ def _staged(load: Load) -> tuple[bool, list[Segment]]:
     segments: dict[str, Segment] = {}
     level = 0.0
     for number, stage in enumerate(load.stages, 1):
-        wanted, other = (stage.rate, stage.concurrency)[:: 1 if is_open else -1]
-        if wanted is None or other is not None:
+        wanted = stage.rate if is_open else stage.concurrency
+        if wanted is None or None not in (stage.rate, stage.concurrency):
             raise BadSetting(
                 "load.stages",
                 f"stage {number} does not fit. Give every stage a rate, or every stage a "
@@ -160,19 +185,17 @@ def _replayed(load: Load, log: QueryLog) -> tuple[QueryLog, Segment]:
     return QueryLog(offsets[:count], log.queries[:count]), Segment(seconds, rate, rate)
 
 
-T = TypeVar("T")
+class LoadStep(Struct, frozen=True):
+    """Load that the workers send without a pause: a trial's whole load, or one cold pass."""
 
-
-class LoopRun(Struct, frozen=True, kw_only=True):
     profile: LoadProfile
     start: float  # in the run's time
-    round: int = 0  # which cold pass; its span's number too
-    requests_left: int | None = None  # of the budget, for all workers together
-    cost_left: float | None = None
+    cold_pass: int  # also the number of its first span
+    budget: BudgetLeft  # for all workers together
 
 
 class Shard(Struct, frozen=True):
-    """Requests are dealt to slots in turn, and slots to workers.
+    """One worker's part of the load. Requests go round robin to slots, and slots to workers.
 
     A closed loop has a slot for each user, so a worker with more users gets more requests.
     """
@@ -192,6 +215,10 @@ class Shard(Struct, frozen=True):
     def of(self, total: int) -> int:
         rounds, rest = divmod(total, self.slots)
         return rounds * len(self.own_slots) + len(range(self.worker, rest, self.workers))
+
+    def of_budget(self, budget: BudgetLeft) -> BudgetLeft:
+        requests = self.of(int(budget.requests)) if isfinite(budget.requests) else inf
+        return BudgetLeft(requests, budget.cost * self.fraction)
 
     def pick(self, everything: Iterator[T]) -> Iterator[T]:
         if self.workers == 1:

@@ -2,14 +2,16 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, count, repeat
+from itertools import accumulate, count
 from random import Random
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bench.golden.item import Item
 from bench.load.query_log import QueryLog
 from bench.scenario.schema import Scenario
+from bench.store.record import Phase
 from bench.targets.target import Question
 
 MIX_BLOCK = 20  # `mixed` meets its ratio again after every so many requests
@@ -18,17 +20,20 @@ MIX_BLOCK = 20  # `mixed` meets its ratio again after every so many requests
 class Ask(Struct, frozen=True, gc=False):
     """A question, and what its record says of it."""
 
+    phase: Phase
     question: Question
     item: str | None
     query: str | None
-    primed: str | None = None
+    primed: str | None
 
 
-def ask_for(item: Item | None, text: str, *, primed: str | None = None, **options: bool) -> Ask:
-    own = item is not None and item.query == text
-    return Ask(
-        Question(text, item, **options), item.id if item else None, None if own else text, primed
-    )
+def ask_for(
+    phase: Phase, item: Item | None, text: str, primed: str | None = None, **options: bool
+) -> Ask:
+    question = Question(text, item, exact=phase == "exact", **options)
+    if item is None:
+        return Ask(phase, question, None, text, primed)
+    return Ask(phase, question, item.id, None if text == item.query else text, primed)
 
 
 def match_items(texts: Iterable[str], items: Sequence[Item]) -> dict[str, Item | None]:
@@ -38,7 +43,7 @@ def match_items(texts: Iterable[str], items: Sequence[Item]) -> dict[str, Item |
     return {text: known.get(text.strip()) for text in texts}
 
 
-Variants = tuple[Ask, ...]  # one wording in each options that the cache mode needs; bypassed last
+Variants = tuple[Ask, ...]  # one wording; when some requests bypass, without and with it
 
 
 class QuestionSampler:
@@ -67,20 +72,21 @@ class QuestionSampler:
         return (item.query, *item.paraphrases) if self._scenario.load.paraphrases else (item.query,)
 
     def _variants(self, item: Item | None, text: str) -> Variants:
-        mode, stream = self._scenario.cache.mode, self._scenario.stream
-        options = (False, True) if mode == "mixed" else (mode == "bypass",)
-        variants = tuple(ask_for(item, text, stream=stream, bypass=bypass) for bypass in options)
+        rules, stream = self._scenario.cache.rules, self._scenario.stream
+        bypasses = (False, True) if rules.bypasses_some else (rules.bypasses_all,)
+        variants = tuple(ask_for("load", item, text, stream=stream, bypass=b) for b in bypasses)
         self.questions += (ask.question for ask in variants)
         return variants
 
     def warmup(self) -> Iterator[Ask]:
         """Has a seed of its own, so the counted questions do not depend on its length."""
-        return self._mixed(self._drawn(self._warmup or self._golden, "warmup"), "warmup")
+        asks = self._mixed(self._drawn(self._warmup or self._golden, "warmup"), "warmup")
+        return (replace(ask, phase="warmup") for ask in asks)
 
-    def counted(self, round_: int = 0) -> Iterator[Ask]:
+    def counted(self, cold_pass: int = 0) -> Iterator[Ask]:
         if self._log:
             return self._mixed(map(self._logged.__getitem__, self._log.queries), "log")
-        return self._mixed(self._drawn(self._golden, f"load {round_}"), f"load {round_}")
+        return self._mixed(self._drawn(self._golden, f"load {cold_pass}"), f"load {cold_pass}")
 
     def _random(self, purpose: str) -> Random:
         return Random(f"{self._scenario.seed} {purpose}")
@@ -105,12 +111,12 @@ class QuestionSampler:
             for wordings in drawn
         )
 
-    def _mixed(self, drawn_variants: Iterator[Variants], name: str) -> Iterator[Ask]:
+    def _mixed(self, drawn: Iterator[Variants], name: str) -> Iterator[Ask]:
         cache = self._scenario.cache
-        bypassed: Iterator[bool] = repeat(False)
-        if cache.mode == "mixed":
-            bypassed = _bypasses(cache.hit_ratio or 0.0, self._random(f"mix {name}"))
-        return map(tuple.__getitem__, drawn_variants, bypassed)
+        if not cache.rules.bypasses_some:
+            return (variants[0] for variants in drawn)
+        bypasses = _bypasses(cache.hit_ratio or 0.0, self._random(f"mix {name}"))
+        return (bypassed if next(bypasses) else plain for plain, bypassed in drawn)
 
 
 def _shuffled_passes(questions: list[list[Variants]], random: Random) -> Iterator[list[Variants]]:
@@ -124,6 +130,7 @@ def _shuffled_passes(questions: list[list[Variants]], random: Random) -> Iterato
 
 
 def _bypasses(hit_ratio: float, random: Random) -> Iterator[bool]:
+    """Selection sampling: each block has its exact number of hits, at random places."""
     for done in count(0, MIX_BLOCK):
         hits = round((done + MIX_BLOCK) * hit_ratio) - round(done * hit_ratio)
         for left in range(MIX_BLOCK, 0, -1):

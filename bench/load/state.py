@@ -1,13 +1,13 @@
-"""Keeps a trial's books: records, spans, budget and ending, from the updates of every worker."""
+"""A running trial's records, spans, budget and ending, kept from every worker's updates."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import isfinite
 
+from bench.load.budget import BudgetLeft
 from bench.load.guards import AbortIf, MustHold
 from bench.load.plan import TrialPlan
-from bench.load.profile import LoopRun
+from bench.load.profile import LoadStep
 from bench.load.progress import ProgressMeter
 from bench.load.recorder import Stop, WorkerUpdate
 from bench.scenario.condition import Condition
@@ -25,15 +25,14 @@ class TrialSink:
     save: Callable[[Trial], None]  # call it whenever the trial changes
     show: Callable[[Progress], None]
     interrupt: asyncio.Event
-    requests_left: int | None = None  # of the budget
-    cost_left: float | None = None
+    budget: BudgetLeft  # as the trial starts
     must_hold: tuple[Condition, ...] = ()  # the trial ends as hopeless once one of them cannot
 
 
 class TrialState:
     def __init__(self, plan: TrialPlan, trial: Trial, sink: TrialSink) -> None:
-        self.trial, self._sink, self._profile = trial, sink, plan.profile
-        self.live = ProgressMeter("starting", None, None)
+        self.trial, self.sink, self._profile = trial, sink, plan.profile
+        self.live = ProgressMeter("starting", None)
         self.stop: Stop | None = None
         self.fault: Exception | None = None
         self.on_stop: list[Callable[[], None]] = []
@@ -41,22 +40,16 @@ class TrialState:
         self._guards: list[AbortIf | MustHold] = [AbortIf(c) for c in plan.abort_if]
         if planned := plan.profile.count:
             self._guards += [MustHold(c, planned) for c in sink.must_hold if MustHold.can_watch(c)]
-        self._step: LoopRun | None = None
+        self._step: LoadStep | None = None
         self._bounds: list[float] = []  # of the step's spans, in the run's time
         self._stopped_at = self._closed_at = self._saved_at = self.clock()
 
     def clock(self) -> float:
-        return now() - self._sink.origin
+        return now() - self.sink.origin
 
     @property
-    def requests_left(self) -> int | None:
-        left = self._sink.requests_left
-        return None if left is None else max(0, left - self.trial.sent)
-
-    @property
-    def cost_left(self) -> float | None:
-        left = self._sink.cost_left
-        return None if left is None else left - self.trial.cost
+    def budget(self) -> BudgetLeft:
+        return self.sink.budget.after(self.trial.sent, self.trial.cost)
 
     def end(self, stop: Stop) -> None:
         """The first reason stands, unless a later one abandons the requests in flight."""
@@ -94,23 +87,22 @@ class TrialState:
         try:
             self.follow_clock()
             if update.records:
-                self._sink.write(update.records)
+                self.sink.write(update.records)
         except Exception as fault:
             self.fail(fault)
         self.live.add(update)
         # A guard has nothing left to stop once the last of the load is in.
-        for guard in self._guards if self.stop is None and update.closed_at is None else ():
-            if stop := guard.check(update, self.clock()):
-                self.end(stop)
+        if self.stop is None and update.closed_at is None:
+            for guard in self._guards:
+                if stop := guard.check(update, self.clock()):
+                    self.end(stop)
 
-    def open_step(self, step: LoopRun) -> None:
+    def open_step(self, step: LoadStep) -> None:
         self._step, self._closed_at = step, step.start
         self._bounds = [step.start + bound for bound in step.profile.bounds]
-        if step.profile.warmup:
-            warmup = step.profile.warmup
-            self.live = ProgressMeter(
-                "warmup", warmup.arrivals if step.profile.open else None, warmup.seconds
-            )
+        if warmup := step.profile.warmup:
+            planned = warmup.arrivals if step.profile.open else None
+            self.live = ProgressMeter("warmup", planned, warmup.seconds)
         self.follow_clock()
 
     def close_step(self) -> None:
@@ -118,14 +110,14 @@ class TrialState:
         if step is None:
             return
         # A worker that died or was abandoned has not said when it stopped.
-        closed = max(self._closed_at, self._stopped_at if self.abandon.is_set() else 0.0)
-        if self.stop and self.stop.ending == "worker_died":
+        closed = self._closed_at
+        if self.abandon.is_set() or (self.stop and self.stop.ending == "worker_died"):
             closed = max(closed, self._stopped_at)
         self._mark_spans(step, closed)
         spans = self.trial.spans
-        while len(spans) > step.round and spans[-1].start > closed:
+        while len(spans) > step.cold_pass and spans[-1].start > closed:
             spans.pop()  # its time came only while the last replies were awaited
-        for span, end in zip(self.trial.spans[step.round :], self._bounds[1:], strict=False):
+        for span, end in zip(self.trial.spans[step.cold_pass :], self._bounds[1:], strict=False):
             span.end = max(span.start, min(end, closed))
         self.save()
 
@@ -140,27 +132,20 @@ class TrialState:
         if changed or moment > self._saved_at + SAVE_EVERY:
             self.save()
 
-    def _mark_spans(self, step: LoopRun, moment: float) -> bool:
-        spans, segments, changed = self.trial.spans, step.profile.segments, False
-        while (index := len(spans) - step.round) < len(segments) and self._bounds[index] <= moment:
+    def _mark_spans(self, step: LoadStep, moment: float) -> bool:
+        """Adds the spans that have begun by this moment, and says whether there were any."""
+        spans, known = self.trial.spans, len(self.trial.spans)
+        for index in range(known - step.cold_pass, len(step.profile.segments)):
+            segment, start = step.profile.segments[index], self._bounds[index]
+            if start > moment:
+                break
             if index:
-                spans[-1].end = self._bounds[index]
+                spans[-1].end = start
             elif not spans:
-                seconds = self._profile.bounds[-1] - self._profile.bounds[0]
-                self.live = ProgressMeter(
-                    "load", self._profile.count, seconds if isfinite(seconds) else None
-                )
-            segment = segments[index]
-            spans.append(
-                Span(
-                    start=self._bounds[index],
-                    stage=segment.name,
-                    ramp=segment.first != segment.last,
-                )
-            )
-            changed = True
-        return changed
+                self.live = ProgressMeter("load", self._profile.count, self._profile.seconds)
+            spans.append(Span(start=start, stage=segment.name, ramp=segment.first != segment.last))
+        return len(spans) > known
 
     def save(self) -> None:
         self._saved_at = self.clock()
-        self._sink.save(self.trial)
+        self.sink.save(self.trial)

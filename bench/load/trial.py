@@ -1,35 +1,35 @@
 """Runs every phase of one trial, in order."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AsyncExitStack, suppress
-from itertools import count
 from math import inf
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from bench.errors import GoldbenchError, TargetUnavailable
-from bench.golden.item import Item
-from bench.load.cache_probe import Action
+from bench.load.cache_probe import Action, ResetCache
 from bench.load.closed_loop import RateCap
-from bench.load.eventloop import sleep_until, ungrouped
+from bench.load.eventloop import run_until, sleep_until, task_group
 from bench.load.phases import UncountedPhase
-from bench.load.plan import TrialPlan, plan_trial
-from bench.load.profile import LoadProfile, LoopRun, Shard
+from bench.load.plan import TrialPlan
+from bench.load.profile import LoadProfile, LoadStep
 from bench.load.progress import ProgressMeter
 from bench.load.recorder import Recorder, Stop
+from bench.load.sender import Sender
 from bench.load.state import TrialSink, TrialState
-from bench.load.workers.worker import Job, Worker
+from bench.load.workers.pool import start_workers
+from bench.load.workers.worker import Worker
 from bench.scenario.load import Update
-from bench.scenario.schema import Configuration
 from bench.store.reply import now
 from bench.store.trial import Trial
 from bench.targets.connect import connect
 from bench.targets.http.calls import send_call
-from bench.targets.target import Capabilities, Target
+from bench.targets.target import Target
+from bench.text.language import _
 
-SHOW_EVERY = 0.3
+SHOW_EVERY = 0.3  # seconds
 
 
 class Workers(Protocol):
@@ -37,24 +37,24 @@ class Workers(Protocol):
 
     lead_time: float  # seconds that it needs between hearing of a step and starting it
 
-    async def run(self, step: LoopRun) -> None: ...
+    async def run(self, step: LoadStep) -> None: ...
 
 
 async def run_trial(
-    configuration: Configuration,
-    items: Sequence[Item],
-    capabilities: Capabilities,
-    trial: Trial,
-    sink: TrialSink,
-    target: Target | None = None,
+    plan: TrialPlan, trial: Trial, sink: TrialSink, target: Target | None = None
 ) -> None:
     """Fills in `trial`. A given `target` is asked in place of the configuration's own."""
-    plan = plan_trial(configuration, items, capabilities)
     state = TrialState(plan, trial, sink)
-    if sink.interrupt.is_set():
-        state.end(Stop("interrupted"))
-    else:
-        await _supervise(_TrialRunner(configuration, items, plan, state, sink), target)
+    watcher = asyncio.create_task(_show_until_interrupted(state))
+    try:
+        await run_until(_connect_and_run(plan, state, target), state.abandon)
+    except TargetUnavailable as error:
+        state.end(Stop("unreachable", str(error)))
+    except Exception as fault:
+        state.fail(fault)
+    finally:
+        watcher.cancel()
+    sink.show(state.live.progress())
     stop = state.stop or Stop("done")
     trial.ending, trial.message = stop.ending, stop.message or trial.message
     if state.fault:
@@ -64,147 +64,115 @@ async def run_trial(
     state.save()
 
 
-async def _supervise(runner: "_TrialRunner", target: Target | None) -> None:
-    state, sink = runner.state, runner.sink
-    work = asyncio.create_task(runner.run(target))
-    interrupt = asyncio.create_task(sink.interrupt.wait())
-    abandon = asyncio.create_task(state.abandon.wait())
-    waits: set[asyncio.Task[object]] = {work, interrupt, abandon}
-    try:
-        while not any(task.done() for task in waits):
-            await asyncio.wait(waits, timeout=SHOW_EVERY, return_when=asyncio.FIRST_COMPLETED)
-            sink.show(state.live.progress())
-        if interrupt.done() and not work.done():
-            state.end(Stop("interrupted"))
-    finally:
-        for task in waits:
-            task.cancel()
-        await asyncio.wait(waits)
-    fault = None if work.cancelled() else work.exception()
-    if isinstance(fault, TargetUnavailable):
-        state.end(Stop("unreachable", str(fault)))
-    elif isinstance(fault, Exception):
-        state.fail(fault)
+async def _show_until_interrupted(state: TrialState) -> None:
+    while not state.sink.interrupt.is_set():
+        try:
+            async with asyncio.timeout(SHOW_EVERY):
+                await state.sink.interrupt.wait()
+        except TimeoutError:
+            state.sink.show(state.live.progress())
+    state.end(Stop("interrupted"))
+
+
+async def _connect_and_run(plan: TrialPlan, state: TrialState, target: Target | None) -> None:
+    async with AsyncExitStack() as stack:
+        target = target or await stack.enter_async_context(connect(plan.configuration))
+        sender = Sender(target, Recorder(0, state.sink.origin, state.take), plan.scenario.prices)
+        state.on_stop.append(sender.close)
+        workers: Workers
+        if plan.workers == 1 and not plan.scenario.load.scheduler:
+            workers = Worker(plan, plan.shard(0, 1), sender)
+        else:
+            workers = await start_workers(stack, plan, state)
+        await _TrialRunner(plan, state, sender, workers).run()
 
 
 class _TrialRunner:
-    def __init__(
-        self,
-        configuration: Configuration,
-        items: Sequence[Item],
-        plan: TrialPlan,
-        state: TrialState,
-        sink: TrialSink,
-    ) -> None:
-        self.state, self.sink, self._plan = state, sink, plan
-        self._configuration, self._items = configuration, items
-        self._recorder = Recorder(0, sink.origin, configuration.scenario.prices, state.take)
-        state.on_stop.append(self._recorder.close)
+    """The workers send the load. Uncounted phases and resets are sent from this process."""
 
-    async def run(self, target: Target | None) -> None:
-        async with AsyncExitStack() as stack:
-            if target is None:
-                target = await stack.enter_async_context(connect(self._configuration))
-            runner = await self._hire(stack, target)
-            await self._run_phases(self._plan.before, target)
-            if self._configuration.scenario.cache.mode == "cold":
-                await self._run_cold(runner, target)
-            else:
-                await self._run_step(runner, self._plan.profile)
-            await self._run_phases(self._plan.after, target)
+    def __init__(self, plan: TrialPlan, state: TrialState, sender: Sender, workers: Workers):
+        self._plan, self._state, self._sender, self._workers = plan, state, sender, workers
 
-    async def _hire(self, stack: AsyncExitStack, target: Target) -> Workers:
-        plan = self._plan
-        job = Job(
-            configuration=self._configuration,
-            items=self._items,
-            log=plan.log,
-            shard=Shard(0, 1, 1 if plan.profile.open else int(plan.profile.peak)),
-            max_in_flight=plan.max_in_flight,
-            origin=self.sink.origin,
-        )
-        if plan.workers == 1 and not self._configuration.scenario.load.scheduler:
-            return Worker(job, target, self._recorder)
-        from bench.load.workers.pool import start_workers
+    async def run(self) -> None:
+        for phase in self._plan.before:
+            await self._run_phase(phase)
+        if self._plan.scenario.cache.rules.resets_each_pass:
+            await self._run_cold_passes()
+        else:
+            await self._run_step(self._plan.profile)
+        for phase in self._plan.after:
+            await self._run_phase(phase)
 
-        return await start_workers(stack, job, plan, self.state)
-
-    async def _run_cold(self, runner: Workers, target: Target) -> None:
-        state, profile = self.state, self._plan.profile
+    async def _run_cold_passes(self) -> None:
+        profile = self._plan.profile
         if profile.warmup:
-            await self._run_step(runner, replace(profile, segments=(), count=None))
+            await self._run_step(replace(profile, segments=(), count=None))
         profile = replace(profile, warmup=None)
-        left, seconds = profile.count or inf, profile.bounds[-1]
-        for round_ in count():
-            if state.stop or left <= 0 or seconds <= 0:
+        requests_left, seconds_left, number = profile.count or inf, profile.bounds[-1], 0
+        while requests_left > 0 and seconds_left > 0 and not self._state.stop:
+            await self._sender.target.reset()
+            if profile.open:  # the plan has made sure that it is one pass at most
+                await self._run_step(profile)
                 return
-            await target.reset()
-            if profile.open:
-                await self._run_step(runner, profile)
-                return
-            size, began = int(min(left, len(self._items))), now() + runner.lead_time
-            segments = (replace(profile.segments[0], seconds=seconds),)
-            await self._run_step(runner, replace(profile, segments=segments, count=size), round_)
-            left, seconds = left - size, seconds - (now() - began)
+            size = int(min(requests_left, len(self._plan.items)))
+            segment = replace(profile.segments[0], seconds=seconds_left)
+            began = now() + self._workers.lead_time
+            await self._run_step(replace(profile, segments=(segment,), count=size), number)
+            requests_left -= size
+            seconds_left -= now() - began
+            number += 1
 
-    async def _run_step(self, runner: Workers, profile: LoadProfile, round_: int = 0) -> None:
-        state, update = self.state, self._configuration.scenario.cache.update
+    async def _run_step(self, profile: LoadProfile, cold_pass: int = 0) -> None:
+        state, update = self._state, self._plan.scenario.cache.update
         if state.stop:
             return
-        step = LoopRun(
-            profile=profile,
-            start=state.clock() + runner.lead_time,
-            round=round_,
-            requests_left=state.requests_left,
-            cost_left=state.cost_left,
-        )
+        step = LoadStep(profile, state.clock() + self._workers.lead_time, cold_pass, state.budget)
         state.open_step(step)
         try:
-            with ungrouped():
-                async with asyncio.TaskGroup() as group:
-                    change = update and group.create_task(self._change_data(update, step))
-                    await runner.run(step)
-                    if change:
-                        change.cancel()
+            async with task_group() as group:
+                change = update and group.create_task(self._change_data(update, step))
+                await self._workers.run(step)
+                if change:
+                    change.cancel()
         finally:
             state.close_step()
         if update and state.trial.updated_at is None:
-            state.trial.message = (
+            state.trial.message = _(
                 "the load ended before cache.update had changed the data. "
                 "Lower cache.update.at, or give the load a longer duration."
             )
 
-    async def _change_data(self, update: Update, step: LoopRun) -> None:
-        await sleep_until(self.sink.origin + step.start + step.profile.bounds[0] + update.at)
-        if not self.state.stop:
-            await send_call(self._configuration, update.call)
-            self.state.trial.updated_at = self.state.clock()
-            self.state.save()
+    async def _change_data(self, update: Update, step: LoadStep) -> None:
+        state = self._state
+        await sleep_until(state.sink.origin + step.start + step.profile.bounds[0] + update.at)
+        if not state.stop:
+            await send_call(self._plan.configuration, update.call)
+            state.trial.updated_at = state.clock()
+            state.save()
 
-    async def _run_phases(self, phases: list[UncountedPhase], target: Target) -> None:
-        state, recorder = self.state, self._recorder
-        for phase in phases:
-            if state.stop or (state.trial.repeat and not phase.every_repeat):
-                continue
-            for action in phase.actions:
-                if action != "reset":
-                    target.prepare(action[1].question)
-            state.live = ProgressMeter(phase.name, phase.requests, None)
-            actions, cap = iter(phase.actions), RateCap(phase.max_rate) if phase.max_rate else None
-            with recorder.sending(state.requests_left, state.cost_left), ungrouped():
-                async with asyncio.TaskGroup() as group:
-                    for _ in range(phase.users):
-                        group.create_task(self._follow(actions, cap, target))
+    async def _run_phase(self, phase: UncountedPhase) -> None:
+        state, sender = self._state, self._sender
+        if state.stop or (state.trial.repeat and not phase.every_repeat):
+            return
+        for ask in phase.asks:
+            sender.target.prepare(ask.question)
+        state.live = ProgressMeter(phase.name, len(phase.asks))
+        actions = iter(phase.actions)
+        cap = RateCap(phase.max_rate) if phase.max_rate else None
+        with sender.sending(state.budget):
+            async with task_group() as group:
+                for _user in range(phase.users):
+                    group.create_task(self._perform(actions, cap))
 
-    async def _follow(self, actions: Iterator[Action], cap: RateCap | None, target: Target) -> None:
-        recorder = self._recorder
+    async def _perform(self, actions: Iterator[Action], cap: RateCap | None) -> None:
+        """One user's share of a phase. The users take their actions from the same iterator."""
+        sender = self._sender
         for action in actions:
-            if recorder.closed_at is not None:
+            if sender.closed_at is not None:
                 return
-            if action == "reset":
-                await target.reset()
+            if isinstance(action, ResetCache):
+                await sender.target.reset()
                 continue
-            await (recorder.wait_or_stop(cap.wait) if cap else asyncio.sleep(0))
-            if ticket := recorder.admit():
-                phase, ask = action
-                recorder.finish(ticket, ask, await target.ask(ask.question), phase)
+            await (sender.wait_or_stop(cap.wait) if cap else asyncio.sleep(0))
+            if sender.admit():
+                await sender.send(action)

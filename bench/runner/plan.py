@@ -99,16 +99,10 @@ def _check(
     return Planned(configuration, items, capabilities, trial, setup)
 
 
-def _certain(trial: TrialPlan) -> int:
-    """The requests that a trial sends however fast the service is."""
-    phases = sum(phase.requests for phase in (*trial.before, *trial.after))
-    return trial.requests or phases + (trial.profile.count or 0)
-
-
 def describe_load(plan: Plan, steps: Sequence[tuple[int, int]], spent: int = 0) -> str:
     """How many requests these steps will send. Refuses a plan that cannot fit its budget."""
     trials = [(plan.configurations[number].trial, repeat) for number, repeat in steps]
-    known = sum(_certain(trial) - trial.once * bool(repeat) for trial, repeat in trials)
+    known = sum(trial.known_requests(repeat) for trial, repeat in trials)
     # Where a count ends a closed loop, time bounds only its warm-up.
     timed = [t.seconds or t.profile.bounds[0] for t, _ in trials if t.requests is None]
     budget = plan.configurations[0].configuration.scenario.budget

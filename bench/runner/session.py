@@ -9,7 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bench.errors import BadInput, GoldbenchError, TargetUnavailable
+from bench.load.budget import BudgetLeft
+from bench.load.eventloop import run_until
+from bench.load.plan import plan_trial
 from bench.load.state import TrialSink
 from bench.load.trial import run_trial
 from bench.runner.plan import Plan
@@ -80,28 +85,29 @@ class Session:
     ) -> None:
         """Sets `trial.ending`, whatever happens. `configuration` replaces the planned one."""
         planned = self.plan.configurations[trial.configuration]
-        configuration = configuration or planned.configuration
-        budget = configuration.scenario.budget
-        requests_left = budget.requests and budget.requests - sum(t.sent for t in self.trials)
-        cost_left = budget.cost and budget.cost - sum(t.cost for t in self.trials)
+        plan = planned.trial
+        if configuration:
+            plan = plan_trial(configuration, planned.items, planned.capabilities)
+        spent = sum(t.sent for t in self.trials), sum(t.cost for t in self.trials)
         self.trials.append(trial)
         try:
             self._save(trial)
             writer = RecordWriter(self.directory.records_file(trial), self.plan.mask)
-            with contextlib.closing(writer):
+            async with contextlib.AsyncExitStack() as stack:
+                stack.callback(writer.close)
                 sink = TrialSink(
                     origin=self._origin,
                     write=writer.write,
                     save=self._save,
                     show=show,
                     interrupt=self.interrupt,
-                    requests_left=requests_left,
-                    cost_left=cost_left,
+                    budget=BudgetLeft.of(plan.scenario.budget).after(*spent),
                     must_hold=must_hold,
                 )
-                async with contextlib.AsyncExitStack() as stack:
-                    if provided := await self._provide(stack, configuration):
-                        await run_trial(provided, planned.items, planned.capabilities, trial, sink)
+                # Starting a service may take minutes, so that too can be interrupted.
+                starting = stack.enter_async_context(started_service(plan.configuration))
+                if started := await run_until(starting, self.interrupt):
+                    await run_trial(replace(plan, configuration=started), trial, sink)
         except TargetUnavailable as error:
             trial.ending, trial.message = "unreachable", str(error)
         except BadInput as error:  # the demo service found its corpus or settings wrong
@@ -113,24 +119,11 @@ class Session:
             raise
         finally:
             trial.ending = trial.ending or "interrupted"
-            with contextlib.suppress(*[GoldbenchError] * (trial.ending == "fault")):
+            try:
                 self._save(trial)
-
-    async def _provide(
-        self, stack: contextlib.AsyncExitStack, configuration: Configuration
-    ) -> Configuration | None:
-        """None if interrupted first: building an index may take minutes."""
-        if self.interrupt.is_set():
-            return None
-        starting = asyncio.create_task(stack.enter_async_context(started_service(configuration)))
-        watching = asyncio.create_task(self.interrupt.wait())
-        try:
-            await asyncio.wait([starting, watching], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            watching.cancel()
-            starting.cancel()
-            await asyncio.wait([starting])
-        return None if starting.cancelled() else starting.result()
+            except GoldbenchError:
+                if trial.ending != "fault":  # the first fault is the one to report
+                    raise
 
     def _save(self, trial: Trial) -> None:
         trial.message = trial.message and self.plan.mask(trial.message)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from bench.scenario.cache import CACHE_MODES, CacheMode, CacheRules
 from bench.scenario.target import Call
 from bench.scenario.types import (
     Count,
@@ -58,8 +59,11 @@ class Update(Section):
 
 
 class Cache(Section):
-    #: What goldbench does about the service's cache.
-    mode: Literal["as-is", "none", "bypass", "cold", "warm", "mixed"] = "as-is"
+    mode: CacheMode = "as-is"  #: What goldbench does about the service's cache.
     hit_ratio: Share | None = None  #: For `mixed`: the share of requests that may hit.
     probe: bool = False  #: After the load, look for false hits with look-alike questions.
     update: Update | None = None  #: Change the service's data during the load.
+
+    @property
+    def rules(self) -> CacheRules:
+        return CACHE_MODES[self.mode]

@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from bench.golden.item import Item
+from bench.load.budget import BudgetLeft
 from bench.load.plan import plan_trial
 from bench.load.state import TrialSink
 from bench.load.trial import run_trial
@@ -88,7 +89,7 @@ def plan():
 def run():
     """Runs a trial. `each(outcome)` is called after every write."""
 
-    async def run(double=None, *, sink=None, repeat=0, each=None, **scenario):
+    async def run(double=None, *, budget=None, must_hold=(), repeat=0, each=None, **scenario):
         outcome = Outcome(Trial(number=0, configuration=0, repeat=repeat))
 
         def write(lines):
@@ -104,9 +105,10 @@ def run():
             save=lambda trial: outcome.saved.append(len(trial.spans)),
             show=outcome.shown.append,
             interrupt=outcome.interrupt,
-            **sink or {},
+            budget=BudgetLeft(**budget or {}),
+            must_hold=must_hold,
         )
-        await run_trial(*_prepare(**scenario), outcome.trial, sink, double)
+        await run_trial(plan_trial(*_prepare(**scenario)), outcome.trial, sink, double)
         return outcome
 
     return run

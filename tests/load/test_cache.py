@@ -25,7 +25,8 @@ async def test_cold_never_hits_across_warmup_passes_and_trials(run, service):
         assert Counter(record.span for record in outcome.load) == {0: 10, 1: 10, 2: 5}
     for load in ({"duration": 0.2}, {"rate": 500, "warmup": 0.05}):
         outcome = await run(target, cache={"mode": "cold"}, load=load)
-        assert outcome.trial.ending == "done" and not any(hits(outcome.load))
+        assert outcome.trial.ending == "done"
+        assert not any(hits(outcome.load))
         assert all(span.end >= span.start for span in outcome.trial.spans)
 
 
@@ -33,7 +34,8 @@ async def test_warm_resets_then_primes(run, service):
     target = service()
     target.cache.add("问题 1")
     outcome = await run(target, cache={"mode": "warm"}, load={"concurrency": 3})
-    assert hits(outcome.phase("prime")) == [False] * 10 and hits(outcome.load) == [True] * 10
+    assert hits(outcome.phase("prime")) == [False] * 10
+    assert hits(outcome.load) == [True] * 10
 
 
 @pytest.mark.parametrize("mode", ["as-is", "none", "bypass"])
@@ -64,7 +66,8 @@ async def test_mixed_holds_its_ratio_throughout(run, service):
 async def test_the_reference_neither_reads_nor_warms_the_cache(run, service, mode, able, first):
     target = service()
     outcome = await run(target, reference=True, stream=True, cache={"mode": mode}, able=able)
-    assert hits(outcome.records) == [False] * 30 and outcome.records[0].phase == first
+    assert hits(outcome.records) == [False] * 30
+    assert outcome.records[0].phase == first
     assert [q.stream for q in target.asked] == [r.phase == "load" for r in outcome.records]
 
 
@@ -83,7 +86,9 @@ async def test_the_plan_counts_every_phase_and_later_repeats_skip_some(run, plan
     phases = [phase for phase, _ in groupby(record.phase for record in outcome.records)]
     assert phases[:6] == ["exact", "reference", "reference_again", "prime", "warmup", "load"]
     assert [q.exact for q in target.asked] == [True] * 3 + [False] * 31
-    assert (await run(service(), repeat=1, **scenario)).trial.sent == 34 - planned.once == 16
+    assert (
+        (await run(service(), repeat=1, **scenario)).trial.sent == planned.known_requests(1) == 16
+    )
 
 
 @pytest.mark.parametrize("able", [("reset",), ("reset", "bypass"), ("bypass",), ()])
@@ -133,6 +138,7 @@ async def test_the_data_is_changed_partway(run, serve, service):
         load={"duration": 999, "warmup": 0.05},
         each=lambda o: o.trial.updated_at and o.interrupt.set(),
     )
-    assert calls == ["/change"] and outcome.trial.updated_at >= outcome.trial.spans[0].start + 0.05
+    assert calls == ["/change"]
+    assert outcome.trial.updated_at >= outcome.trial.spans[0].start + 0.05
     cache["update"]["at"] = 999
     assert "ended before" in (await run(service(), cache=cache)).trial.message

@@ -1,14 +1,14 @@
 import asyncio
 import gc
 
-from bench.load.health import GARBAGE_ALLOWED, TICK
+from bench.load.health import GARBAGE_ALLOWED, TICK, HealthMonitor
 from bench.load.recorder import Recorder
 
 
 async def collections_after(in_flight):
     """Of objects that are still there when the requests have ended, as idle connections are."""
-    recorder = Recorder(0, 0.0, None, lambda update: None)
-    with recorder.sending(None, None):
+    recorder = Recorder(0, 0.0, lambda update: None)
+    with HealthMonitor().ticking(recorder):
         recorder.in_flight = in_flight
         await asyncio.sleep(3 * TICK)
         before = gc.get_stats()[2]["collections"]

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.slow
 async def test_passes_are_seeded_shuffles_whatever_the_warmup(run, service):
     async def order(seed, **load):
         outcome = await run(service(0.001), seed=seed, load={"passes": 2} | load)
-        assert outcome.trial.ending == "done" and outcome.trial.sent == len(outcome.records)
+        assert outcome.trial.ending == "done"
+        assert outcome.trial.sent == len(outcome.records)
         return [record.item for record in outcome.load]
 
     asked = await order(1)
@@ -29,7 +30,8 @@ async def test_passes_are_seeded_shuffles_whatever_the_warmup(run, service):
 async def test_every_user_is_in_flight_at_once_even_in_a_short_run(run, service):
     target = service(0.02)
     outcome = await run(target, load={"concurrency": 300, "requests": 3000})
-    assert target.peak == 300 and len(outcome.load) == 3000
+    assert target.peak == 300
+    assert len(outcome.load) == 3000
     assert {record.user for record in outcome.load} == set(range(300))
 
 
@@ -55,7 +57,8 @@ async def test_max_rate_is_a_cap_that_serves_users_in_turn(run, service):
     outcome = await run(service(), load={"concurrency": 5, "max_rate": 100, "requests": 50})
     assert outcome.load[-1].reply.sent - outcome.trial.spans[0].start >= 0.48
     counts = Counter(record.user for record in outcome.load)
-    assert len(counts) == 5 and max(counts.values()) <= 15
+    assert len(counts) == 5
+    assert max(counts.values()) <= 15
 
 
 async def test_users_think_between_requests_but_not_after_the_last(run, service):
@@ -74,7 +77,8 @@ async def test_a_short_warmup_does_not_bunch_users_who_think(run, service):
 
 async def test_a_target_that_never_gives_way_still_lets_records_out(run, service):
     outcome = await run(service(), load={"duration": 999}, each=lambda o: o.interrupt.set())
-    assert outcome.trial.ending == "interrupted" and outcome.load
+    assert outcome.trial.ending == "interrupted"
+    assert outcome.load
 
 
 def test_an_open_loop_keeps_its_plan_and_is_never_early(run, service):
@@ -84,7 +88,8 @@ def test_an_open_loop_keeps_its_plan_and_is_never_early(run, service):
     assert (len(outcome.phase("warmup")), len(outcome.load)) == (200, 1000)
     assert all(span.start <= record.due <= record.reply.sent for record in outcome.load)
     assert span.end - span.start == pytest.approx(0.5)
-    assert outcome.shown[-1].phase == "load" and outcome.shown[-1].done == 1000
+    assert outcome.shown[-1].phase == "load"
+    assert outcome.shown[-1].done == 1000
     assert 0 < outcome.trial.health[0].cpu <= 1
 
 
@@ -112,7 +117,8 @@ async def test_a_dead_service_holds_only_max_in_flight(
 async def test_a_generator_that_cannot_keep_up_says_so(run, service, monkeypatch):
     monkeypatch.setattr(open_loop, "MAX_BEHIND", 0.3)
     outcome = await run(service(lambda n: time.sleep(0.02)), load={"rate": 1000, "duration": 999})
-    assert outcome.trial.ending == "fell_behind" and "load.workers" in outcome.trial.message
+    assert outcome.trial.ending == "fell_behind"
+    assert "load.workers" in outcome.trial.message
     assert outcome.trial.health[0].loop_lag_max_ms > 9
 
 
@@ -163,7 +169,8 @@ async def test_cycles_left_by_errors_are_collected_under_load(run, service):
         return {"error": "timeout"}
 
     await run(service(reply=fail), load={"requests": 20_000})
-    assert most < 10_000 and gc.isenabled()
+    assert most < 10_000
+    assert gc.isenabled()
 
 
 async def test_cancelling_a_trial_leaves_no_task_behind(run, service):

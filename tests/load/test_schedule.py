@@ -12,7 +12,9 @@ from bench.load.schedule import active_periods, arrivals
 def test_poisson_arrivals_have_an_exact_count_and_exponential_gaps():
     offsets = list(arrivals(Segment(20, 500, 500), True, "seed"))
     gaps = [b - a for a, b in pairwise(offsets)]
-    assert len(offsets) == 10_000 and min(gaps) >= 0 and offsets[-1] < 20
+    assert len(offsets) == 10_000
+    assert min(gaps) >= 0
+    assert offsets[-1] < 20
     assert stdev(gaps) / mean(gaps) == pytest.approx(1, abs=0.05)
     assert offsets != list(arrivals(Segment(20, 500, 500), True, "other"))
 
@@ -21,7 +23,8 @@ def test_poisson_arrivals_have_an_exact_count_and_exponential_gaps():
 @pytest.mark.parametrize(("first", "last", "early"), [(0, 2000, 0.25), (2000, 0, 0.75)])
 def test_a_ramp_changes_the_rate_evenly(poisson, first, last, early):
     offsets = list(arrivals(Segment(10, first, last), poisson, "seed"))
-    assert offsets == sorted(offsets) and 0 <= offsets[0] < offsets[-1] < 10
+    assert offsets == sorted(offsets)
+    assert 0 <= offsets[0] < offsets[-1] < 10
     assert mean(offset < 5 for offset in offsets) == pytest.approx(early, abs=0.01)
 
 
@@ -53,22 +56,22 @@ def test_users_who_think_join_across_one_pause_however_short_the_segment():
     assert turns[7:] == [[(45 + n, 63)] for n in range(8)]
 
 
-def test_shares_split_any_total_exactly():
+def test_shards_split_any_total_exactly():
     random = Random(1)
     for _ in range(200):
         workers, total = random.randint(1, 6), random.randint(0, 99)
         slots = workers + random.randint(0, 9)
-        shares = [Shard(worker, workers, slots) for worker in range(workers)]
-        picked = [list(share.pick(iter(range(total)))) for share in shares]
+        shards = [Shard(worker, workers, slots) for worker in range(workers)]
+        picked = [list(shard.pick(iter(range(total)))) for shard in shards]
         assert sorted(n for own in picked for n in own) == list(range(total))
-        assert [len(own) for own in picked] == [share.of(total) for share in shares]
+        assert [len(own) for own in picked] == [shard.of(total) for shard in shards]
 
 
 def test_one_long_stall_weighs_as_much_as_the_time_it_took():
-    gauge = HealthMonitor()
-    gauge.start()
+    monitor = HealthMonitor()
+    monitor.start()
     for lag in [0.0005] * 900 + [1.0]:
-        gauge.note_lag(lag)
-    gauge.stop_sending()
-    health = gauge.health(0)
+        monitor.note_lag(lag)
+    monitor.stop_sending()
+    health = monitor.health(0)
     assert (health.loop_lag_p99_ms, health.loop_lag_max_ms) == (900, 1000)

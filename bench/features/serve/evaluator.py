@@ -9,6 +9,8 @@ from bench.errors import BadInput, GoldbenchError, TargetUnavailable
 from bench.features.score_file import Scores, score_replies
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet, parse_golden
+from bench.load.budget import BudgetLeft
+from bench.load.plan import plan_trial
 from bench.load.state import TrialSink
 from bench.load.trial import run_trial
 from bench.results.slo import hallucination_limit
@@ -42,7 +44,7 @@ class Evaluator:
             provided.folder,
             retrieval_only=self._planned.capabilities.retrieval_only,
         )
-        self._requests_left, self._cost_left = scenario.budget.requests, scenario.budget.cost
+        self._budget = BudgetLeft.of(scenario.budget)
         self.interrupt = asyncio.Event()
 
     def _golden(self, rows: list[Any] | None) -> GoldenSet:
@@ -93,12 +95,12 @@ class Evaluator:
 
     async def _ask(self, items: list[Item]) -> list[Record]:
         """One record for each item, in their order."""
-        if self._requests_left is not None and len(items) > self._requests_left:
+        if len(items) > self._budget.requests:
             raise BudgetSpent(
-                f"this needs {len(items):,} requests, and {self._requests_left:,} are left of "
+                f"this needs {len(items):,} requests, and {self._budget.requests:,} are left of "
                 "`budget.requests`. A restart of the server renews it."
             )
-        if self._cost_left is not None and self._cost_left <= 0:
+        if self._budget.cost <= 0:
             raise BudgetSpent("`budget.cost` is spent. A restart of the server renews it.")
         trial, lines = Trial(number=1, configuration=0), bytearray()
         sink = TrialSink(
@@ -107,16 +109,13 @@ class Evaluator:
             save=lambda _: None,
             show=lambda _: None,
             interrupt=self.interrupt,
-            requests_left=self._requests_left,
-            cost_left=self._cost_left,
+            budget=self._budget,
         )
+        plan = plan_trial(self._configuration, items, self._planned.capabilities)
         try:
-            await run_trial(self._configuration, items, self._planned.capabilities, trial, sink)
+            await run_trial(plan, trial, sink)
         finally:
-            if self._requests_left is not None:
-                self._requests_left -= trial.sent
-            if self._cost_left is not None:
-                self._cost_left -= trial.cost
+            self._budget = self._budget.after(trial.sent, trial.cost)
         if trial.ending != "done":
             fault = BudgetSpent if trial.ending == "budget" else TargetUnavailable
             raise fault(trial.message or f"the evaluation ended early: {trial.ending}.")
@@ -132,7 +131,7 @@ def _one_pass(configuration: Configuration) -> Configuration:
     scenario = replace(
         scenario,
         load=Load(concurrency=load.concurrency, max_rate=load.max_rate or load.rate, passes=1),
-        cache=Cache(mode="bypass" if scenario.cache.mode == "bypass" else "as-is"),
+        cache=Cache(mode=scenario.cache.mode) if scenario.cache.rules.bypasses_all else Cache(),
         reference=False,
         ann=None,
     )

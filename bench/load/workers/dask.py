@@ -65,8 +65,8 @@ class DaskLink:
         await self._call(dask_relay.send, self._key, pickle.dumps(command))
 
     async def receive(self) -> list[Message]:
-        reports: list[Message] = pickle.loads(await self._call(dask_relay.receive, self._key))
-        return reports
+        messages: list[Message] = pickle.loads(await self._call(dask_relay.receive, self._key))
+        return messages
 
     async def close(self) -> None:
         if self._gone:
@@ -78,7 +78,7 @@ class DaskLink:
 async def link_to_cluster(
     stack: AsyncExitStack, scheduler: str, wanted: int | None, most: int
 ) -> tuple[list[DaskLink], float]:
-    """The links, and the lead_time that they need to start together."""
+    """The links, and the lead time that they need to start together."""
     # Dask logs a traceback for a scheduler that has gone, which the trial's ending reports.
     log = logging.getLogger("distributed.client")
     stack.callback(log.setLevel, log.level)
@@ -99,7 +99,7 @@ async def link_to_cluster(
     count = wanted or min(len(addresses), most)
     links = [DaskLink(client, addresses[n % len(addresses)]) for n in range(count)]
     # A link that is started and never used ends with its lease.
-    for fault_or_none in await asyncio.gather(*(k.start() for k in links), return_exceptions=True):
-        if fault_or_none:
-            raise TargetUnavailable(f"cannot start a worker: {fault_or_none}")
+    for lost in await asyncio.gather(*(link.start() for link in links), return_exceptions=True):
+        if lost:
+            raise TargetUnavailable(f"cannot start a worker: {lost}")
     return links, 0.25 + 2 * max(link.round_trip for link in links)

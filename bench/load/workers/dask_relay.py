@@ -13,7 +13,7 @@ LEASE = 10.0  # seconds without word from the other side, after which it is take
 class _Relay:
     def __init__(self, key: str, link: ProcessLink) -> None:
         self.link, self.heard = link, now()
-        self.reports: list[Message] = []
+        self.messages: list[Message] = []
         self.lost: WorkerLost | None = None
         self.news = asyncio.Event()
         self._tasks = [asyncio.create_task(self._collect()), asyncio.create_task(self._expire(key))]
@@ -21,8 +21,8 @@ class _Relay:
     async def _collect(self) -> None:
         while not self.lost:
             try:
-                reports = await self.link.receive()
-                self.reports += reports
+                messages = await self.link.receive()
+                self.messages += messages
             except WorkerLost as lost:
                 self.lost = lost
             self.news.set()
@@ -58,10 +58,10 @@ async def receive(key: str) -> bytes:
         with suppress(TimeoutError):
             await asyncio.wait_for(relay.news.wait(), 1)
     relay.news.clear()
-    reports, relay.reports = relay.reports, []
-    if relay.lost and not reports:
+    messages, relay.messages = relay.messages, []
+    if relay.lost and not messages:
         raise relay.lost
-    return pickle.dumps(reports)
+    return pickle.dumps(messages)
 
 
 async def close(key: str) -> None:

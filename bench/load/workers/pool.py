@@ -1,4 +1,4 @@
-"""Several workers that shard one schedule, here or on Dask."""
+"""Several workers that share one schedule, here or on Dask."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,11 +9,10 @@ from msgspec.structs import replace
 
 from bench.errors import TargetUnavailable
 from bench.load.plan import TrialPlan
-from bench.load.profile import LoopRun, Shard
+from bench.load.profile import LoadStep
 from bench.load.recorder import Stop
 from bench.load.state import TrialState
-from bench.load.workers.process import GRACE, Command, Message, ProcessLink, WorkerLost
-from bench.load.workers.worker import Job
+from bench.load.workers.process import GRACE, Command, Job, Message, ProcessLink, WorkerLost
 
 
 class Link(Protocol):
@@ -33,20 +32,21 @@ class WorkerPool:
         self._links, self._state = links, state
         self._commands: list[asyncio.Queue[Command]] = [asyncio.Queue() for _ in links]
         self._idle = [asyncio.Event() for _ in links]
-        self._dismissed = False
+        self._closed = False
         self._listeners = [asyncio.create_task(self._listen(n)) for n in range(len(links))]
-        self._couriers = [asyncio.create_task(self._deliver(n)) for n in range(len(links))]
+        self._deliverers = [asyncio.create_task(self._deliver(n)) for n in range(len(links))]
         state.on_stop.append(lambda: self._tell_all("close"))
 
-    async def start(self, job: Job, is_open: bool) -> None:
-        workers = len(self._links)
+    async def start(self, plan: TrialPlan) -> None:
+        plan = replace(plan, before=[], after=[])  # workers send only the load
         for number, link in enumerate(self._links):
-            shard = Shard(number, workers, workers if is_open else job.shard.slots)
-            origin = job.origin + (link.offset or 0.0)
-            self._commands[number].put_nowait(replace(job, shard=shard, origin=origin))
+            origin = self._state.sink.origin + (link.offset or 0.0)
+            self._commands[number].put_nowait(
+                Job(plan, plan.shard(number, len(self._links)), origin)
+            )
         await self._until_idle()
 
-    async def run(self, step: LoopRun) -> None:
+    async def run(self, step: LoadStep) -> None:
         for idle in self._idle:
             idle.clear()
         self._tell_all(step)
@@ -57,11 +57,11 @@ class WorkerPool:
             raise
 
     async def close(self) -> None:
-        if self._dismissed:
+        if self._closed:
             return
-        self._dismissed = True
-        for courier in self._couriers:
-            courier.cancel()
+        self._closed = True
+        for deliverer in self._deliverers:
+            deliverer.cancel()
         await asyncio.gather(*(link.close() for link in self._links))
         await asyncio.wait(self._listeners, timeout=GRACE)
         for listener in self._listeners:
@@ -86,12 +86,12 @@ class WorkerPool:
         link = self._links[number]
         try:
             while True:
-                for report in await link.receive():
-                    if report != "ready":
-                        if report.health and link.offset is not None:
-                            report.health.clock_offset_ms = link.offset * 1000
-                        self._state.take(report)
-                    if report == "ready" or report.closed_at is not None:
+                for message in await link.receive():
+                    if message != "ready":
+                        if message.health and link.offset is not None:
+                            message.health.clock_offset_ms = link.offset * 1000
+                        self._state.take(message)
+                    if message == "ready" or message.closed_at is not None:
                         self._idle[number].set()
         except WorkerLost as lost:
             self._lose(number, lost)
@@ -99,18 +99,16 @@ class WorkerPool:
             self._state.fail(fault)
 
     def _lose(self, number: int, lost: WorkerLost) -> None:
-        if not self._dismissed:
+        if not self._closed:
             message = f"worker {number} was lost: {lost}. Its share of the load was not sent again."
             self._state.end(Stop("worker_died", message))
         self._idle[number].set()
 
 
-async def start_workers(
-    stack: AsyncExitStack, job: Job, plan: TrialPlan, state: TrialState
-) -> WorkerPool:
+async def start_workers(stack: AsyncExitStack, plan: TrialPlan, state: TrialState) -> WorkerPool:
     """Returns once every worker has opened the target and prepared its questions."""
     links: Sequence[Link]
-    if address := job.configuration.scenario.load.scheduler:
+    if address := plan.scenario.load.scheduler:
         from bench.load.workers.dask import link_to_cluster
 
         links, lead_time = await link_to_cluster(stack, address, plan.workers, plan.most_workers)
@@ -118,14 +116,15 @@ async def start_workers(
         links, lead_time = [], 0.05
         for _ in range(plan.workers or 1):
             try:
-                links.append(link := await ProcessLink.start())
+                link = await ProcessLink.start()
             except OSError as fault:
                 raise TargetUnavailable(
                     f"cannot start worker {len(links)}: {fault.strerror}. Lower load.workers, or "
                     "raise this machine's limits (ulimit)."
                 ) from None
+            links.append(link)
             stack.push_async_callback(link.close)
     pool = WorkerPool(links, state, lead_time)
     stack.push_async_callback(pool.close)
-    await pool.start(job, plan.profile.open)
+    await pool.start(plan)
     return pool

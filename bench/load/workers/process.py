@@ -13,17 +13,28 @@ import threading
 import traceback
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
 from bench.errors import GoldbenchError
-from bench.load.eventloop import run_async, ungrouped
+from bench.load.eventloop import run_async, task_group
 from bench.load.limits import allow_connections
-from bench.load.profile import LoopRun
+from bench.load.plan import TrialPlan
+from bench.load.profile import LoadStep, Shard
 from bench.load.recorder import Recorder, WorkerUpdate
-from bench.load.workers.worker import Job, Worker
+from bench.load.sender import Sender
+from bench.load.workers.worker import Worker
 from bench.targets.connect import connect
 
-Command = Job | LoopRun | Literal["close"]
+
+class Job(NamedTuple):
+    """All that a worker needs, so that it reads no file."""
+
+    plan: TrialPlan
+    shard: Shard
+    origin: float  # on the worker's own clock
+
+
+Command = Job | LoadStep | Literal["close"]
 Message = WorkerUpdate | Literal["ready"]
 
 HEADER = 8  # bytes that give a message's length
@@ -46,7 +57,7 @@ class ProcessLink:
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
-        self._process, self._commands, self._reports = process, process.stdin, process.stdout
+        self._process, self._commands, self._messages = process, process.stdin, process.stdout
 
     @classmethod
     async def start(cls) -> "ProcessLink":
@@ -68,15 +79,15 @@ class ProcessLink:
 
     async def receive(self) -> list[Message]:
         try:
-            size = int.from_bytes(await self._reports.readexactly(HEADER))
-            report: Message | WorkerLost = pickle.loads(await self._reports.readexactly(size))
+            size = int.from_bytes(await self._messages.readexactly(HEADER))
+            message: Message | WorkerLost = pickle.loads(await self._messages.readexactly(size))
         except (asyncio.IncompleteReadError, ConnectionError):
             code = await self._process.wait()
             how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
             raise WorkerLost(f"its process {how}") from None
-        if isinstance(report, WorkerLost):
-            raise report
-        return [report]
+        if isinstance(message, WorkerLost):
+            raise message
+        return [message]
 
     async def close(self) -> None:
         self._commands.close()
@@ -90,13 +101,13 @@ class ProcessLink:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to the workers too
     # The pipes move aside, so that a Python target may print and read as it likes.
-    commands, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    commands, messages = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     allow_connections()
     # Threads do the blocking I/O, so a slow parent never delays a stamp.
     outbox: SimpleQueue[bytes] = SimpleQueue()
-    writer = threading.Thread(target=_write_reports, args=(outbox, reports), daemon=True)
+    writer = threading.Thread(target=_write_messages, args=(outbox, messages), daemon=True)
     writer.start()
     try:
         run_async(_serve(commands, outbox))
@@ -112,11 +123,11 @@ def main() -> None:
     os._exit(0)  # a Python target's threads must not keep it alive
 
 
-def _write_reports(outbox: SimpleQueue[bytes], reports: IO[bytes]) -> None:
+def _write_messages(outbox: SimpleQueue[bytes], messages: IO[bytes]) -> None:
     with suppress(OSError):
         while message := outbox.get():
-            reports.write(message)
-            reports.flush()
+            messages.write(message)
+            messages.flush()
 
 
 async def _serve(commands: IO[bytes], outbox: SimpleQueue[bytes]) -> None:
@@ -138,18 +149,15 @@ async def _serve(commands: IO[bytes], outbox: SimpleQueue[bytes]) -> None:
     threading.Thread(target=read_commands, daemon=True).start()
     job = await inbox.get()
     assert isinstance(job, Job)
-    prices = job.configuration.scenario.prices
-    recorder = Recorder(
-        job.shard.worker, job.origin, prices, lambda update: outbox.put(_framed(update))
-    )
-    async with connect(job.configuration) as target:
-        worker = Worker(job, target, recorder)
+    recorder = Recorder(job.shard.worker, job.origin, lambda update: outbox.put(_framed(update)))
+    async with connect(job.plan.configuration) as target, task_group() as group:
+        sender = Sender(target, recorder, job.plan.scenario.prices)
+        worker = Worker(job.plan, job.shard, sender)
         outbox.put(_framed("ready"))
-        with ungrouped():
-            async with asyncio.TaskGroup() as group:
-                while True:
-                    if isinstance(command := await inbox.get(), LoopRun):
-                        group.create_task(worker.run(command))
-                        await asyncio.sleep(0)  # it opens the sending before any command closes it
-                    else:
-                        recorder.close()
+        while True:
+            command = await inbox.get()
+            if isinstance(command, LoadStep):
+                group.create_task(worker.run(command))
+                await asyncio.sleep(0)  # lets it open the sender before a command closes it
+            else:
+                sender.close()

@@ -37,11 +37,12 @@ def test_one_worker_and_three_send_the_same_questions_at_the_same_offsets(run, c
 async def test_workers_share_users_passes_and_the_budget(run, clockwork):
     server = clockwork("--ttft-ms", 20, "--tokens", 1)
     load = {"concurrency": 3, "passes": 9, "workers": 2}
-    outcome = await run(target=openai(server), load=load, sink={"requests_left": 10})
+    outcome = await run(target=openai(server), load=load, budget={"requests": 10})
     assert sorted(record.item for record in outcome.load) == [f"q{n}" for n in range(10)]
     assert all(record.user % 2 == record.worker for record in outcome.load)
     assert [health.worker for health in outcome.trial.health] == [0, 1]
-    assert outcome.trial.ending == "budget" and len(server.stop()) == 10
+    assert outcome.trial.ending == "budget"
+    assert len(server.stop()) == 10
     assert not worker_processes(psutil.Process())
 
 
@@ -73,18 +74,22 @@ async def test_a_dead_worker_is_reported(run, clockwork):
     killed, server = [], clockwork("--ttft-ms", 5, "--tokens", 1)
     load = {"rate": 50, "duration": 100, "workers": 2}
     trial = (await run(target=openai(server), load=load, each=kill_one)).trial
-    assert trial.ending == "worker_died" and "not sent again" in trial.message
+    assert trial.ending == "worker_died"
+    assert "not sent again" in trial.message
 
 
 async def test_a_worker_that_cannot_start_is_named(run, service, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
     trial = (await run(service(), load={"concurrency": 2, "workers": 2})).trial
-    assert (trial.ending, trial.sent) == ("unreachable", 0) and "load.workers" in trial.message
+    assert (trial.ending, trial.sent) == ("unreachable", 0)
+    assert "load.workers" in trial.message
 
 
 SCRIPT = """
 import asyncio, sys
 from bench.golden.item import Item
+from bench.load.budget import BudgetLeft
+from bench.load.plan import plan_trial
 from bench.load.state import TrialSink
 from bench.load.eventloop import run_async
 from bench.load.trial import run_trial
@@ -100,12 +105,13 @@ target = TargetSettings("python", callable="noisy:ask")
 scenario = Scenario(Golden("unused"), target, load=Load(rate=20, duration=100, workers=2))
 sink = TrialSink(
     origin=now(), write=lambda lines: print(lines.decode(), end="", flush=True),
-    save=id, show=id, interrupt=asyncio.Event(),
+    save=id, show=id, interrupt=asyncio.Event(), budget=BudgetLeft(),
 )
-run_async(run_trial(
+plan = plan_trial(
     Configuration("", {}, scenario, sys.argv[1]), [Item(id="a", query="a")],
-    Capabilities(streamed=True, unstreamed=True), Trial(number=0, configuration=0), sink,
-))
+    Capabilities(streamed=True, unstreamed=True),
+)
+run_async(run_trial(plan, Trial(number=0, configuration=0), sink))
 """
 
 
@@ -178,5 +184,6 @@ def test_dask_workers_share_the_load_and_a_lost_share_is_not_replayed(
         ).trial
     finally:
         logging.getLogger("distributed").removeHandler(caplog.handler)
-    assert trial.ending == "worker_died" and "scheduler" in trial.message
+    assert trial.ending == "worker_died"
+    assert "scheduler" in trial.message
     assert "Traceback" not in caplog.text
