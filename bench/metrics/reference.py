@@ -50,10 +50,13 @@ class Reference:
             if base.right and row.score and row.score.correct is False:
                 how = self._how(reply, unloaded, row.score.refused)
                 if (id, how) not in self._flips:
+                    expected = row.item.expected_answer
                     self._flips[id, how] = Flip(
                         id=id,
                         query=row.item.query,
                         how=how,
+                        expected=expected if isinstance(expected, tuple | None) else (),
+                        refused=row.score.refused and not reply.error,
                         count=0,
                         asked=0,
                         unloaded=unloaded.answer,

@@ -49,7 +49,7 @@ def failures(details: Mapping[int, Details], total: int, budget: int) -> Listing
     alike: dict[tuple[str, str, str, str], list[tuple[int, Failure]]] = {}
     for n, each in details.items():
         for f in each.failures:
-            alike.setdefault((f.id, f.query, f.cause, f.answer), []).append((n, f))
+            alike.setdefault((f.id, f.query, f.cause, f.answer or ""), []).append((n, f))
     groups = sorted(alike.values(), key=lambda group: -sum(f.count for _, f in group))
 
     def entry(group: list[tuple[int, Failure]]) -> ListedReply:
@@ -57,7 +57,7 @@ def failures(details: Mapping[int, Details], total: int, budget: int) -> Listing
         where = numbered((n for n, _ in group), total).replace("all", "all configurations")
         times = ("once" if count == 1 else f"{count:,} times") + f", over {where}" * (total > 1)
         aside = " · ".join(one_line(part, 80) for part in (f.id, f.query_type, times) if part)
-        shown = [("Expected", _expected(f.expected)), ("Answer", shown_text(f.answer))]
+        shown = [("Expected", _expected(f.expected)), ("Answer", shown_text(f.answer or ""))]
         shown.append(("Why", shown_text(f.reason)))
         folded = [("Unsupported", shown_text("\n".join(f.unsupported)))] if f.unsupported else []
         folded += [

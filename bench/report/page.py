@@ -113,7 +113,10 @@ def _close_up(n: int, name: str, c: ConfigurationSummary, details: Details, amon
         "Slowest requests",
         [Column("ms"), Column("trace id", words=True), Column("question", words=True)],
         [
-            Row(None, (Cell(number(slow.latency_ms)), words(slow.trace_id), words(slow.query, 120)))
+            Row(
+                None,
+                (Cell(number(slow.latency_ms)), words(slow.trace_id or ""), words(slow.query, 120)),
+            )
             for slow in details.slowest[:20]
         ],
     )

@@ -63,6 +63,8 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         streamed=scenario.stream,
         concurrency=scenario.load.concurrency,
         rate=scenario.load.rate,
+        seconds=table.seconds,
+        cache_mode=scenario.cache.mode,
         slos=slos,
         warnings=warnings,
         errors=data.examples.errors(),
@@ -141,5 +143,5 @@ def details(data: ConfigurationData, summary: ConfigurationSummary) -> Details:
         timeline=timeline(table, with_times=timed),
         percentiles={name: percentile_curve(table[name][table["ok"]]) for name in TIMED if timed},
         failures=data.examples.failures(),
-        slowest=data.examples.slowest if timed else [],
+        slowest=data.examples.slowest if timed or not table["ok"].any() else [],
     )

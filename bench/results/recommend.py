@@ -7,6 +7,7 @@ import msgspec
 from bench.metrics.registry import define, is_quality
 from bench.store.directory import StoredConfiguration
 from bench.store.summary import ConfigurationSummary, Frontier, Recommendation
+from bench.text.language import _
 
 _TUNING_METRICS = ("ann_recall@", "false_hit_rate", "stale_rate")
 _GENERAL_METRICS = ("accuracy", "ann_recall@10", "recall@10", "mrr")
@@ -67,28 +68,36 @@ def _recommend(group: list[ConfigurationSummary], speed: str) -> Recommendation:
         quality_metric=quality,
         name=None,
         frontiers=frontiers,
-        reason="No configuration holds every SLO.",
+        reason=_("No configuration holds every SLO."),
     )
     holding = [each for each in group if each.verdict == "pass" and each.metrics[speed] is not None]
     if not gated:
-        result.reason = "With no SLO on quality, the loosest setting would always win. Add one."
+        result.reason = _("With no SLO on quality, the loosest setting would always win. Add one.")
     elif holding:
         best = max(holding, key=lambda each: _merit(each, speed) or 0)
         result.name, result.reason = (
             best.name,
-            f"It has the best {speed} of those that hold every SLO.",
+            _("It has the best {metric} of those that hold every SLO.", metric=speed),
         )
         tied = [each for each in holding if each is not best and _overlap(each, best, speed)]
         result.tied_with = [each.name for each in tied]
         if tied:
-            result.reason += " The intervals cannot separate it from the next; a longer run may."
+            result.reason += " " + _(
+                "The intervals cannot separate it from the next; a longer run may."
+            )
         rival = max(tied, key=lambda each: _gain(each, best, quality), default=best)
         if _gain(rival, best, quality) > 0 and not _overlap(rival, best, quality):
-            result.reason += f" Consider {rival.name}: its {quality} is clearly better."
+            result.reason += " " + _(
+                "Consider {name}: its {metric} is clearly better.", name=rival.name, metric=quality
+            )
         if close := [slo.slo for slo in best.slos if slo.too_close and not slo.implied]:
-            result.reason += f" Too close to call: {', '.join(close)}."
+            result.reason += " " + _("Too close to call: {slos}.", slos=", ".join(close))
     if gated and (void := sum(each.verdict == "invalid" for each in group)):
-        result.reason += f" This leaves out {void} of {len(group)} with no valid measurement."
+        result.reason += " " + _(
+            "This leaves out {count:,} of {total:,} with no valid measurement.",
+            count=void,
+            total=len(group),
+        )
     return result
 
 

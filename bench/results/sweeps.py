@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from bench.metrics.risk import swept_risk_coverage
 from bench.store.summary import ConfigurationSummary, Notice, RiskCoverage, RiskPoint
+from bench.text.language import _
+
+FALLING_ACCURACY = "falling_accuracy"
 
 _LOAD_KEYS = ("load.concurrency", "load.rate")
 _SENT_KEYS = ("target.params.", "target.body.", "target.vars.", "target.headers.", "target.model")
@@ -43,13 +46,42 @@ def growing_stage(summaries: Sequence[ConfigurationSummary]) -> Iterator[Notice]
                 floor = max(1.0, 0.1 * (light.metrics["latency_ms.mean"] or 0))
                 if is_stage and after and before is not None and after - before > floor:
                     stage = name.removeprefix("stage_ms.").removesuffix(".mean")
-                    message = (
-                        f"The stage that grows most with load is '{stage}': a mean of "
-                        f"{before:,.1f} ms at {light.name}, and {after:,.1f} ms at {heavy.name}."
+                    message = _(
+                        "The stage that grows most with load is '{stage}': a mean of "
+                        "{before:,.1f} ms at {light}, and {after:,.1f} ms at {heavy}.",
+                        stage=stage,
+                        before=before,
+                        after=after,
+                        light=light.name,
+                        heavy=heavy.name,
                     )
                     growths.append((after - before, message))
     if growths:
         yield Notice("growing_stage", max(growths)[1])
+
+
+def falling_accuracy(summaries: Sequence[ConfigurationSummary]) -> Iterator[Notice]:
+    """The largest fall in accuracy from light load to heavy, if the intervals do not overlap."""
+    falls = []
+    for sweep in sweeps(summaries):
+        measured = [summaries[n] for n in sweep.members if "accuracy" in summaries[n].intervals]
+        if sweep.key not in _LOAD_KEYS or not measured:
+            continue
+        light, *heavier = sorted(measured, key=lambda s: s.rate or s.concurrency or 1)
+        for heavy in heavier:
+            if heavy.intervals["accuracy"][1] < light.intervals["accuracy"][0]:
+                before, after = light.metrics["accuracy"] or 0, heavy.metrics["accuracy"] or 0
+                message = _(
+                    "Answers get worse under load: {before:.0%} are right at {light}, and "
+                    "{after:.0%} at {heavy}.",
+                    before=before,
+                    after=after,
+                    light=light.name,
+                    heavy=heavy.name,
+                )
+                falls.append((before - after, message))
+    if falls:
+        yield Notice(FALLING_ACCURACY, max(falls)[1])
 
 
 def ignored_settings(
@@ -68,8 +100,12 @@ def ignored_settings(
     for key in (key for key, differs in changed.items() if not differs):
         yield Notice(
             "setting_ignored",
-            f"Every value of {key} gave the same replies. If it should change them, the service "
-            "may be ignoring it, may need a restart, or may hold too little data to use its index.",
+            _(
+                "Every value of {key} gave the same replies. If it should change them, the "
+                "service may be ignoring it, may need a restart, or may hold too little data to "
+                "use its index.",
+                key=key,
+            ),
         )
 
 

@@ -17,7 +17,7 @@ from bench.report.page import render_page
 from bench.results.configuration import TIMED, details, has_times, summarise
 from bench.results.recommend import recommend
 from bench.results.slo import hallucination_limit
-from bench.results.sweeps import growing_stage, ignored_settings, threshold_curve
+from bench.results.sweeps import falling_accuracy, growing_stage, ignored_settings, threshold_curve
 from bench.runner.stored_run import Conclusion, StoredRun
 from bench.store.directory import RunDirectory, StoredConfiguration, writing
 from bench.store.summary import Results, Summary, Verdict
@@ -60,7 +60,7 @@ def write_report(
                 directory.write(name, histogram_log(data.table, column))
             del data  # only one configuration's table is in memory at a time
     result = stored_run.conclude(summaries, conclusion)
-    result.findings = [*growing_stage(summaries)]
+    result.findings = [*falling_accuracy(summaries), *growing_stage(summaries)]
     result.warnings += ignored_settings(summaries, digests)
     if not conclusion:  # in a search, each configuration ends at a load of its own
         result.recommendations = recommend(stored_run.setups, summaries)

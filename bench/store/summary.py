@@ -115,6 +115,8 @@ class Flip(Struct, kw_only=True):
     asked: int
     unloaded: str
     loaded: str
+    expected: tuple[str, ...] | None = ()  # None when it must be refused
+    refused: bool = False  # under load
     answer_to: str | None = None  # the question whose answer this one got
 
 
@@ -141,6 +143,8 @@ class ConfigurationSummary(MetricSet, kw_only=True):
     streamed: bool
     concurrency: int | None = None
     rate: float | None = None
+    seconds: float = 0.0  # of counted load
+    cache_mode: str | None = None
     slos: list[SloResult] = []
     warnings: list[Notice] = []
     errors: list[ErrorCount] = []
@@ -186,6 +190,7 @@ class ReplicaPlan(Struct, kw_only=True):
     spares: int
     replicas: int  # spares included
     cost: float | None = None
+    qps_per_replica: float | None = None
 
 
 class CapacityResult(Struct, kw_only=True):
@@ -197,6 +202,8 @@ class CapacityResult(Struct, kw_only=True):
     cache_hit_rate: float | None = None
     repeat_rate: float | None = None
     trials: list[CapacityTrial] = []
+    broken_at: float | None = None  # the lowest rate that did not hold
+    broken: list[str] = []  # what did not hold there; `limited_by` may look further ahead
     plan: ReplicaPlan | None = None
     plan_note: str | None = None  # what the plan assumes, or why there is none
 
@@ -250,24 +257,29 @@ class Second(Struct, kw_only=True):
 
 
 class Failure(Struct, kw_only=True):
-    """One way in which one question went wrong, with its first example."""
+    """The wrong replies to one question that share their text and their reason."""
 
     id: str
     query: str
     query_type: str | None
     expected: tuple[str, ...] | None
-    answer: str
-    contexts: tuple[str, ...]
     cause: Cause
-    reason: str
-    unsupported: tuple[str, ...]
-    count: int
+    refused: bool = False
+    error: str | None = None  # as in ErrorCount.kind
+    answer: str | None = None  # None for the replies left over, whose texts and reasons differ
+    reason: str = ""
+    contexts: tuple[str, ...] = ()  # of the first such reply
+    unsupported: tuple[str, ...] = ()
+    count: int = 0
 
 
-class SlowRequest(Struct):
+class SlowRequest(Struct, kw_only=True):
     latency_ms: float
     query: str
-    trace_id: str
+    start: float  # seconds since the run began
+    id: str | None = None  # the question's
+    trace_id: str | None = None
+    error: str | None = None
 
 
 class Details(Struct, kw_only=True):
@@ -275,7 +287,7 @@ class Details(Struct, kw_only=True):
     # For latency_ms and ttft_ms: (percentile from 0 to 100, milliseconds), denser in the tail.
     percentiles: dict[str, list[tuple[float, float]]] = {}
     failures: list[Failure] = []
-    slowest: list[SlowRequest] = []  # only where requests carried a traceparent
+    slowest: list[SlowRequest] = []
 
 
 class Results(Struct):

@@ -43,6 +43,8 @@ def configuration(settings=None, latency=120.0, metrics=None, **fields):
         "verdict": "pass" if slo.held else "fail",
         "complete": True,
         "streamed": True,
+        "seconds": 30.25,
+        "cache_mode": settings.get("cache.mode", "bypass"),
         "concurrency": settings.get("load.concurrency", 8),
         "intervals": {
             "coverage": (0.6, 0.76),
@@ -112,7 +114,9 @@ def details(text="How long is the warranty", latency=120.0, seconds=30, failures
         timeline=timeline,
         percentiles={"latency_ms": curve, "ttft_ms": [(p, ms / 3) for p, ms in curve]},
         failures=[failure(text, n) for n in range(failures)],
-        slowest=[s.SlowRequest(latency * 2, text, "4bf92f3577b34da6a3ce929d0e0e4736")],
+        slowest=[
+            s.SlowRequest(latency_ms=latency * 2, query=text, start=12.5, trace_id="4bf92f35")
+        ],
     )
 
 
