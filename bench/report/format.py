@@ -3,7 +3,7 @@
 from decimal import ROUND_FLOOR, Context
 
 from bench.metrics.registry import define
-from bench.store.summary import Interval
+from bench.store.summary import Interval, SloResult
 
 DASH = "-"
 _SUFFIXES = {"ms": " ms", "s": " s", "per_s": "/s"}
@@ -33,6 +33,16 @@ def quantity(metric: str, value: float | None, extra_digits: int = 0) -> str:
     if value is None:
         return "not measured"
     return figure(metric, value, extra_digits) + _SUFFIXES.get(unit_of(metric), "")
+
+
+def slo_value(slo: SloResult) -> str:
+    """With enough digits to tell it from the limit."""
+    digits = 0
+    while digits < 6 and slo.value != slo.limit:
+        if figure(slo.metric, slo.value, digits) != figure(slo.metric, slo.limit, digits):
+            break
+        digits += 1
+    return quantity(slo.metric, slo.value, digits)
 
 
 def difference(metric: str, value: float | None) -> str:

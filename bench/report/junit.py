@@ -1,37 +1,47 @@
-"""junit.xml: a suite for each configuration, with a case for each SLO."""
+"""junit.xml, in the schema of Jenkins: a suite for each configuration, a case for each SLO."""
 
-from typing import Literal
+from collections import Counter
+from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bench.report.messages import slo_value
-from bench.store.summary import ConfigurationSummary, Summary
+from bench.report.format import slo_value
+from bench.store.summary import ConfigurationSummary, Summary, Verdict
 from bench.text.escape import one_line
 
-CaseResult = Literal["failure", "error", "skipped"] | None
-TestCase = tuple[str, CaseResult, str]  # its name, how it did not pass, and why
+# The element that holds a case's message. `system-out` is a pass.
+ResultTag = Literal["system-out", "failure", "error", "skipped"]
+_TAGS: dict[Verdict, ResultTag] = {"pass": "system-out", "fail": "failure", "invalid": "error"}
+
+
+class TestCase(NamedTuple):
+    name: str
+    result: ResultTag
+    message: str
 
 
 def render_junit(summary: Summary) -> str:
-    """It is green exactly when the run passed."""
-    outcomes: dict[str, CaseResult] = {"pass": None, "fail": "failure", "invalid": "error"}
-    suites = [(summary.scenario, [("verdict", outcomes[summary.verdict], summary.reason)])]
+    """It is green exactly when the run passed. A suite's time is that of its counted load."""
+    verdict = [TestCase("verdict", _TAGS[summary.verdict], summary.reason)]
+    suites = [(summary.scenario, verdict, 0.0)]
     suites += [
-        (f"{summary.scenario}: {c.name}", _cases(c, summary.verdict == "pass"))
+        (f"{summary.scenario}: {c.name}", _cases(c, summary.verdict == "pass"), c.seconds)
         for c in summary.configurations
     ]
-    root = Element(
-        "testsuites", _counts(summary.scenario, [c for _, cases in suites for c in cases])
-    )
-    for suite_name, cases in suites:
-        suite = SubElement(root, "testsuite", _counts(suite_name, cases))
-        for name, outcome, message in cases:
-            case = SubElement(
-                suite, "testcase", classname=one_line(suite_name), name=one_line(name)
-            )
-            if outcome:
-                SubElement(case, outcome, message=one_line(message)).text = one_line(message)
-            else:
-                SubElement(case, "system-out").text = one_line(message)
+    every_case = [case for _, cases, _ in suites for case in cases]
+    total_seconds = sum(c.seconds for c in summary.configurations)
+    root = Element("testsuites", _attributes(summary.scenario, every_case, total_seconds))
+    del root.attrib["skipped"]  # the schema has it only on a suite
+    for name, cases, seconds in suites:
+        suite = SubElement(root, "testsuite", _attributes(name, cases, seconds))
+        suite.set("timestamp", summary.started)
+        for case in cases:
+            # Readers add up the cases' times, so the cases share their suite's.
+            element = SubElement(suite, "testcase", time=f"{seconds / len(cases):.3f}")
+            element.attrib |= {"classname": one_line(name), "name": one_line(case.name)}
+            result = SubElement(element, case.result)
+            result.text = one_line(case.message)
+            if case.result != "system-out":
+                result.set("message", result.text)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
@@ -39,23 +49,29 @@ def render_junit(summary: Summary) -> str:
 def _cases(c: ConfigurationSummary, excused: bool) -> list[TestCase]:
     """A run that needs only one configuration, or one rate, to hold excuses the others."""
     cause = " ".join(notice.message for notice in c.warnings if notice.invalidates)
-    cases: list[TestCase] = []
+    cases = []
     for slo in c.slos:
+        result = _TAGS["pass" if slo.held else "fail"]
         message = f"{slo.metric} was {slo_value(slo)}."
-        message += " Too close to call." * slo.too_close + (f" ({slo.note})" if slo.note else "")
-        outcome: CaseResult = None if slo.held else "failure"
+        if slo.too_close:
+            message += " Too close to call."
+        if slo.note:
+            message += f" ({slo.note})"
         if c.verdict == "invalid":
-            outcome, message = "error", f"No valid measurement. {cause}"
-        cases.append((slo.slo, "skipped" if outcome and excused else outcome, message))
+            result, message = "error", f"No valid measurement. {cause}"
+        if excused and result != "system-out":
+            result = "skipped"
+        cases.append(TestCase(slo.slo, result, message))
     return cases
 
 
-def _counts(name: str, cases: list[TestCase]) -> dict[str, str]:
-    outcomes = [outcome for _, outcome, _ in cases]
+def _attributes(name: str, cases: list[TestCase], seconds: float) -> dict[str, str]:
+    results = Counter(case.result for case in cases)
     return {
         "name": one_line(name),
         "tests": str(len(cases)),
-        "failures": str(outcomes.count("failure")),
-        "errors": str(outcomes.count("error")),
-        "skipped": str(outcomes.count("skipped")),
+        "failures": str(results["failure"]),
+        "errors": str(results["error"]),
+        "skipped": str(results["skipped"]),
+        "time": f"{seconds:.3f}",  # the schema allows three decimals
     }

@@ -1,6 +1,6 @@
 """What a report says in words: SLO verdicts, warnings and advice."""
 
-from bench.report.format import counted, figure, number, percent, quantity, threshold
+from bench.report.format import counted, number, percent, slo_value, threshold
 from bench.report.model import Remark, Tone
 from bench.report.names import labels, numbered
 from bench.report.tables import by_number, is_close
@@ -8,16 +8,6 @@ from bench.store.summary import Notice, RiskCoverage, SloResult, Summary, Verdic
 from bench.text.escape import one_line
 
 VERDICT_TONES: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "invalid": "warn"}
-
-
-def slo_value(slo: SloResult) -> str:
-    """With enough digits to tell it from the limit."""
-    digits = 0
-    while digits < 6 and slo.value != slo.limit:
-        if figure(slo.metric, slo.value, digits) != figure(slo.metric, slo.limit, digits):
-            break
-        digits += 1
-    return quantity(slo.metric, slo.value, digits)
 
 
 def slo_lines(summary: Summary) -> list[Remark]:

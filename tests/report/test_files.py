@@ -37,7 +37,8 @@ def junit(run):
     root = ElementTree.fromstring(render_junit(run))
     cases = [(case.get("name"), case[0].tag) for case in root.iter("testcase")]
     for counter, tag in ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
-        assert int(root.get(counter)) == sum(outcome == tag for _, outcome in cases)
+        counted = sum(int(suite.get(counter)) for suite in root)
+        assert counted == sum(outcome == tag for _, outcome in cases)
     return cases
 
 
@@ -53,6 +54,26 @@ def test_junit_has_a_case_for_each_slo_of_each_configuration():
 @pytest.mark.parametrize("configurations", [[], [configuration()], [samples.saturated()]])
 def test_an_invalid_run_is_never_green(configurations):
     assert ("verdict", "error") in junit(summary(configurations, verdict="invalid"))
+
+
+def test_junit_has_only_the_attributes_that_the_jenkins_schema_allows():
+    counts = {"name", "tests", "failures", "errors", "time"}
+    allowed = {
+        "testsuites": counts,
+        "testsuite": counts | {"skipped", "timestamp"},
+        "testcase": {"name", "classname", "time"},
+        "skipped": {"message"},
+        "system-out": set(),
+    }
+    both = [configuration({"seed": 1}), configuration({"seed": 2}, latency=900)]
+    root = ElementTree.fromstring(render_junit(summary(both, require="any")))
+    assert {element.tag: set(element.attrib) for element in root.iter()} == allowed
+
+
+def test_junit_times_add_up_to_the_counted_load():
+    root = ElementTree.fromstring(render_junit(summary([configuration(seconds=1234.56789)] * 2)))
+    assert root.get("time") == "2469.136"
+    assert [case.get("time") for case in root.iter("testcase")] == ["0.000", *["1234.568"] * 2]
 
 
 def test_junit_stays_well_formed_with_any_text():
