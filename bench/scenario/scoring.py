@@ -34,6 +34,9 @@ class Judge(Endpoint):
 class Scoring(Section):
     scorer: str = "rules"  #: `rules`, `judge`, or your own function as `module:name`.
     judge: Judge | None = None  #: The chat model for `scorer: judge`.
+    #: The judge or function sees at most this many distinct replies, and corrects the rates.
+    sample: Count | None = None
+    labels: AnyPath | None = None  #: A JSONL file that keeps people's verdicts between runs.
     refusal_markers: tuple[str, ...] = ()  #: Texts with which the service refuses.
     k: tuple[Count, ...] = (1, 3, 5, 10)  #: The cut-offs of recall and the other retrieval metrics.
     metrics: tuple[ExtraMetric, ...] = ()  #: Text metrics that are slow, so off unless listed.
