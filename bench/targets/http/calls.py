@@ -1,5 +1,6 @@
 """Untimed HTTP calls: resets, hooks and changes to the service's data."""
 
+import asyncio
 from typing import Any
 from uuid import uuid4
 
@@ -49,7 +50,10 @@ async def send_call(configuration: Configuration, call: Call) -> Any:
         values["collection_id"] = await look_up(configuration)
     request = _template(configuration, call, values).render(values)
     response = _Response()
-    pool = ConnectionPool(request.url, target, call.timeout or target.timeout)
+    # Loading certificates takes tens of milliseconds, and the load may be running.
+    pool = await asyncio.to_thread(
+        ConnectionPool, request.url, target, call.timeout or target.timeout
+    )
     try:
         _, fault = await pool.send(request, response)
     finally:

@@ -1,6 +1,8 @@
 """One HTTP/1.1 connection: writes a request, and stamps and parses its response."""
 
 import asyncio
+import re
+import sys
 import zlib
 from itertools import cycle
 from typing import cast
@@ -13,10 +15,12 @@ from bench.targets.errors import RequestError
 from bench.targets.http.transport import MAX_REPLY, TOO_LARGE, Outcome, Receiver
 
 MAX_HEADERS = 256 << 10  # bytes in all of a response's headers
+HTTP2_ONLY = "the server speaks only HTTP/2, and goldbench only HTTP/1.1. Allow that on the server"
 
 # How a chunk that holds a whole event ends, and how no chunked body does.
 _MID_STREAM = (b"\n\n\r\n", b"}\n\r\n")
 _BATCHES = cycle(range(12, 20))  # varied, so that streams in step do not all parse at once
+_HTTP2_FRAME = re.compile(rb"\0..[\4\7].\0{4}", re.DOTALL)  # SETTINGS or GOAWAY
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -34,6 +38,7 @@ class HttpConnection(asyncio.Protocol):
         # Of the latest response:
         self.ended = 0.0
         self.chunked = False
+        self.unreceived = False  # the server had closed before the request reached it
         self.left_open: bool | None = None  # whether its body outlived its stream's end mark
 
         self._loop = asyncio.get_running_loop()
@@ -54,6 +59,7 @@ class HttpConnection(asyncio.Protocol):
     ) -> "asyncio.Future[Outcome]":
         """The timeout runs from `start`. The body may stay open `linger` s after its end mark."""
         self._requests += 1
+        self._sent_bytes = len(message)
         self._receiver, self._linger = receiver, linger
         self._deadline = start + self._timeout
         self._status = self._body_bytes = self._other_bytes = 0
@@ -117,6 +123,10 @@ class HttpConnection(asyncio.Protocol):
         else:
             self._greeting += data
 
+    def eof_received(self) -> None:
+        if self._receiver is not None and not self._heard:
+            self.unreceived = _unacknowledged(self._transport) >= self._sent_bytes
+
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed_at = self.closed_at or now()
         self._lost(exc)
@@ -153,7 +163,7 @@ class HttpConnection(asyncio.Protocol):
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             self._keep_alive = False
             if not self._complete:
-                fault = ("malformed", f"not valid HTTP: {error}: {data[:40]!r}")
+                fault = ("malformed", self._not_http(error, data))
         self._heard = True
         try:
             if self._status and not self._begun:
@@ -168,6 +178,11 @@ class HttpConnection(asyncio.Protocol):
             fault = ("malformed", f"cannot decompress the reply: {error}")
         if fault or self._complete:
             self._end(stamp, fault or self._cut_compression())
+
+    def _not_http(self, error: Exception, data: bytes) -> str:
+        if not self._heard and _HTTP2_FRAME.match(data):
+            return HTTP2_ONLY
+        return f"not valid HTTP ({error}): {data[:40]!r}"
 
     def _begin(self, receiver: Receiver) -> None:
         headers, self._begun = self._headers, True
@@ -254,3 +269,20 @@ class HttpConnection(asyncio.Protocol):
             self.close()
         if not self._outcome.done():
             self._outcome.set_result((stamp, fault))
+
+
+def _unacknowledged(transport: asyncio.Transport) -> int:
+    """Bytes that were written and that the other end's TCP has not acknowledged, where known.
+
+    Its close acknowledges all that it had received by then, so these it never saw.
+    """
+    if sys.platform != "linux":
+        return 0
+    import fcntl
+    import termios
+
+    try:
+        count = fcntl.ioctl(transport.get_extra_info("socket").fileno(), termios.TIOCOUTQ, bytes(4))
+    except (AttributeError, OSError, ValueError):  # the socket has gone already
+        return 0
+    return int.from_bytes(count, sys.byteorder)

@@ -16,7 +16,7 @@ from yarl import URL
 from bench.scenario.target import Network
 from bench.store.reply import now
 from bench.targets.errors import RequestError
-from bench.targets.http.connection import MAX_HEADERS, HttpConnection
+from bench.targets.http.connection import HTTP2_ONLY, MAX_HEADERS, HttpConnection
 from bench.targets.http.network import proxy_for, tls_context
 from bench.targets.request import Request, basic_auth
 
@@ -25,13 +25,14 @@ ADDRESSES_LAST = 10.0  # seconds before a name is looked up again
 EARLY = 0.002  # uvloop's timers can fire a millisecond too soon
 
 _OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS)
+_UNKNOWN_AUTHORITY = (2, 18, 19, 20, 21)  # OpenSSL's codes for a missing or self-signed issuer
 _OWN_NUMBERS = (ssl.SSLError, socket.gaierror)  # whose `errno` is not the system's
 
 
 class Connector:
     def __init__(self, url: URL, network: Network, timeout: float, key: str) -> None:
         """`key` is the scenario's section that `network` comes from, for messages."""
-        self._url, self._network, self._timeout, self._key = url, network, timeout, key
+        self._url, self._timeout, self._key = url, timeout, key
         self._place = f"{url.host_subcomponent}:{url.port}"
         self._proxy = proxy = proxy_for(url, network.proxy, key)
         self._first_hop = proxy or url
@@ -119,7 +120,11 @@ class Connector:
 
     def _explain(self, error: OSError) -> RequestError:
         if isinstance(error, ssl.SSLCertVerificationError):
-            why = f"{error}. For a private authority, set {self._key}.tls.ca"
+            why = f"its certificate is not trusted: {error.verify_message.rstrip('.')}"
+            if error.verify_code in _UNKNOWN_AUTHORITY:
+                why += f". Set {self._key}.tls.ca to the PEM file of the authority that signed it"
+        elif isinstance(error, ssl.SSLError) and "no application protocol" in str(error):
+            why = HTTP2_ONLY
         elif isinstance(error, _OWN_NUMBERS) or error.errno not in errno.errorcode:
             why = str(error) or type(error).__name__
         else:

@@ -19,6 +19,8 @@ def tls_context(tls: Tls | None, section: str) -> ssl.SSLContext:
     """Trusts the system's authorities, and those in `tls.ca`."""
     tls, context = tls or Tls(), ssl.create_default_context()
     context.set_alpn_protocols(["http/1.1"])
+    # From Python 3.13 this is on, and refuses the authorities that `openssl req -x509` makes.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if not tls.verify:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     if tls.key and not tls.cert:

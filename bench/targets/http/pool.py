@@ -1,7 +1,6 @@
 """The HTTP/1.1 transport: connections to one origin, as many as are needed, and their reuse."""
 
 import asyncio
-from collections import deque
 from functools import partial
 from itertools import islice
 
@@ -11,10 +10,10 @@ from bench.scenario.target import Network
 from bench.store.reply import now
 from bench.targets.http.connection import HttpConnection
 from bench.targets.http.connector import EARLY, Connector
+from bench.targets.http.idle import IdleConnections
 from bench.targets.http.transport import Outcome, Receiver
 from bench.targets.request import Request
 
-KEEP_ALIVE = 4.0  # seconds; uvicorn, Node and llama.cpp close an idle connection at 5
 LINGER = 0.25  # seconds that a body may stay open after its stream's end mark
 WATCH = 0.1  # seconds, at most, to see whether a server hangs up after its streams
 _AT_ONCE = 10  # quiet streams to parse in one go; a thousand would delay every stamp by 70 ms
@@ -23,29 +22,40 @@ _AT_ONCE = 10  # quiet streams to parse in one go; a thousand would delay every 
 class ConnectionPool:
     def __init__(self, url: URL, network: Network, timeout: float, key: str = "target") -> None:
         """`key` is the scenario's section that `network` comes from, for messages."""
-        self._loop = asyncio.get_running_loop()
         self._connector = Connector(url, network, timeout, key)
         self._unparsed: set[HttpConnection] = set()
         self._make = partial(HttpConnection, timeout, self._unparsed)
-        self._idle: deque[HttpConnection] = deque()  # the longest idle first
+        self._idle = IdleConnections()
         self._watched: dict[HttpConnection, asyncio.TimerHandle] = {}
         self._leaves_open: bool | None = None  # whether bodies outlive their end marks
         self._hangs_up: bool | None = None  # whether connections close after a stream
-        self._sweep_timer = self._loop.call_later(LINGER, self._sweep)
+        self._sweep_timer: asyncio.TimerHandle | None = None
 
     async def close(self) -> None:
-        for timer in (self._sweep_timer, *self._watched.values()):
+        if self._sweep_timer:
+            self._sweep_timer.cancel()
+        for connection, timer in self._watched.items():
             timer.cancel()
-        for connection in (*self._idle, *self._watched):
             connection.close()
+        self._idle.close()
         await asyncio.sleep(0)  # the sockets close in the loop's next turn
 
     async def send(self, request: Request, receiver: Receiver) -> Outcome:
         start, message = now(), self._connector.encode(request)
-        self._drop_expired(start)
-        connection = self._idle.popleft() if self._idle else await self._connector.open(self._make)
-        if not isinstance(connection, HttpConnection):
-            return now(), connection
+        if kept := self._idle.take(start):
+            outcome = await self._send_on(kept, message, receiver, start)
+            if not kept.unreceived:
+                return outcome
+        if self._sweep_timer is None:
+            self._sweep()
+        opened = await self._connector.open(self._make)
+        if not isinstance(opened, HttpConnection):
+            return now(), opened
+        return await self._send_on(opened, message, receiver, start)
+
+    async def _send_on(
+        self, connection: HttpConnection, message: bytes, receiver: Receiver, start: float
+    ) -> Outcome:
         after_stream = connection.chunked and start - connection.ended < LINGER
         # Waiting out every stream of a service that never closes them would slow its users.
         linger = 0 if self._leaves_open else LINGER
@@ -70,30 +80,26 @@ class ConnectionPool:
         connections are set aside for a moment, to see what this server does with them.
         """
         if not connection.chunked or self._hangs_up is False:
-            self._idle.append(connection)
+            self._idle.add(connection)
         elif self._hangs_up:
             connection.close()
         else:
             seconds = min(took + EARLY, WATCH)
-            self._watched[connection] = self._loop.call_later(seconds, self._end_watch, connection)
+            self._watched[connection] = asyncio.get_running_loop().call_later(
+                seconds, self._end_watch, connection
+            )
 
     def _end_watch(self, connection: HttpConnection) -> None:
         del self._watched[connection]
         self._hangs_up = self._hangs_up or not connection.is_open()
         self._release(connection, 0)
 
-    def _drop_expired(self, moment: float) -> None:
-        """Leaves at the front of `_idle` a connection that may be used, if there is one."""
-        idle = self._idle
-        while idle and (moment - idle[0].ended > KEEP_ALIVE or not idle[0].is_open()):
-            idle.popleft().close()
-
     def _sweep(self) -> None:
         """Closes expired connections, and parses streams that may have ended unnoticed."""
-        self._drop_expired(now())
+        self._idle.drop_expired(now())
         since = now() - LINGER
         quiet = list(islice((c for c in self._unparsed if c.backlog[-1][0] < since), _AT_ONCE))
         for connection in quiet:
             connection.parse_backlog()
         pause = 0.001 if len(quiet) == _AT_ONCE else LINGER
-        self._sweep_timer = self._loop.call_later(pause, self._sweep)
+        self._sweep_timer = asyncio.get_running_loop().call_later(pause, self._sweep)

@@ -10,6 +10,7 @@ import re
 import socket
 import ssl
 import statistics
+import subprocess
 
 import pytest
 import trustme
@@ -124,8 +125,9 @@ async def test_an_idle_connection_that_the_server_closed_is_not_used(raw, config
         ([response() + response(b'{"answer": "Three"}')], None, ""),
         ([b"HTTP/1.1 200 OK\r\nCookie: " + b"x" * 600_000], "malformed", "headers are over"),
         ([b"HTTP/1.1 101 OK\r\nConnection: upgrade\r\nUpgrade: h2c\r\n\r\n"], "http_status", "101"),
+        ([bytes.fromhex("000006040000000000000300000064"), None], "malformed", "only HTTP/2"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 async def test_kinds_of_failure(raw, ask, script, error, words):
     server = await raw(script)
@@ -293,6 +295,32 @@ async def test_a_private_authority_and_a_client_certificate(secure, ask, tmp_pat
     assert (
         await ask(tls={"ca": secure.ca, "cert": str(tmp_path / "me.pem")}, **target)
     ).answer == "aa"
+
+
+async def test_an_authority_from_plain_openssl_is_trusted_as_on_any_python(
+    raw, ask, tmp_path, monkeypatch
+):
+    for command in (
+        "req -x509 -newkey ed25519 -nodes -subj /CN=ca -keyout ca.key -out ca.pem",
+        "req -x509 -newkey ed25519 -nodes -subj /CN=server -keyout server.key -out server.pem "
+        "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(tmp_path / "server.pem", tmp_path / "server.key")
+    server = await raw([response()], tls=context)
+    as_from_python_3_13 = ssl.create_default_context()
+    as_from_python_3_13.verify_flags |= ssl.VERIFY_X509_STRICT
+    monkeypatch.setattr(ssl, "create_default_context", lambda: as_from_python_3_13)
+    reply = await ask(url=server.url, tls={"ca": str(tmp_path / "ca.pem")}, **OWN)
+    assert (reply.detail, reply.answer) == (None, "Two")
+
+
+async def test_a_certificate_for_another_name_is_not_blamed_on_the_authority(secure, ask):
+    url = secure.url.replace("127.0.0.1", "localhost")
+    reply = await ask(url=url, tls={"ca": secure.ca}, **OWN)
+    assert "not valid for 'localhost'" in reply.detail
+    assert "tls.ca" not in reply.detail
 
 
 async def test_a_proxy_is_used_only_when_asked_for(raw, ask, monkeypatch):
