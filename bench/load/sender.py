@@ -10,7 +10,7 @@ from bench.load.budget import BudgetLeft
 from bench.load.health import HealthMonitor
 from bench.load.recorder import Recorder, Stop
 from bench.load.sampler import Ask
-from bench.scenario.schema import Prices
+from bench.scenario.prices import Prices
 from bench.store.reply import Reply, now
 from bench.targets.target import Target
 from bench.text.language import _

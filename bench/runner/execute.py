@@ -95,6 +95,7 @@ async def run_plan(
     plan: Plan, view: LiveView, *, out: str | Path | None = None, resume: str | Path | None = None
 ) -> Run:
     steps = announce(plan, view, out=out, resume=resume)
+    await plan.try_judges()
     directory = RunDirectory(resume) if resume else create_directory(plan, out)
     (directory.path / "summary.json").unlink(missing_ok=True)  # an earlier try's is out of date
     work = partial(_run_steps, steps=steps, view=view)

@@ -48,6 +48,15 @@ class Plan:
             if repeat < each.repeats
         ]
 
+    async def try_judges(self) -> None:
+        """One trial call to each judge that the run will need."""
+        answering = [each for each in self.configurations if not each.setup.retrieval_only]
+        sections = [each.configuration.scenario.scoring for each in answering]
+        if any(scoring.scorer == "judge" for scoring in sections):
+            from bench.scoring.judge.trial import try_judges  # it loads the rules, which is slow
+
+            await try_judges(sections)
+
     def describe_golden(self) -> Iterator[str]:
         for golden in self.golden_sets.values():
             yield golden.describe()

@@ -6,9 +6,10 @@ from msgspec import Meta, Struct
 
 from bench.scenario.decisions import Capacity, Tolerances
 from bench.scenario.load import Cache, Load
+from bench.scenario.prices import Prices
 from bench.scenario.scoring import Scoring
 from bench.scenario.target import TargetSettings
-from bench.scenario.types import Count, ExistingPath, NonNegative, Positive, Section
+from bench.scenario.types import Count, ExistingPath, Positive, Section
 
 # `golden: FILE` is short for `golden: {path: FILE}`.
 SHORT_FORMS = {"golden": "path", "cache": "mode"}
@@ -34,20 +35,6 @@ class Ann(Section):
 class Good(Section):
     ttft_ms: Positive | None = None  #: The longest time to the first token.
     latency_ms: Positive | None = None  #: The longest time to the end of the reply.
-
-
-class Prices(Section):
-    input_per_million: NonNegative = 0.0  #: The price of a million input tokens.
-    output_per_million: NonNegative = 0.0  #: The price of a million output tokens.
-    #: The price of a million input tokens that a prompt cache held. Default: as other input.
-    cached_input_per_million: NonNegative | None = None
-
-    def cost(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float:
-        """`cached_tokens` are a part of `input_tokens`."""
-        total = input_tokens * self.input_per_million + output_tokens * self.output_per_million
-        if self.cached_input_per_million is not None:
-            total += cached_tokens * (self.cached_input_per_million - self.input_per_million)
-        return total / 1e6
 
 
 class Budget(Section):

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from bench.scenario.prices import Prices
 from bench.scenario.target import Network
 from bench.scenario.types import AnyPath, Count, Positive, PositiveSeconds, Section, Share
 
@@ -20,7 +21,7 @@ class Endpoint(Network):
     rate: Positive = 5.0  #: Requests a second, retries included.
     concurrency: Annotated[int, Meta(ge=1, le=256)] = 4  #: Requests in flight.
     timeout: PositiveSeconds = 60.0  #: For one request.
-    retries: Annotated[int, Meta(ge=0, le=10)] = 2  #: After a timeout, 429 or 5xx.
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2  #: After a timeout or a 5xx.
 
 
 class Judge(Endpoint):
@@ -28,6 +29,7 @@ class Judge(Endpoint):
     groundedness: bool = True  #: False leaves it to the rules, and halves the requests.
     #: The folder for verdicts. Default: .goldbench beside the scenario.
     cache: AnyPath | None = None
+    prices: Prices | None = None  #: What the judge's tokens cost, for the result to state.
     max_requests: Count = 10_000  #: For one command; replies beyond it are unscored.
 
 

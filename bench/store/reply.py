@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bench.scenario.schema import Prices
+from bench.scenario.prices import Prices
 
 # Every stamp comes from this clock. An event loop's own may step by a whole millisecond.
 now = perf_counter

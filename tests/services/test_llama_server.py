@@ -1,4 +1,5 @@
 import pytest
+from aiohttp import web
 
 KEY = "key-for-the-tests"
 ITEMS = [
@@ -59,3 +60,26 @@ def test_each_api_gives_the_servers_own_answers_streamed_and_not(llama, run):
 
     stranger = place | KINDS[0] | {"headers": {"Authorization": "Bearer not-the-key"}}
     assert "Invalid API Key" in run("bad-key", ITEMS, {"target": stranger}, exit_code=3).output
+
+
+def test_a_real_model_can_be_the_judge(llama, run, serve):
+    """The model is too small to judge well, so a schema holds it to the form of a verdict."""
+    fields = {"refused": {"const": False}, "correct": {"type": "boolean"}}
+    schema = {"properties": fields, "required": list(fields), "additionalProperties": False}
+    judge = {"url": llama.url, "model": "smol", "headers": BEARER, "timeout": 300}
+    judge["params"] = {"json_schema": schema, "max_tokens": 60, "cache_prompt": True}
+
+    async def answer(request):
+        return web.Response(text="It is the city on the Seine.")
+
+    scenario = {
+        "target": {"kind": "http", "url": serve(answer), "body": {"q": "{{query}}"}},
+        "load": {"concurrency": 1, "passes": 1},
+        "scoring": {"scorer": "judge", "judge": judge},
+    }
+    result = run("judged", ITEMS[:1], scenario)
+    assert result.summary["configurations"][0]["metrics"]["accuracy"] in (0, 1)
+    assert "judge: " in (result.path / "requests.csv").read_text(encoding="utf-8")
+
+    judge["headers"] = {"Authorization": "Bearer not-the-key"}
+    assert "Invalid API Key" in run("bad-judge", ITEMS[:1], scenario, exit_code=2).output

@@ -29,6 +29,7 @@ def announce_search(plan: Plan, view: LiveView, *, out: str | Path | None) -> No
 
 async def search_plan(plan: Plan, view: LiveView, *, out: str | Path | None = None) -> Run:
     announce_search(plan, view, out=out)
+    await plan.try_judges()
     directory = create_directory(plan, out, capacity=True)
     stored_run = StoredRun(directory, [each.configuration for each in plan.configurations])
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from bench.errors import GoldbenchError
 from bench.scenario.scoring import Judge
 from bench.scenario.secrets import ENV_REFERENCE, MASK, is_secret_name
-from bench.scoring.judge.chat import Messages
+from bench.scoring.judge.response import Messages
 
 
 def is_concealed(value: object) -> bool:

@@ -1,71 +1,63 @@
-"""A patient client for a chat model that works for us. Nothing here is timed, so it may retry."""
+"""A client for a chat model that works for us. Nothing here is timed, so it may wait and retry."""
 
 import asyncio
-import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from time import monotonic
 from typing import Any
-from urllib.parse import urlsplit
 
-import aiohttp
-import msgspec
 from asyncio_throttle import Throttler  # type: ignore[attr-defined]
 
 from bench.scenario.mask import Mask
 from bench.scenario.scoring import Endpoint
+from bench.scenario.target import TargetSettings
+from bench.scoring.judge.response import ChatFailure, ChatReader, Messages
+from bench.store.reply import Reply
+from bench.targets.http.network import http_url
+from bench.targets.http.pool import ConnectionPool
+from bench.targets.parse.spec import ReplySpec
+from bench.targets.request import Request, Template, endpoint
 
-Messages = Sequence[dict[str, str]]
-
-MAX_REPLY_BYTES = 1 << 20
-FIRST_PAUSE = 0.5
-MAX_PAUSE = 30.0
+FIRST_PAUSE = 0.5  # seconds; it doubles with each try
+MAX_PAUSE = 15.0
+MAX_RETRY_AFTER = 60.0
+RATE_LIMIT_PATIENCE = 150.0  # seconds of nothing but 429s; most limits are for a minute
 GIVE_UP_AFTER = 10  # failures in a row
 GIVE_UP_FOR = 600.0
-_PASSING = frozenset({408, 409, 425, 429})
-_HOPELESS = frozenset({401, 402, 404, 405})
-
-
-class ChatFailure(Exception):
-    """Why a conversation got no reply. The text holds no secret."""
-
-    def __init__(self, why: str, *, retry: bool = False, pause: float = 0.0) -> None:
-        super().__init__(why)
-        self.retry, self.pause = retry, pause
-
-
-class _Message(msgspec.Struct):
-    content: str
-
-
-class _Choice(msgspec.Struct):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Completion(msgspec.Struct):
-    choices: list[_Choice]
-
-
-def url_problem(url: str) -> str | None:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return None
-    except ValueError:
-        pass
-    return "must be an http or https address, such as http://127.0.0.1:8000/v1"
 
 
 class Chat:
-    def __init__(self, endpoint: Endpoint, max_requests: int | None = None) -> None:
-        self._endpoint, self._max_requests = endpoint, max_requests
-        self.sent = 0
+    def __init__(
+        self,
+        settings: Endpoint,
+        max_requests: int | None = None,
+        rate_limit_patience: float | None = None,
+    ) -> None:
+        self._settings, self._max_requests = settings, max_requests
+        self._patience = rate_limit_patience or RATE_LIMIT_PATIENCE
+        self.calls = 0
+        self.tokens = Reply(input_tokens=0, output_tokens=0)  # the sums over all replies
+        target = TargetSettings(
+            kind="openai",
+            url=settings.url,
+            path="/chat/completions",
+            headers=settings.headers,
+            params=settings.params,
+        )
+        self._url, self._spec = endpoint(target, stream=False), ReplySpec(target)
+        self._mask = Mask.of(endpoint=settings)
         # One request for each short period: a longer period would let a burst through.
-        period = 1 / endpoint.rate
+        period = 1 / settings.rate
         self._throttler = Throttler(1, period, retry_interval=min(max(period / 20, 0.001), 0.05))
+        self._defaults: dict[str, Any] = {"temperature": 0}
+        self._answered = False
         self._failures = 0
-        self._gave_up: tuple[float, str] | None = None
+        self._gave_up: tuple[float, str] | None = None  # until when, and why
+        self._limited_since: float | None = None
+        self._resume_at = 0.0  # after a 429, every request waits for this
+
+    @property
+    def gave_up(self) -> bool:
+        return self._gave_up is not None
 
     def ask_all(
         self,
@@ -73,120 +65,119 @@ class Chat:
         on_reply: Callable[[int, str], None] | None = None,
     ) -> list[str | ChatFailure]:
         """The reply to each conversation, in order. Call it where no event loop is running."""
-        if problem := url_problem(self._endpoint.url):
-            return [ChatFailure(f"its url {problem}")] * len(conversations)
-        return asyncio.run(self._ask_all(conversations, on_reply)) if conversations else []
+        return asyncio.run(self.ask(conversations, on_reply)) if conversations else []
 
-    async def _ask_all(
-        self, conversations: Sequence[Messages], on_reply: Callable[[int, str], None] | None
+    async def ask(
+        self,
+        conversations: Sequence[Messages],
+        on_reply: Callable[[int, str], None] | None = None,
     ) -> list[str | ChatFailure]:
         replies: dict[int, str | ChatFailure] = {}
         waiting = iter(enumerate(conversations))
         turn = asyncio.Lock()  # the throttler polls, so only one task waits on it
+        settings = self._settings
+        url = http_url(self._url, "scoring.judge.url")
+        pool = ConnectionPool(url, settings, settings.timeout, "scoring.judge")
 
-        async def work(session: aiohttp.ClientSession) -> None:
+        async def work(only_one: bool = False) -> None:
             for index, messages in waiting:
-                reply = replies[index] = await self._ask(session, turn, messages)
-                if on_reply and isinstance(reply, str):
-                    on_reply(index, reply)
+                try:
+                    reply = replies[index] = await self._ask(pool, turn, messages)
+                except ChatFailure as failure:
+                    replies[index] = failure
+                else:
+                    if on_reply:
+                        on_reply(index, reply)
+                if only_one:
+                    return
 
-        async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=self._endpoint.timeout),
-            trust_env=True,
-        ) as session:
-            await asyncio.gather(*(work(session) for _ in range(self._endpoint.concurrency)))
+        try:
+            if not self._answered:  # the first request finds out what the server accepts
+                await work(only_one=True)
+            await asyncio.gather(*(work() for _ in range(settings.concurrency)))
+        finally:
+            await pool.close()
         return [replies[index] for index in range(len(conversations))]
 
-    async def _ask(
-        self, session: aiohttp.ClientSession, turn: asyncio.Lock, messages: Messages
-    ) -> str | ChatFailure:
-        attempt = 0
+    async def _ask(self, pool: ConnectionPool, turn: asyncio.Lock, messages: Messages) -> str:
+        retries, defaults = 0, self._defaults
         while True:
             async with turn:
-                if why := self._why_not():
-                    return ChatFailure(why)
-                async with self._throttler:
-                    self.sent += 1
+                await self._wait_for_turn()
             try:
-                reply = await self._post(session, messages)
+                text = await self._send(pool, messages, defaults)
             except ChatFailure as failure:
-                if not failure.retry or attempt == self._endpoint.retries:
-                    self._count_failure(str(failure))
-                    return failure
-                await asyncio.sleep(min(max(failure.pause, FIRST_PAUSE * 2**attempt), MAX_PAUSE))
-                attempt += 1
+                may_be_temperature = defaults and "temperature" not in self._settings.params
+                if failure.kind == "rejected" and may_be_temperature and not self._answered:
+                    defaults = {}  # reasoning models refuse any temperature but their own
+                elif failure.kind == "rate_limited":
+                    self._slow_down(failure)
+                elif failure.kind in ("passing", "timeout") and retries < self._settings.retries:
+                    if failure.kind == "timeout":  # each try counts, because each one is slow
+                        self._count(failure)
+                    pause = min(FIRST_PAUSE * 2**retries, MAX_PAUSE)
+                    await asyncio.sleep(max(pause, min(failure.retry_after, MAX_RETRY_AFTER)))
+                    retries += 1
+                else:
+                    self._count(failure)
+                    raise
             else:
-                self._failures, self._gave_up = 0, None
-                return reply
+                self._defaults, self._answered = defaults, True
+                self._failures, self._gave_up, self._limited_since = 0, None, None
+                return text
 
-    @property
-    def gave_up(self) -> bool:
-        return self._gave_up is not None
-
-    def _why_not(self) -> str | None:
+    async def _wait_for_turn(self) -> None:
+        """Raises ChatFailure if no more may be sent."""
+        while (pause := self._resume_at - monotonic()) > 0:
+            await asyncio.sleep(pause)
         if self._gave_up and monotonic() < self._gave_up[0]:
-            return f"not asked, after earlier requests failed ({self._gave_up[1]})"
-        if self._max_requests is not None and self.sent >= self._max_requests:
-            return f"not asked, as max_requests ({self._max_requests}) was reached"
-        return None
+            raise ChatFailure(f"not asked, after earlier requests failed ({self._gave_up[1]})")
+        if self._max_requests is not None and self.calls >= self._max_requests:
+            raise ChatFailure(f"not asked, as max_requests ({self._max_requests}) was reached")
+        async with self._throttler:
+            self.calls += 1
 
-    def _count_failure(self, why: str, weight: int = 1) -> None:
-        self._failures += weight
-        if self._failures >= GIVE_UP_AFTER:
-            self._gave_up = (monotonic() + GIVE_UP_FOR, why)
+    def _slow_down(self, failure: ChatFailure) -> None:
+        """Holds back every request, for as long again as the limit has lasted so far."""
+        moment = monotonic()
+        self._limited_since = self._limited_since or moment
+        lasted = moment - self._limited_since
+        if lasted > self._patience:
+            self._gave_up, self._limited_since = (moment + GIVE_UP_FOR, str(failure)), None
+            raise failure
+        pause = min(failure.retry_after, MAX_RETRY_AFTER) or min(lasted, MAX_PAUSE)
+        self._resume_at = max(self._resume_at, moment + max(pause, FIRST_PAUSE))
 
-    async def _post(self, session: aiohttp.ClientSession, messages: Messages) -> str:
-        endpoint = self._endpoint
-        parts = urlsplit(endpoint.url)
-        path = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-        body: dict[str, Any] = {"model": endpoint.model, "temperature": 0, **endpoint.params}
+    def _count(self, failure: ChatFailure) -> None:
+        if failure.kind != "this_prompt":
+            self._failures += 1
+        if failure.kind == "lasting" or self._failures >= GIVE_UP_AFTER:
+            self._gave_up = (monotonic() + GIVE_UP_FOR, str(failure))
+
+    async def _send(
+        self, pool: ConnectionPool, messages: Messages, defaults: dict[str, Any]
+    ) -> str:
+        reader = ChatReader(self._spec, self._mask)
+        reply = reader.finish(*await pool.send(self._request(messages, defaults), reader))
+        if reply.error is None:
+            self._add_usage(reply)
+        return reader.text_of(reply, messages)
+
+    def _request(self, messages: Messages, defaults: dict[str, Any]) -> Request:
+        settings = self._settings
+        body = {"model": settings.model, "stream": False} | defaults
+        if settings.params.get("stream"):
+            body["stream_options"] = {"include_usage": True}
+        body |= settings.params | {"messages": messages}
         body = {key: value for key, value in body.items() if value is not None}
         try:
-            async with session.post(
-                parts._replace(path=f"{path}/chat/completions").geturl(),
-                json=body | {"messages": messages, "stream": False},
-                headers=endpoint.headers,
-                allow_redirects=False,
-            ) as response:
-                data = bytearray()
-                async for chunk in response.content.iter_any():
-                    data += chunk
-                    if len(data) > MAX_REPLY_BYTES:
-                        raise ChatFailure("its reply is larger than 1 MiB")
-        except TimeoutError:
-            why = f"no reply within {endpoint.timeout:g} s"
-            self._count_failure(why)  # each try counts, because each one is slow
-            raise ChatFailure(why, retry=True) from None
-        except (aiohttp.ClientError, OSError) as error:
-            raise ChatFailure(f"no connection ({type(error).__name__})", retry=True) from None
-        except ValueError:
-            raise ChatFailure("its url or headers cannot be sent as HTTP") from None
-        if response.status == 200:
-            return self._content(data)
-        why = f"HTTP {response.status}: {self._excerpt(data)}"
-        if response.status in _HOPELESS:
-            self._count_failure(why, GIVE_UP_AFTER)
-        pause = response.headers.get("Retry-After", "")
-        raise ChatFailure(
-            why,
-            retry=response.status in _PASSING or response.status >= 500,
-            pause=float(pause) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", pause) else 0.0,
-        )
+            return Template("POST", self._url, settings.headers, "{{body}}").render({"body": body})
+        except KeyError:
+            raise ChatFailure("its url and headers cannot hold {{templates}}", "lasting") from None
 
-    def _content(self, data: bytearray) -> str:
-        try:
-            choice = msgspec.json.decode(data, type=_Completion).choices[0]
-        except (ValueError, IndexError, RecursionError):
-            raise ChatFailure(f"not a chat completion: {self._excerpt(data)}") from None
-        if choice.finish_reason == "length":
-            raise ChatFailure("its reply hit the token limit; raise max_tokens in its params")
-        return self._mask.answer(choice.message.content)
-
-    @cached_property
-    def _mask(self) -> Mask:
-        return Mask.of(endpoint=self._endpoint)
-
-    def _excerpt(self, data: bytearray) -> str:
-        words = " ".join(data.decode(errors="replace").split())
-        return self._mask.pieces(self._mask(words)[:2000])[:200]
+    def _add_usage(self, reply: Reply) -> None:
+        """One reply without a count makes the total unknown."""
+        for name in ("input_tokens", "output_tokens"):
+            total, count = getattr(self.tokens, name), getattr(reply, name)
+            setattr(self.tokens, name, None if total is None or count is None else total + count)
+        self.tokens.cached_tokens = (self.tokens.cached_tokens or 0) + (reply.cached_tokens or 0)

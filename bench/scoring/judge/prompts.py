@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from bench.scoring.judge.chat import Messages
+from bench.scoring.judge.response import Messages
 from bench.scoring.rules.grounding import Grounding
 from bench.scoring.rules.verdict import AnswerVerdict
 from bench.text.thinking import without_thinking

@@ -12,12 +12,16 @@ from bench.scenario.scoring import Scoring
 from bench.scoring.cascade import Case
 from bench.scoring.judge import prompts
 from bench.scoring.judge.cache import is_concealed, open_cache
-from bench.scoring.judge.chat import Chat, ChatFailure, Messages, url_problem
+from bench.scoring.judge.chat import Chat
+from bench.scoring.judge.response import ChatFailure, Messages
 from bench.scoring.rules.grounding import ground
 from bench.scoring.rules.refusal import MARKER
 from bench.scoring.rules.statements import statements
 from bench.scoring.rules.verdict import AnswerVerdict
+from bench.store.score import ScorerUsage
+from bench.targets.http.network import check_network
 from bench.text.normalise import clean
+from bench.text.thinking import without_thinking
 
 MAX_PROMPT = 200_000  # characters
 _NO_KEY = (
@@ -30,6 +34,7 @@ class _Question(Struct):
     case: Case
     messages: Messages
     claims: list[str] | None = None  # None when the verdict is asked for, not the support
+    older: Messages = ()  # another form, under which the cache may have it
 
     def settle(self, reply: str) -> bool:
         """Takes the judge's reply, and says whether it was a verdict."""
@@ -58,17 +63,24 @@ class LlmJudge:
     def __init__(self, settings: Scoring, folder: str) -> None:
         if (judge := settings.judge) is None:
             raise BadSetting("scoring.scorer", "a judge needs scoring.judge, with url and model.")
-        if not is_concealed(judge.url) and (problem := url_problem(judge.url)):
-            raise BadSetting("scoring.judge.url", f"{problem}.")
+        if not is_concealed([judge.url, judge.proxy]):
+            check_network(judge.url, judge, "scoring.judge")
         self._judge, self._markers = judge, (MARKER, *settings.refusal_markers)
         self._cache = Path(folder, judge.cache or ".goldbench")
         if not next(p for p in (self._cache, *self._cache.parents) if p.exists()).is_dir():
             raise BadSetting("scoring.judge.cache", "must be a folder, not a file.")
         self._chat = Chat(judge, judge.max_requests)
-        self._offline = is_concealed([judge.url, judge.headers, judge.params])
+        self._offline = is_concealed([judge.url, judge.proxy, judge.headers, judge.params])
         self.name = f"judge {judge.model} on {judge.ask} replies" + (
             "" if judge.groundedness else ", groundedness by rules"
         )
+
+    @property
+    def usage(self) -> ScorerUsage:
+        """Of the requests that were really sent, retries included."""
+        tokens, prices = self._chat.tokens, self._judge.prices
+        cost = tokens.cost(prices) if prices else None
+        return ScorerUsage(self._chat.calls, tokens.input_tokens, tokens.output_tokens, cost)
 
     def overrule(self, cases: list[Case]) -> None:
         self._ask(list(self._verdict_questions(cases)))
@@ -77,7 +89,7 @@ class LlmJudge:
 
     def _verdict_questions(self, cases: list[Case]) -> Iterator[_Question]:
         for case in cases:
-            item, answer = case.item, clean(case.reply.answer)
+            item, answer = case.item, without_thinking(case.reply.answer).strip()
             if case.verdict.correct is None or (case.verdict.sure and self._judge.ask == "unsure"):
                 continue
             # The service's own flag or marker is a fact, and needs no second opinion.
@@ -85,7 +97,10 @@ class LlmJudge:
             marked = case.verdict.refused and any(m in case.reply.answer for m in self._markers)
             if answer and not (flagged or marked):
                 expected = item.expected_answer or None
-                yield _Question(case, prompts.ask_verdict(item.query, expected, answer))
+                question = _Question(case, prompts.ask_verdict(item.query, expected, answer))
+                if self._offline:  # older caches hold verdicts on the answer without its Markdown
+                    question.older = prompts.ask_verdict(item.query, expected, clean(answer))
+                yield question
 
     def _support_questions(self, cases: list[Case]) -> Iterator[_Question]:
         for case in cases:
@@ -105,7 +120,7 @@ class LlmJudge:
         with open_cache(self._cache, self._judge) as cache:
             unknown: dict[str, list[_Question]] = defaultdict(list)
             for question in questions:
-                if (reply := cache.get(question.messages)) is not None:
+                if reply := cache.get(question.messages) or cache.get(question.older):
                     question.settle(reply)
                 elif self._offline:
                     question.give_up(_NO_KEY)

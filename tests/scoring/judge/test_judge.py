@@ -7,18 +7,28 @@ from urllib.parse import quote
 import pytest
 from aiohttp import web
 
-from bench.errors import GoldbenchError
+import bench
+from bench.errors import BadInput, GoldbenchError
+from bench.features.onboarding.probe.command import probe_scenario
 from bench.golden.item import Item
+from bench.scenario.prices import Prices
 from bench.scenario.read import read_scenario
 from bench.scenario.scoring import Endpoint, Judge, Scoring
 from bench.scoring.factory import make_scorer
 from bench.scoring.judge import chat
+from bench.scoring.judge.response import prompt_was_cut
 from bench.store.reply import Reply
+from bench.store.score import ScorerUsage
 
 KEY = "sk-test-0123456789"
 RIGHT = '{"reason": "same span", "refused": false, "correct": true}'
 ITEM = Item(id="w", query="How long is the warranty?", expected_answer=("2 years",))
 FIVE_CLAIMS = "Cats purr. Dogs bark. Cows moo. Owls hoot. Bees buzz."
+
+
+def completion(content, finish="stop", **usage):
+    choice = {"message": {"content": content}, "finish_reason": finish}
+    return json.dumps({"choices": [choice], "usage": usage})
 
 
 class Model:
@@ -65,7 +75,14 @@ def numbered(count):
 
 
 @pytest.mark.parametrize(
-    "reply", [RIGHT, f"Here it is:\n```json\n{RIGHT}\n```", f"<think>{{hm}}</think>{RIGHT}"]
+    "reply",
+    [
+        RIGHT,
+        f"Here it is:\n```json\n{RIGHT}\n```",
+        f"<think>{{hm}}</think>{RIGHT}",
+        f"So {{hm}}.</think>{RIGHT}",
+        [{"type": "thinking", "thinking": "{"}, {"type": "text", "text": RIGHT}],
+    ],
 )
 def test_the_judge_overrules_the_rules(model, judged, reply):
     server = model(lambda data: reply)
@@ -212,8 +229,9 @@ def test_the_rate_is_capped_with_no_opening_burst(model, judged):
     assert all(at - started >= number / 20 for number, at in enumerate(server.times))
 
 
-def test_retry_after_is_honoured(model):
-    replies = iter([web.Response(status=429, headers={"Retry-After": "0.2"}), "fine"])
+@pytest.mark.parametrize("header", [{"Retry-After": "0.2"}, {"retry-after-ms": "200"}])
+def test_retry_after_is_honoured(model, header):
+    replies = iter([web.Response(status=429, headers=header), "fine"])
     server = model(lambda data: next(replies))
     client = chat.Chat(Endpoint(url=server.url, model="m", rate=1000))
     assert client.ask_all([[{"role": "user", "content": "1"}]]) == ["fine"]
@@ -226,7 +244,9 @@ def test_retry_after_is_honoured(model):
         ('{"error": {"message": "overloaded"}}', "overloaded"),
         ('{"choices": []}', "not a chat completion"),
         ('{"choices": [{"message": {"content": "{"}, "finish_reason": "length"}]}', "token limit"),
-        pytest.param("x" * (chat.MAX_REPLY_BYTES + 1), "larger than", id="huge"),
+        (completion(None, "length"), "max_completion_tokens"),
+        (completion(None, "content_filter"), "content filter"),
+        (completion("{", "abort"), "abort"),
     ],
 )
 def test_a_200_without_a_whole_reply_is_a_failure(model, judged, body, why):
@@ -251,6 +271,110 @@ def test_the_scenario_as_it_is_stored_finds_the_same_verdicts(model, tmp_path, m
     pairs = [(ITEM, Reply(answer="A good while."))]
     assert live.score(pairs) == stored.score(pairs)
     assert (live.name, len(server.requests)) == (stored.name, 1)
+
+
+def test_a_model_that_refuses_the_temperature_is_asked_without_it(model, judged):
+    def respond(data):
+        return web.Response(status=400) if "temperature" in server.requests[-1] else RIGHT
+
+    server = model(respond)
+    assert [score.correct for score in judged(server.url, numbered(5))] == [True] * 5
+    assert len(server.requests) == 6
+    [score] = judged(server.url, ["x"], params={"temperature": 0.5})
+    assert "HTTP 400" in score.reason
+
+
+def test_a_rate_limit_is_waited_out_and_uses_up_no_retries(model, judged):
+    limited = range(2, 9)
+    server = model(lambda _: web.Response(status=429) if len(server.requests) in limited else RIGHT)
+    scores = judged(server.url, numbered(6), retries=0)
+    assert [score.correct for score in scores] == [True] * 6
+
+
+def test_a_rate_limit_that_never_ends_is_given_up(model, judged, monkeypatch):
+    monkeypatch.setattr(chat, "RATE_LIMIT_PATIENCE", 0.05)
+    server = model(lambda data: web.Response(status=429, text="no quota"))
+    assert all("no quota" in score.reason for score in judged(server.url, numbered(50)))
+    assert len(server.requests) < 50
+
+
+def test_a_judge_may_stream(model, judged):
+    events = [json.dumps({"choices": [{"delta": {"content": c}}]}) for c in RIGHT] + ["[DONE]"]
+    body = "".join(f"data: {event}\n\n" for event in events)
+    server = model(lambda data: web.Response(text=body, content_type="text/event-stream"))
+    [score] = judged(server.url, ["x"], params={"stream": True})
+    assert (score.correct, server.requests[0]["stream"]) == (True, True)
+
+
+def test_the_judge_gets_the_answer_as_written(model, judged):
+    answer = "Use `x**2` on **sys.argv[1]** and {{name}}."
+    server = model(lambda data: RIGHT)
+    judged(server.url, [f"<think>Hm.</think>{answer}"])
+    assert json.loads(server.requests[0]["messages"][-1]["content"])["answer"] == answer
+
+
+def test_a_verdict_on_a_prompt_that_the_server_cut_is_not_taken(model, judged):
+    server = model(lambda data: web.Response(text=completion(RIGHT, prompt_tokens=2000)))
+    [short, long] = judged(server.url, ["2 years", "word " * 3000])
+    assert (short.correct, long.correct) == (True, None)
+    assert "context length" in long.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "counted", "cut"),
+    [
+        ("word " * 4000, 4096, True),
+        ("word " * 4000, 4200, False),
+        ("两" * 9000, 3000, True),
+        ("两" * 9000, 5000, False),
+        ("word " * 100, 1024, False),
+    ],
+    ids=range(5),
+)
+def test_a_cut_prompt_shows_in_its_token_count(text, counted, cut):
+    assert prompt_was_cut([{"content": text}], counted) is cut
+
+
+def test_calls_tokens_and_cost_are_counted(model, tmp_path):
+    reply = completion(RIGHT, prompt_tokens=300, completion_tokens=20)
+    server = model(lambda data: web.Response(text=reply))
+    prices = Prices(input_per_million=1000, output_per_million=10_000)
+    settings = Scoring(scorer="judge", judge=Judge(url=server.url, model="m", prices=prices))
+    scorer = make_scorer(settings, str(tmp_path))
+    scorer.score([(ITEM, Reply(answer=answer)) for answer in numbered(2) * 2])
+    assert scorer.tier.usage == ScorerUsage(calls=2, input_tokens=600, output_tokens=40, cost=1.0)
+
+
+def test_a_proxy_in_the_environment_is_not_used_unasked(model, judged, monkeypatch):
+    proxy, server = model(lambda data: "proxied"), model(lambda data: RIGHT)
+    monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+    monkeypatch.setenv("no_proxy", "")
+    assert judged(server.url, ["x"])[0].correct
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"), [({"status": 401, "text": "bad key"}, "bad key"), (None, "Hello")]
+)
+@pytest.mark.parametrize("command", ["run", "probe"])
+def test_a_judge_that_fails_its_trial_call_stops_the_command_before_any_load(
+    model, tmp_path, reply, words, command
+):
+    judge = model(lambda data: web.Response(**reply) if reply else "Hello")
+    service = model(lambda data: "never asked")
+    (tmp_path / "g.jsonl").write_text('{"query": "1", "expected_answer": "2 years"}')
+    scenario = {
+        "golden": "g.jsonl",
+        "target": {"kind": "openai", "url": service.url},
+        "scoring": {"scorer": "judge", "judge": {"url": judge.url, "model": "m"}},
+    }
+    (tmp_path / "s.yaml").write_text(json.dumps(scenario))
+    with pytest.raises(BadInput, match=f"trial call.*{words}"):
+        if command == "run":
+            bench.run(tmp_path / "s.yaml", out=tmp_path / "out")
+        else:
+            asyncio.run(probe_scenario(tmp_path / "s.yaml"))
+    assert (len(judge.requests), service.requests) == (1, [])
+    assert not (tmp_path / "out").exists()
 
 
 ODD_KEY = "Zq7/Wx9+Kp3/Lm5Vb8=="

@@ -5,7 +5,7 @@ import json
 import pytest
 from multidict import CIMultiDict, CIMultiDictProxy
 
-from bench.scenario.schema import Prices
+from bench.scenario.prices import Prices
 from bench.scenario.target import TargetSettings
 from bench.targets.parse.reader import ReplyReader
 from bench.targets.parse.spec import ReplySpec

@@ -10,9 +10,11 @@ from typing import Any
 
 import msgspec
 
-from bench.errors import BadInput
+from bench.errors import BadInput, BadSetting
 from bench.scenario.scoring import Endpoint
-from bench.scoring.judge.chat import Chat, ChatFailure, url_problem
+from bench.scoring.judge.chat import Chat
+from bench.scoring.judge.response import ChatFailure
+from bench.targets.http.network import check_network
 from bench.text.thinking import without_thinking
 
 _LENIENT_JSON = json.JSONDecoder(strict=False)
@@ -22,8 +24,10 @@ _LABELLED = re.compile(r'(?im)^[ *]*(question|answer|问题|答案)[:：][ *"]*+
 
 class DraftModel:
     def __init__(self, endpoint: Endpoint, journal: Path, progress: Callable[[str], None]) -> None:
-        if problem := url_problem(endpoint.url):
-            raise BadInput(f"--url {problem}")
+        try:
+            check_network(endpoint.url, endpoint, "")
+        except BadSetting as error:
+            raise BadInput(f"--{error.key.rpartition('.')[2]} {error.problem}") from None
         self.model, self.journal = endpoint.model, journal
         self.chat = Chat(endpoint)
         self.replies: dict[str, str] = {}

@@ -20,7 +20,8 @@ from bench.scenario.schema import Configuration
 from bench.scenario.secrets import MASK
 from bench.scenario.target import TargetSettings
 from bench.scenario.write import yaml_lines
-from bench.scoring.factory import make_scorer
+from bench.scoring.factory import check_scorer, make_scorer
+from bench.scoring.judge.trial import try_judges
 from bench.store.reply import Reply
 from bench.targets.checks import check_target
 from bench.targets.connect import connect
@@ -52,11 +53,16 @@ async def probe_scenario(
     try:
         unfinished = _check(configuration, item)
         scorer = make_scorer(replace(scenario.scoring, scorer="rules"), configuration.folder)
+        if scenario.scoring.scorer == "judge":
+            check_scorer(scenario.scoring, configuration.folder)
     except BadSetting as error:
         raise BadInput(mask(str(file.locate(error, 0)))) from None
     notes = [mask(str(file.locate(unfinished, 0)))] if unfinished else []
     if len(file.configurations) > 1:
         notes.append(f"This is the first configuration, {configuration.name}; --set picks another.")
+    if scenario.scoring.scorer == "judge":
+        await try_judges([scenario.scoring])
+        notes.append("The judge answered a trial call. The verdicts here are those of the rules.")
     exchanges = []
     try:
         async with started_service(configuration) as started:
