@@ -66,13 +66,13 @@ def run_through(url, folder):
 
 
 def test_a_stream_keeps_its_pace_without_buffering(nginx, tmp_path):
-    replies, warnings = run_through(f"{nginx}/direct/v1", tmp_path)
+    replies, warnings = run_through(f"{nginx}/direct", tmp_path)
     assert max(reply.end - reply.first_text for reply in replies) * 1000 > GAP_MS
     assert "buffered" not in warnings
 
 
 def test_a_buffered_stream_is_timed_as_it_arrived_and_is_pointed_out(nginx, tmp_path):
-    replies, warnings = run_through(f"{nginx}/buffered/v1", tmp_path)
+    replies, warnings = run_through(f"{nginx}/buffered", tmp_path)
     whole_reply_ms = FIRST_MS + (TOKENS - 1) * GAP_MS
     assert min(reply.first_text - reply.sent for reply in replies) * 1000 >= whole_reply_ms
     assert "buffered" in warnings
