@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Check, convert, draft and review a golden set.", no_args_is_help=True)
 
-GoldenFile = Annotated[Path, typer.Argument(help="JSONL, JSON, CSV, TSV, XLSX, YAML or BEIR.")]
+GoldenFile = Annotated[
+    Path, typer.Argument(help="JSONL, JSON, CSV, TSV, XLSX, Parquet, YAML or BEIR.")
+]
 NewFile = Annotated[Path, typer.Argument(help="The .jsonl file to write. It must be new.")]
 Vectors = Annotated[Path | None, typer.Option(help="An .npy file of query vectors.")]
-_CORPUS = "JSONL of {id, title, text}, or a folder of text and Markdown files."
+_CORPUS = "JSONL or a table of {id, title, text}, or a folder of text and Markdown files."
 
 
 @app.command()
@@ -59,19 +61,19 @@ def check(
 @app.command()
 def convert(
     file: GoldenFile,
-    out: NewFile,
+    out: Annotated[Path, typer.Argument(help="A new .jsonl, .csv or .xlsx file.")],
     column: Columns = None,
     sheet: Sheet = None,
     vectors: Vectors = None,
 ) -> None:
-    """Write any golden set as goldbench's own JSONL.
+    """Write any golden set as JSONL, CSV or XLSX, under goldbench's own names.
 
     Example: goldbench golden convert fragen.xlsx golden.jsonl --column query=Frage
     """
-    from bench.golden.write import write_new
+    from bench.features.authoring.convert import write_checked
 
     golden = _read(file, column, sheet, vectors)
-    write_new(out, golden.items)
+    write_checked(out, golden.items)
     say(f"Wrote {out}: {golden.describe()}")
 
 

@@ -1,4 +1,4 @@
-"""The one reader of a user's rows: JSONL, JSON, YAML, CSV, TSV or a spreadsheet."""
+"""The one reader of a user's rows: JSONL, JSON, YAML, CSV, TSV, Parquet or a spreadsheet."""
 
 import re
 from collections.abc import Callable
@@ -8,13 +8,15 @@ from typing import Any
 
 from bench.errors import BadInput
 from bench.files.decoding import MAX_FILE_BYTES, AnyPath, read_noted_text
+from bench.files.parquet import parquet_rows
 from bench.files.rows import FileRow, FileRows, content_lines, json_tree, jsonl_rows, unfenced
 from bench.files.tables import Wanted, text_table, workbook_table
 
 Layout = Callable[[Any, Path], list[FileRow]]  # finds the rows in a JSON or YAML document
 
+MAX_ROWS = 10_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_NOT_READ = (".parquet", ".arrow", ".gz", ".zip", ".numbers", ".docx", ".pdf", ".pkl")
+_NOT_READ = (".arrow", ".gz", ".zip", ".numbers", ".docx", ".pdf", ".pkl")
 
 
 def listed_rows(tree: Any, path: Path) -> list[FileRow]:
@@ -35,6 +37,7 @@ def read_rows(
     sheet: str | None = None,
     layout: Layout = listed_rows,
     max_bytes: int = MAX_FILE_BYTES,
+    max_rows: int = MAX_ROWS,
 ) -> FileRows:
     """A file's rows. In a table, the header is the early row with the most `wanted` names."""
     path = Path(file)
@@ -43,10 +46,14 @@ def read_rows(
         return workbook_table(path, wanted, sheet)
     if sheet is not None:
         raise BadInput("is not a spreadsheet, so it has no sheet to choose.", path)
+    if suffix == ".parquet":
+        return FileRows(layout(parquet_rows(path, max_bytes, max_rows), path))
     if suffix in _NOT_READ:
-        formats = "JSONL, JSON, CSV, TSV, XLSX or YAML"
+        formats = "JSONL, JSON, CSV, TSV, XLSX, Parquet or YAML"
         raise BadInput(f"{suffix} files are not read. Save it as {formats}.", path)
     text, notes = read_noted_text(path, max_bytes)
+    if text.count("\n") > 3 * max_rows:  # a row may take several lines
+        raise BadInput(f"is too long: the limit is {max_rows:,} rows.", path)
     found = _text_rows(unfenced(text), path, wanted, layout)
     found.notes[:0] = notes
     return found

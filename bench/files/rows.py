@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from msgspec import Struct
 
@@ -18,17 +18,34 @@ _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]')
 _LINE = re.compile(r"^.*$", re.MULTILINE)
 
 
-class FileRow(dict[str, Any]):
-    """A mapping from a file, and the line on which it starts."""
-
-    __slots__ = ("line",)
+class RowPlace(NamedTuple):
     line: int
+    sheet: str | None = None  # only where several sheets were read
+
+    def __str__(self) -> str:
+        return f"{self.line} of {self.sheet!r}" if self.sheet else str(self.line)
+
+
+class FileRow(dict[str, Any]):
+    """A mapping from a file, and where it starts."""
+
+    __slots__ = ("line", "sheet")
+    line: int
+    sheet: str | None
 
     @classmethod
-    def at(cls, line: int, fields: Any) -> "FileRow":
+    def at(cls, line: int, fields: Any, sheet: str | None = None) -> "FileRow":
         row = cls(fields)
-        row.line = line
+        row.line, row.sheet = line, sheet
         return row
+
+    @property
+    def place(self) -> RowPlace:
+        return RowPlace(self.line, self.sheet)
+
+    def with_fields(self, fields: Any) -> "FileRow":
+        """Another row at the same place."""
+        return FileRow.at(self.line, fields, self.sheet)
 
 
 class FileRows(Struct):

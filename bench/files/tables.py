@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.errors import BadInput, suggest
 from bench.files.decoding import MAX_FILE_BYTES, AnyPath
 from bench.files.rows import MAX_COLUMNS, FileRow, FileRows
+from bench.files.sheets import unguard
 
 HEADER_WITHIN_ROWS = 50
 
@@ -51,7 +52,7 @@ def _split(text: str, separator: str, path: AnyPath, *, strict: bool = False) ->
     line = 1
     try:
         for cells in reader:
-            yield line, [cell.strip() for cell in cells]
+            yield line, [unguard(cell.strip()) for cell in cells]
             line = reader.line_num + 1
     except csv.Error:
         raise BadInput(
@@ -150,28 +151,49 @@ def _column_names(header: list[str], path: AnyPath, line: int, wanted: Wanted) -
 
 
 def workbook_table(path: AnyPath, wanted: Wanted, sheet: str | None) -> FileRows:
+    """The rows of the sheets that `sheet` names or, without it, of those with the best header."""
     from bench.files.workbook import Workbook
 
     book = Workbook(path)
-    if sheet is not None:
-        named = [name for name in book.names if name.strip().lower() == sheet.strip().lower()]
-        if not named:
-            raise BadInput(f"has no sheet {sheet!r}. {suggest(sheet, book.names)}", path)
-    sheets = {name: book.rows(name) for name in (book.visible if sheet is None else named)}
+    names = book.visible if sheet is None else _named_sheets(sheet, book.names, path)
+    sheets = {name: book.rows(name) for name in names}
     scores = {name: _strength(_find_header(rows, wanted), wanted) for name, rows in sheets.items()}
     filled = [name for name, (_, width) in scores.items() if width]
-    if not filled:
-        return FileRows([], cells=True)
-    best = max(score for score, _ in scores.values())
-    chosen = [name for name in filled if scores[name][0] == best]
-    if len(chosen) > 1:
+    best = max((score for score, _ in scores.values()), default=0)
+    chosen = [name for name in filled if sheet is not None or scores[name][0] == best]
+    if len(chosen) > 1 and not best:
         raise BadInput(
-            f"the sheets {', '.join(map(repr, chosen))} could each be the one to read. "
+            f"the sheets {_quoted(chosen)} could each be the one to read. "
             "Say which, with --sheet NAME or, in a scenario, `sheet: NAME` beside the path.",
             path,
         )
-    table = _under_header(sheets[chosen[0]], path, wanted)
-    book.refuse_lost_cells(chosen[0], table, wanted)
-    if others := [repr(name) for name in filled if name != chosen[0]]:
-        table.notes.insert(0, f"Read the sheet {chosen[0]!r}, and not {', '.join(others)}.")
-    return table
+    whole = FileRows([], cells=True)
+    if others := [name for name in filled if name not in chosen]:
+        noun = "sheets" if len(chosen) > 1 else "sheet"
+        whole.notes.append(f"Read the {noun} {_quoted(chosen)}, and not {_quoted(others)}.")
+    elif len(chosen) > 1:
+        whole.notes.append(f"Read the sheets {_quoted(chosen)} as one. `sheet` chooses among them.")
+    for name in chosen:
+        table = _under_header(sheets[name], path, wanted)
+        book.refuse_lost_cells(name, table, wanted)
+        if len(chosen) > 1:
+            table.notes = [f"In {name!r}: {note}" for note in table.notes]
+            for row in table.rows:
+                row.sheet = name
+        whole.rows += table.rows
+        whole.notes += table.notes
+    return whole
+
+
+def _named_sheets(typed: str, names: list[str], path: AnyPath) -> list[str]:
+    """One sheet's name, or several with commas between them."""
+    known = {name.strip().lower(): name for name in names}
+    parts = [typed] if typed.strip().lower() in known else re.split("[,，]", typed)
+    for part in parts:
+        if part.strip().lower() not in known:
+            raise BadInput(f"has no sheet {part.strip()!r}. {suggest(part, names)}", path)
+    return [known[part.strip().lower()] for part in parts]
+
+
+def _quoted(names: list[str]) -> str:
+    return ", ".join(map(repr, names))

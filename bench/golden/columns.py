@@ -11,17 +11,33 @@ from typing import Any
 from bench.errors import BadInput, suggest
 from bench.files.rows import MAX_COLUMNS
 
+
+def _joined(firsts: str, seconds: str) -> str:
+    """Each of the first words with each of the second."""
+    return " ".join(f"{a}_{b}" for a, b in product(firsts.split(), seconds.split()))
+
+
 # Missing one of these would let a column of old replies, such as `response`, pass for the answers.
-_EXPECTED = " ".join(
-    f"{right}_{reply}"
-    for rights, replies in (
-        (
-            "expected reference gold golden correct ground_truth ideal true target desired",
-            "answer response reply output result",
-        ),
-        ("标准 標準 参考 參考 期望 期待 预期 預期 正确 正確", "答案 回答 回复 回覆 答复 输出 结果"),
-    )
-    for right, reply in product(rights.split(), replies.split())
+_EXPECTED = (
+    _joined(
+        "expected reference gold golden correct ground_truth ideal true target desired",
+        "answer response reply output result",
+    ),
+    _joined(
+        "标准 標準 参考 參考 期望 期待 预期 預期 正确 正確", "答案 回答 回复 回覆 答复 输出 结果"
+    ),
+)
+_SOURCES = (
+    _joined(
+        "expected relevant gold golden ground_truth correct target supporting evidence source "
+        "reference ref cited answer",
+        "source source_id doc doc_id doc_name document document_id document_name file file_name "
+        "page url link chunk chunk_id passage_id context_id article citation",
+    ),
+    _joined(
+        "来源 來源 参考 相关 期望 预期 依据 引用 出处 所属 源", "文档 文檔 文件 页面 链接 资料"
+    ),
+    _joined("答案 参考 期望 预期 文档 知识", "来源 出处"),
 )
 # For each field, the names that it goes by, strongest claim first. Its own name outranks them all.
 NAMES: dict[str, tuple[str, ...]] = {
@@ -33,7 +49,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         "messages",
     ),
     "expected_answer": (
-        f"ground_truth truth reference expected ideal {_EXPECTED}",
+        f"ground_truth truth reference expected ideal {' '.join(_EXPECTED)}",
         "answer a output_answer 答案",
         "response output output_text output_output target 回答 答 段落",
     ),
@@ -48,16 +64,35 @@ NAMES: dict[str, tuple[str, ...]] = {
         "gold source_id reference_context_ids gold_id relevant_doc relevant_id 来源 出处",
         "doc_id chunk_id",
         "source_file filepath",
+        " ".join(_SOURCES),
+        _joined("doc document", "page name title path url id source") + " 文档名 文档名称 文档id",
+        "doc document file file_name citation 文档 文件名",
     ),
     "key_points": ("要点 关键点",),
     "paraphrases": ("相似问 相似问题 相似问法",),
-    "expected_tools": ("expected_tool_calls reference_tool_calls 期望工具 预期工具",),
     "near_misses": (),
     "updated_answer": (),
     "vector": ("query_vector embedding",),
     "neighbours": ("neighbors",),
     "drafted_by": (),
+    "conversation": (
+        _joined(
+            "conversation conv dialog dialogue 会话 會話 对话 對話", "id no number 编号 序号 号"
+        ),
+        "dialog dialogue 会话 會話 对话 對話",
+        "session session_id thread thread_id",
+    ),
+    "turn": (
+        _joined("turn round", "id no number index idx") + " round 轮次 輪次 轮 轮数 回合 对话轮次",
+    ),
+    "expected_tools": (
+        _joined("expected reference", "tool_call tool_name function") + " 期望工具 预期工具",
+    ),
 }
+# A column of one of these names is read only if its values fit, and is kept in `extra` too.
+OPTIONAL_FIELDS = ("conversation", "turn", "expected_tools")
+_LOOSE_SOURCE_RANK = 4  # the same holds for the names of `source` from this rank on
+_SESSION_RANK = 3
 # A slip in one of these names would change the scores and show nowhere else.
 _GUARDED = {
     "expected_answer": "expected_answer",
@@ -67,10 +102,10 @@ _GUARDED = {
     "reference": "expected_answer",
     "answer": "expected_answer",
     "question": "query",
-} | {field: field for field in NAMES if field not in ("id", "expected_tools")}
+} | {field: field for field in NAMES if field not in ("id", *OPTIONAL_FIELDS)}
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     """A name without its case, spacing, punctuation, plural or remark in brackets."""
     name = re.sub(r"(?<=\w)\s*\([^()]*\)\W*$", "", unicodedata.normalize("NFKC", name))
     key = re.sub(r"[\W_]", "", name.casefold())
@@ -78,51 +113,36 @@ def _key(name: str) -> str:
 
 
 _CLAIMS = {
-    _key(name): (field, rank)
+    name_key(name): (field, rank)
     for field, ranks in NAMES.items()
     for rank, names in reversed(list(enumerate((field, *ranks))))  # the strongest claim stays
     for name in names.split()
 }
 
 
-# Yes-or-no columns, and whether a yes means that the service must refuse.
-_FLAGS = {
-    _key(name): refuse
-    for refuse, names in (
-        (True, "should_refuse must_refuse unanswerable is_unanswerable is_impossible"),
-        (True, "应拒答 是否应拒答 是否需要拒答"),
-        (False, "answerable is_answerable should_answer 可回答 是否可回答"),
-    )
-    for name in names.split()
-}
-_YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "是"), True) | dict.fromkeys(
-    ("no", "n", "false", "0", "否"), False
-)
-
-
 @lru_cache(maxsize=1024)
 def claim(name: str) -> tuple[str, int] | None:
     """The field that a column's name stands for, and the rank of its claim: 0 is the strongest."""
     # promptfoo's `__expected` holds an assertion, not an answer.
-    return None if name.startswith("__") or len(name) > 100 else _CLAIMS.get(_key(name))
+    return None if name.startswith("__") or len(name) > 100 else _CLAIMS.get(name_key(name))
 
 
-@lru_cache(maxsize=1024)
-def _flag_sense(name: str) -> bool | None:
-    return _FLAGS.get(_key(name)) if len(name) <= 100 else None
+def stays_in_extra(name: str, field: str, *, adds: bool) -> bool:
+    """Whether a column that was read is also kept as it is, for templates that name it."""
+    if adds:
+        return not re.fullmatch(rf"{field}_\d+", name)
+    found = claim(name)
+    return found is not None and found[0] == field and _is_loose(*found)
 
 
-def marks_refusal(name: str, value: Any) -> bool | None:
-    """What a yes-or-no column, such as `answerable`, says. None for any other column or value."""
-    if (sense := _flag_sense(name)) is None:
-        return None
-    said = _YES_OR_NO.get(str(value).casefold())
-    return None if said is None else said == sense
+def _is_loose(field: str, rank: int) -> bool:
+    """Whether a claim is by a name that users may well have given to a field of their own."""
+    return field in OPTIONAL_FIELDS or (field == "source" and rank >= _LOOSE_SOURCE_RANK)
 
 
 def is_query(name: str, given: Mapping[str, str]) -> bool:
     if "query" in given:
-        return _key(name) == _key(given["query"])
+        return name_key(name) == name_key(given["query"])
     return (claim(name) or ("",))[0] == "query"
 
 
@@ -130,7 +150,7 @@ def likeness(cell: str, given: Mapping[str, str]) -> int:
     """How strongly a cell marks its row as the header."""
     if is_query(cell, given):
         return 3
-    if any(column and _key(cell) == _key(column) for column in given.values()):
+    if any(column and name_key(cell) == name_key(column) for column in given.values()):
         return 2
     return int(len(cell) > 1 and claim(cell) is not None)  # a lone "A" is more often an answer
 
@@ -140,9 +160,9 @@ def misspelt(name: str) -> str | None:
     """The field that an unknown name is one slip of the fingers away from."""
     if len(name) > 30 or name.startswith("__") or claim(name):
         return None
-    key = _key(name)
+    key = name_key(name)
     for known, field in _GUARDED.items():
-        meant = _key(known)
+        meant = name_key(known)
         if abs(len(key) - len(meant)) > 1:
             continue
         swapped = sorted(key) == sorted(meant)
@@ -177,7 +197,9 @@ def choose_columns(rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]) 
     claims = [(found, name) for name in names if name not in chosen and (found := claim(name))]
     taken: dict[str, list[tuple[int, str]]] = {}
     for (field, rank), name in sorted(claims, key=lambda entry: entry[0]):
-        if field in given or (rank and not _fits(field, name, rows)):
+        if field in given or not _fits(field, rank, [row[name] for row in rows if name in row]):
+            continue
+        if field == "turn" and "conversation" not in chosen.values():
             continue
         rivals = [
             (other_rank, other)
@@ -187,7 +209,7 @@ def choose_columns(rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]) 
         if not rivals:
             taken[field].append((rank, name))
             chosen[name] = field
-        elif rivals[0][0] == rank:
+        elif rivals[0][0] == rank and not _is_loose(field, rank):
             _require_agreement(field, rivals[0][1], name, rows)
     return chosen
 
@@ -202,7 +224,9 @@ def _given_columns(names: list[str], given: Mapping[str, str]) -> dict[str, str]
             )
         if not column:
             continue
-        found = [column] if column in names else [n for n in names if _key(n) == _key(column)]
+        found = (
+            [column] if column in names else [n for n in names if name_key(n) == name_key(column)]
+        )
         if len(found) != 1:
             raise BadInput(f"no column is named {column!r}. The columns are {listed(names)}.")
         if chosen.setdefault(found[0], field) != field:
@@ -210,11 +234,35 @@ def _given_columns(names: list[str], given: Mapping[str, str]) -> dict[str, str]
     return chosen
 
 
-def _fits(field: str, name: str, rows: Sequence[Mapping[str, Any]]) -> bool:
+def _fits(field: str, rank: int, values: list[Any]) -> bool:
     """A common word, such as `type`, may be a user's own field that holds something else."""
-    return field in ("query", "expected_answer") or not any(
-        isinstance(row.get(name), Mapping) for row in rows
-    )
+    if field in ("query", "expected_answer", "expected_tools"):
+        return True
+    if not _is_loose(field, rank):
+        return rank == 0 or not any(isinstance(value, Mapping) for value in values)
+    if field == "source":
+        entries = (one for value in values for one in _entries(value))
+        return all(map(_is_id, entries))
+    if field == "turn" and rank:
+        return all(re.fullmatch(r"\D*(\d+(\.0)?\D*)?", str(value)) for value in values)
+    if any(isinstance(value, list | Mapping) for value in values):
+        return False
+    # One session for every row is a setting of the requests, and no conversation.
+    return rank < _SESSION_RANK or len(set(map(str, values))) > 1
+
+
+def _entries(value: Any) -> list[Any]:
+    if isinstance(value, str):
+        return re.split(r"[|;；\n]|['\"],", value)
+    return value if isinstance(value, list) else [value]
+
+
+def _is_id(value: Any) -> bool:
+    """An id, a title or a file's name, as opposed to the passage itself."""
+    if not isinstance(value, str):
+        return not isinstance(value, list | Mapping)
+    is_sentence = re.search(r"\w \w+ \w+[.!?]\W*$|。|\{", value)
+    return not is_sentence and len(value) <= 300 and value.count(" ") < 15
 
 
 def _require_agreement(

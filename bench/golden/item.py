@@ -22,6 +22,8 @@ class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
     vector: tuple[float, ...] = ()
     neighbours: tuple[str, ...] = ()  # the exact nearest ids, nearest first
     drafted_by: str | None = None  # the model that wrote it, until a person accepts it
+    conversation: str | None = None  # items that share it are asked in order, by one user
+    turn: int | None = None  # its place in that conversation, from 1
     extra: dict[str, Any] = {}  # the file's other fields, for request templates
 
     @property

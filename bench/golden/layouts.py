@@ -7,6 +7,7 @@ from bench.errors import BadInput
 from bench.files.decoding import AnyPath
 from bench.files.rows import FileRow
 from bench.golden.columns import claim, listed
+from bench.golden.dialogues import is_chat
 
 # LangSmith and promptfoo keep an item's fields one level down.
 _ENVELOPES = ("inputs", "outputs", "vars")
@@ -20,15 +21,27 @@ def rows_of(
     if not isinstance(tree, FileRow):
         raise BadInput("must hold a list of items, each with a query.", path, line)
     queries = [value for name, value in tree.items() if is_query(name)]
-    if "qas" in tree or "paragraphs" in tree:
+    if "tests" in tree and tree.keys() & {"prompts", "providers", "targets", "defaultTest"}:
+        return _promptfoo_rows(tree, path)
+    if tree.keys() & {"qas", "paragraphs", "turns", "conversationTurns"}:
         return list(_entry_rows(tree, path, line))
     if queries and isinstance(queries[0], dict) and "relevant_docs" in tree:
         return _retrieval_pairs(tree, queries[0])
     if queries and _is_column(queries[0]) and "messages" not in tree:
         return _parallel_columns(tree, queries[0], path)
-    if any(isinstance(query, str) for query in queries) or {"messages", *_ENVELOPES} & set(tree):
+    is_item = any(isinstance(query, str) or is_chat(query) for query in queries)
+    if is_item or {"messages", *_ENVELOPES} & set(tree):
         return list(_entry_rows(tree, path, line))
     return _wrapped_rows(tree, path, is_query)
+
+
+def _promptfoo_rows(tree: FileRow, path: AnyPath) -> list[FileRow]:
+    """Its `prompts` are templates. The questions are in the `vars` of its `tests`."""
+    tests = tree["tests"] if isinstance(tree["tests"], list) else [tree["tests"]]
+    if file := next((test for test in tests if isinstance(test, str)), None):
+        problem = f"keeps tests in another file, {file[:80]!r}. Give that file as the golden set."
+        raise BadInput(problem, path, tree.line)
+    return [row for test in tests for row in _entry_rows(test, path, tree.line)]
 
 
 def _wrapped_rows(tree: FileRow, path: AnyPath, is_query: Callable[[str], bool]) -> list[FileRow]:

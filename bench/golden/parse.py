@@ -1,123 +1,142 @@
 """Rows, from any format, into items."""
 
-import hashlib
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import msgspec
-from msgspec.structs import replace
+from msgspec import UNSET
 
 from bench.errors import BadInput
 from bench.files.decoding import AnyPath
+from bench.files.rows import FileRow, RowPlace
 from bench.golden import values
 from bench.golden.columns import (
     NAMES,
+    OPTIONAL_FIELDS,
     choose_columns,
     claim,
     how_to_map,
     listed,
-    marks_refusal,
     misspelt,
+    stays_in_extra,
 )
+from bench.golden.conversations import BrokenConversation, number_turns
+from bench.golden.ids import with_ids
 from bench.golden.item import Expected, Item
+from bench.golden.refusals import answers_reading, column_mark, may_mark_refusals
+from bench.golden.spread import further_columns, near_miss_column, split_near_misses
 from bench.golden.values import WrongValue
 
-# Words that may be the answer, or may be someone's way to say that there is none.
-_PLACEHOLDER = re.compile(
-    r"none|null|nil|nan|#?n/?a|\\N|0|false|[-–—/?]+|no answer|unanswerable|unknown|refuse|tbd|"
-    r"fail_response|无|没有|无答案|拒答|不知道|#[A-Z/0]+[!?]|.*not present in context\.?|"
-    r"[(<\[（【]\s*(none|null|empty|blank|n/?a|无|空)\s*[)>\]）】]|\W*no[_-]answer\W*|"
-    r"\W*((should|must) (be )?)?(refus(e|ed|al)|decline|abstain)( to answer)?\W*|out of scope|"
-    r"(sorry\W+)?I (do ?n.?t know|can ?n?.?t answer).*|"
-    r".{0,12}(拒答|拒绝回答|无法回答|不知道).{0,8}",
-    re.IGNORECASE,
-)
-_SEPARATORS = {
-    "source": r"[|;；\n]",
-    "key_points": r"[|;；\n]",
-    "paraphrases": r"[|\n]",
-    "neighbours": r"[|;,\s]",
-    "vector": r"[|;,\s\[\]]",
-}
+NOT_SCORED = "(not scored)"  # in a table, where an empty answer means "refuse"
+
 _READERS: dict[str, Callable[[Any], Any]] = {
-    "query": values.question,
+    "query": values.text,
     "id": values.text,
     "query_type": lambda value: ", ".join(values.texts(value)) or None,
     "drafted_by": lambda value: values.text(value) or None,
+    "conversation": lambda value: values.text(value) or None,
+    "turn": values.turn,
+    "expected_tools": values.tools,
     "vector": values.vector,
-    "expected_tools": values.tool_names,
 }
 
 _EMPTY = "empty answers are taken as questions to refuse"
+_WORDED = "answers that say there is none, or to refuse, are taken as questions to refuse"
 _UNSCORED = "items with no answer field are timed but not scored"
 _KEPT = "are kept as real answers; leave the answer empty (null in JSON) to mean refuse"
-_PIPES = 'answers that hold "|" are kept whole; write alternatives as ["a", "b"]'
+_PIPES = 'answers that hold "|" are kept whole; put alternatives in a column such as "answer 2"'
 _COMMAS = 'sources that hold a comma are kept as one id; separate several ids with "|"'
 
 
 class Parser:
-    """Reads one set's rows. `lines` are row numbers when there is no file."""
+    """Reads one set's rows. Without a file, a row's line is its number.
+
+    `exact` names the only fields to read, each from its own name and just as it is written.
+    """
 
     def __init__(
         self,
-        rows: Sequence[Mapping[str, Any]],
-        lines: Sequence[int],
+        rows: Sequence[FileRow],
         path: AnyPath | None = None,
         *,
         columns: Mapping[str, str] | None = None,
         cells: bool = False,
+        exact: Sequence[str] = (),
     ) -> None:
-        self.rows, self.lines, self.path, self.cells = rows, lines, path, cells
+        self.rows, self.path, self.cells, self.exact = rows, path, cells, exact
         self.given = columns or {}
-        self.remarks: dict[str, list[int]] = defaultdict(list)
+        self.remarks: dict[str, list[RowPlace]] = defaultdict(list)
+        self.doubtful: list[tuple[RowPlace, str]] = []  # rows that may be meant to be refused
+        self.names = list(dict.fromkeys(name for row in rows for name in row))
         try:
-            self.columns = choose_columns(rows, self.given)
+            self.columns = self._choose(rows, self.given)
         except BadInput as error:
             raise BadInput(str(error), path) from None
-        self.unused = list(dict.fromkeys(n for row in rows for n in row if n not in self.columns))
+        self.further = {} if exact else further_columns(self.names, self.columns, self.given)
+        self.fields = {*self.columns.values(), *self.further.values()}
+        self.marking: set[str] = set()  # columns that said whether to refuse
+
+    def _choose(
+        self, rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]
+    ) -> dict[str, str]:
+        return {field: field for field in self.exact} or choose_columns(rows, given)
 
     def items(self) -> list[Item]:
-        if "query" not in self.columns.values():
+        if "query" not in self.fields:
             raise BadInput(self._no_query_column(), self.path)
         items = []
-        has_answers = "expected_answer" in self.columns.values()
-        for row, line in zip(self.rows, self.lines, strict=True):
+        first_places: dict[str, RowPlace] = {}
+        for row in self.rows:
             try:
-                items.append(self._item(row, self.columns, line, near_miss=False))
+                item = self._item(row, self.columns, row.place, cells=self.cells)
             except WrongValue as error:
-                raise self._fault(str(error), line) from None
+                raise self._fault(str(error), row.place) from None
+            for one in (item, *item.near_misses):
+                if one.id in first_places:
+                    where = f"{'on line' if self.path else 'by item'} {first_places[one.id]}"
+                    raise self._fault(f"the id {one.id!r} is already used {where}.", row.place)
+                if one.id:
+                    first_places[one.id] = row.place
             if (
-                has_answers
-                and items[-1].expected_answer is msgspec.UNSET
-                and not items[-1].expected_tools
+                item.expected_answer is UNSET
+                and "expected_answer" in self.fields
+                and not item.expected_tools
             ):
-                self.remarks[_UNSCORED].append(line)
-        return self._with_ids(items)
+                self.remarks[_UNSCORED].append(row.place)
+            items.append(item)
+        try:
+            return with_ids(number_turns(items))
+        except BrokenConversation as error:
+            raise self._fault(str(error), self.rows[error.index].place) from None
 
     def notes(self) -> list[str]:
+        """What was decided about the columns, and then about rows."""
         notes = []
-        taken = [(f, name) for f in NAMES for name, its in self.columns.items() if its == f]
+        used = self.columns | self.further
+        taken = [(field, name) for field in NAMES for name, its in used.items() if its == field]
         if renamed := [f"{field} from {name!r}" for field, name in taken if name != field]:
             notes.append(f"Took {', '.join(renamed)}.")
-        if "expected_answer" not in {*self.columns.values(), *self.given} and self.unused:
+        used_otherwise = {"extra", *self.marking, *filter(near_miss_column, self.names)}
+        unused = [name for name in self.names if name not in used and name not in used_otherwise]
+        if unused:
+            shown = ", ".join(repr(name[:40]) for name in unused)
+            notes.append(f"Not used, except by templates and scorer functions: {shown}.")
+        if unused and "expected_answer" not in {*self.fields, *self.given}:
             notes.append(
                 f"No column holds expected answers, so none is scored. If one of "
-                f"{listed(self.unused)} does: {self._remedy('NAME')}"
+                f"{listed(unused)} does: {self._remedy('NAME')}"
             )
-        notes += self._passed_over()
-        for remark, lines in self.remarks.items():
-            if lines:
-                where = f"{len(lines):,}, {_places(lines, 'on line' if self.path else 'item')}"
-                notes.append(f"{remark[0].upper()}{remark[1:]} ({where}).")
+        notes += self._passed_over(unused)
+        for remark, places in self.remarks.items():
+            where = f"{len(places):,}, {_places(places, 'on line' if self.path else 'item')}"
+            notes.append(f"{remark[0].upper()}{remark[1:]} ({where}).")
         return notes
 
-    def _passed_over(self) -> list[str]:
+    def _passed_over(self, unused: list[str]) -> list[str]:
         """`reference` outranks `answer`, as in Ragas, but some people list documents under it."""
         taken = [name for name, field in self.columns.items() if field == "expected_answer"]
-        rivals = [name for name in self.unused if claim(name) == ("expected_answer", 2)]
+        rivals = [name for name in unused if claim(name) == ("expected_answer", 2)]
         if "expected_answer" in (*self.given, *taken) or not (taken and rivals):
             return []
         return [
@@ -128,64 +147,164 @@ class Parser:
     def _remedy(self, column: str) -> str:
         return how_to_map("expected_answer", column) if self.path else "call it 'expected_answer'."
 
-    def _fault(self, problem: str, line: int) -> BadInput:
-        return BadInput(problem if self.path else f"item {line}: {problem}", self.path, line)
+    def _fault(self, problem: str, place: RowPlace) -> BadInput:
+        if not self.path:
+            return BadInput(f"item {place}: {problem}")
+        sheet = f"in the sheet {place.sheet!r}, " if place.sheet else ""
+        return BadInput(sheet + problem, self.path, place.line)
 
     def _no_query_column(self) -> str:
-        names = list(dict.fromkeys(name for row in self.rows for name in row))
-        likely = next((name for name in names if misspelt(name) == "query"), "NAME")
+        likely = next((name for name in self.names if misspelt(name) == "query"), "NAME")
         remedy = how_to_map("query", likely) if self.path else "call it 'query'."
-        if self.path and "expected_answer" not in self.columns.values():
+        if self.path and "expected_answer" not in self.fields:
             remedy += ". Map expected_answer in the same way."
-        if any(name.endswith(("?", "？")) for name in names):
+        if any(name.endswith(("?", "？")) for name in self.names):
             remedy = "add a header row, such as question,answer."
         return (
-            f"found no query among the columns {listed(names)}. "
+            f"found no query among the columns {listed(self.names)}. "
             f"Name the one that holds the questions: {remedy}"
         )
 
     def _item(
-        self, row: Mapping[str, Any], columns: Mapping[str, str], line: int, *, near_miss: bool
+        self, row: Mapping[str, Any], columns: Mapping[str, str], place: RowPlace, *, cells: bool
     ) -> Item:
-        fields: dict[str, Any] = {"id": "", "query": ""}
+        """A row of the set or, with other `columns`, a near miss inside one."""
+        further: Mapping[str, str] = {}
+        spread_misses: list[dict[str, Any]] = []
+        if columns is self.columns and not self.exact:
+            further = self.further
+            row, spread_misses = split_near_misses(row, columns)
+        fields = self._fields(row, columns, further, place, cells=cells)
+        try:
+            misses = self._near_misses(spread_misses, place, cells=cells)
+        except WrongValue as error:
+            raise WrongValue(f"a near miss {error}") from None
+        fields["near_misses"] = fields.get("near_misses", ()) + misses
+        if not self.exact:
+            self._refuse_misspellings(row, {**columns, **further})
+        if not fields["query"]:
+            raise WrongValue("this item has no query. Write its question, or remove it.")
+        if not self.exact and self.given.get("expected_answer") != "":
+            written = next((row[n] for n in row if columns.get(n) == "expected_answer"), "")
+            self._settle_refusal(fields, {**fields["extra"], **row}, written, place, cells)
+        return Item(**fields)
+
+    def _fields(
+        self,
+        row: Mapping[str, Any],
+        columns: Mapping[str, str],
+        further: Mapping[str, str],
+        place: RowPlace,
+        *,
+        cells: bool,
+    ) -> dict[str, Any]:
         extra: dict[str, Any] = {}
-        for name, value in row.items():
+        fields: dict[str, Any] = {"id": "", "query": "", "extra": extra}
+        # `extra` comes last, since it overrules the rest; further columns after their namesakes.
+        for name in sorted(row, key=lambda name: (name == "extra", name in further)):
+            value = row[name]
             try:
-                if field := columns.get(name):
-                    fields[field] = self._value(field, name, value, line, near_miss)
-                    if field == "expected_tools":  # templates and scorers may want the arguments
-                        extra[name if claim(name) else field] = values.plain(value)
-                elif name == "extra" and isinstance(value, Mapping):
-                    extra |= values.plain(value, -1)
+                if field := columns.get(name) or further.get(name):
+                    self._take(fields, field, name, value, place, cells, adds=name in further)
+                    if cells and name in OPTIONAL_FIELDS:
+                        if value != "":
+                            extra[name] = values.plain(fields[field])
+                    elif stays_in_extra(name, field, adds=name in further):
+                        extra[name] = values.plain(value)
+                elif name == "extra" and (inner := values.mapping(value, cells)) is not None:
+                    extra |= values.plain(inner, -1)
                 else:
                     extra[name] = values.plain(value)
             except WrongValue as error:
                 raise WrongValue(f"{name!r} {error}") from None
-        self._refuse_misspellings(row, columns)
-        if not fields["query"]:
-            raise WrongValue("this item has no query. Write its question, or remove it.")
-        if fields.get("expected_tools") and self.remarks[_EMPTY][-1:] == [line]:
-            self.remarks[_EMPTY].pop()  # a blank answer beside a tool is not a question to refuse
-            fields.pop("expected_answer", None)
-        if self.given.get("expected_answer") != "":
-            self._follow_flags(fields, extra, line)
-        return Item(**fields, extra=extra)
+        if fields.get("expected_tools") is not None:
+            extra.setdefault("expected_tools", list(fields["expected_tools"]))
+        return fields
 
-    def _follow_flags(self, fields: dict[str, Any], extra: dict[str, Any], line: int) -> None:
-        for name, value in extra.items():
-            refuse = marks_refusal(name, value)
-            if refuse is None or refuse == (fields.get("expected_answer", ()) is None):
-                continue
-            if refuse:
-                fields["expected_answer"] = None
-                remark = f"items that {name!r} marks are taken as questions to refuse"
-            else:
-                del fields["expected_answer"]
-                remark = f"empty answers are not questions to refuse where {name!r} says so"
-            for said, lines in self.remarks.items():  # of the answer that no longer counts
-                if (said == _EMPTY or said.endswith(_KEPT)) and lines[-1:] == [line]:
-                    lines.pop()
-            self.remarks[remark].append(line)
+    def _take(
+        self,
+        fields: dict[str, Any],
+        field: str,
+        name: str,
+        value: Any,
+        place: RowPlace,
+        cells: bool,
+        *,
+        adds: bool,
+    ) -> None:
+        if cells and isinstance(value, str):
+            cell, value = value, values.from_cell("paraphrases" if adds else field, value)
+            if field in ("expected_answer", "updated_answer") and value is cell and "|" in cell:
+                self.remarks[_PIPES].append(place)
+            if field == "source" and cell[:1] != "[" and re.search("[,，、]", cell):
+                self.remarks[_COMMAS].append(place)
+        if adds:
+            entries = (*(fields.get(field) or ()), *values.phrases(value))
+            fields[field] = tuple(dict.fromkeys(entries)) or fields.get(field, _nothing(field))
+        elif field in ("expected_answer", "updated_answer"):
+            fields[field] = _expected(field, name, value, cells)
+        elif field == "near_misses":
+            fields[field] = self._near_misses(value, place, cells=False)
+        else:
+            fields[field] = _READERS[field](value) if field in _READERS else values.texts(value)
+
+    def _settle_refusal(
+        self,
+        fields: dict[str, Any],
+        row: Mapping[str, Any],
+        written: Any,
+        place: RowPlace,
+        cells: bool,
+    ) -> None:
+        """Decides whether an item is one to refuse: by a column that says so, or by its answer."""
+        answers: Expected = fields.get("expected_answer", UNSET)
+        marks = {}
+        for name in filter(may_mark_refusals, row):
+            if mark := column_mark(name, row[name]):
+                marks[mark] = name
+                self.marking.add(name)
+        # A list under our own name is how to say that these very words are the answer.
+        is_list = isinstance(values.literal(written) if cells else written, list | tuple)
+        literal = is_list and "expected_answer" in row
+        reading = None if literal else answers_reading(answers or ())
+        if "answer" in marks:
+            if answers is None:
+                fields["expected_answer"] = UNSET
+                remark = (
+                    f"empty answers are not questions to refuse where {marks['answer']!r} says so"
+                )
+                self.remarks[remark].append(place)
+        elif answers is None:
+            by_null = written is None and "expected_answer" in row
+            if fields.get("expected_tools") and not (by_null or is_list or "refuse" in marks):
+                fields["expected_answer"] = UNSET
+            elif not by_null:
+                self.remarks[_EMPTY].append(place)
+        elif written == NOT_SCORED:
+            return
+        elif name := marks.get("refuse") or (marks.get("doubtful", "") if reading else ""):
+            fields["expected_answer"] = None
+            self.remarks[f"items that {name!r} marks are taken as questions to refuse"].append(
+                place
+            )
+        elif reading == "plain":
+            fields["expected_answer"] = None
+            self.remarks[_WORDED].append(place)
+        elif answers and (reading or "doubtful" in marks):
+            self._doubt(answers[0], None if reading else marks["doubtful"], row, place)
+
+    def _doubt(
+        self, answer: str, column: str | None, row: Mapping[str, Any], place: RowPlace
+    ) -> None:
+        if column:
+            which = f"the answers of items whose {column!r} is {str(row[column])[:40]!r}"
+        elif len(answer) <= 20:
+            which = f"answers that read {answer!r}"
+        else:
+            which = "answers that sound like a refusal"
+        self.remarks[f"{which} {_KEPT}"].append(place)
+        if not answer.isdecimal() and answer.lower() != "false":
+            self.doubtful.append((place, answer))
 
     def _refuse_misspellings(self, row: Mapping[str, Any], columns: Mapping[str, str]) -> None:
         for name in row:
@@ -199,105 +318,47 @@ class Parser:
                     f"{name!r} is not a field. Did you mean '{meant}'? Rename it{remedy}"
                 )
 
-    def _value(self, field: str, name: str, value: Any, line: int, near_miss: bool) -> Any:
-        if self.cells and not near_miss:
-            value = self._cell(field, value, line)
-        if field in ("expected_answer", "updated_answer"):
-            return self._expected(field, name, value, line)
-        if field == "near_misses":
-            if value and near_miss:
-                raise WrongValue("is not allowed inside a near miss.")
-            return self._near_misses(value, line)
-        return _READERS[field](value) if field in _READERS else values.texts(value)
-
-    def _cell(self, field: str, cell: Any, line: int) -> Any:
-        """A table holds only text, so lists are spelled out in it."""
-        if not isinstance(cell, str) or field in ("query", "id", "drafted_by"):
-            return cell
-        if field == "vector" and cell.isdecimal():
-            return cell  # a row number, and no .npy file was given
-        value = values.literal(cell)
-        if field in ("expected_answer", "updated_answer"):
-            if value is cell and "|" in cell:
-                self.remarks[_PIPES].append(line)
-            # `[0, 1]` and `{"a": 1}` are more likely answers than lists of them.
-            wrapped = isinstance(value, dict) and "text" in value
-            quoted = isinstance(value, list) and (not value or re.search("[\"'“]", cell))
-            return value if wrapped or quoted else cell
-        if value is cell and field in _SEPARATORS:
-            if field == "source" and re.search("[,，、]", cell):
-                self.remarks[_COMMAS].append(line)
-            return [part for part in re.split(_SEPARATORS[field], cell) if part]
-        return value
-
-    def _expected(self, field: str, name: str, value: Any, line: int) -> Expected:
-        if phrases := values.phrases(value):
-            if len(phrases) == 1 and _PLACEHOLDER.fullmatch(phrases[0]):
-                self.remarks[f"answers that read {phrases[0][:60]!r} {_KEPT}"].append(line)
-            return phrases
-        if self.cells and field == "updated_answer" and value == "":
-            return msgspec.UNSET
-        if name == field and value is not None and not self.cells:
-            raise WrongValue(
-                "is empty. Write null if the service must refuse, "
-                "or leave the field out if the answer is not to be scored."
-            )
-        if self.cells or name != field:
-            self.remarks[_EMPTY].append(line)
-        return None
-
-    def _near_misses(self, value: Any, line: int) -> tuple[Item, ...]:
+    def _near_misses(self, value: Any, place: RowPlace, *, cells: bool) -> tuple[Item, ...]:
         rows = value if isinstance(value, list | tuple) else [value] if value else []
         if not all(is_row(row) for row in rows):
-            raise WrongValue('must be a list such as [{"query": "...", "expected_answer": "..."}].')
-        try:
-            return tuple(
-                self._item(row, choose_columns([row], {}), line, near_miss=True) for row in rows
+            raise WrongValue(
+                'must be a list such as [{"query": "...", "expected_answer": "..."}]. '
+                "In a table, use the columns 'near miss' and 'near miss answer'."
             )
-        except (WrongValue, BadInput) as error:
-            raise WrongValue(f"has a fault: {error}") from None
-
-    def _with_ids(self, items: list[Item]) -> list[Item]:
-        """Checks the ids that were given and derives the rest, the same in any order of rows."""
-        first_lines: dict[str, int] = {}
-        nameless: dict[str, list[tuple[Item, Item]]] = defaultdict(list)
-        for item, line in zip(items, self.lines, strict=True):
-            for one in (item, *item.near_misses):
-                if not one.id:
-                    nameless[unicodedata.normalize("NFKC", one.query)].append((one, item))
-                elif one.id in first_lines:
-                    where = f"{'on line' if self.path else 'by item'} {first_lines[one.id]}"
-                    raise self._fault(f"the id {one.id!r} is already used {where}.", line)
-                else:
-                    first_lines[one.id] = line
-        derived: dict[int, str] = {}
-        for query, twins in nameless.items():
-            if len(twins) > 1:
-                twins.sort(key=lambda pair: (pair[0] is not pair[1], _content(pair)))
-            stem, count = "q" + hashlib.sha256(query.encode()).hexdigest()[:12], 0
-            for one, _ in twins:
-                name = ""
-                while not name or name in first_lines:
-                    count += 1
-                    name = stem if count == 1 else f"{stem}-{count}"
-                derived[id(one)] = name
-
-        def named(item: Item) -> Item:
-            near_misses = tuple(map(named, item.near_misses))
-            return replace(item, id=item.id or derived[id(item)], near_misses=near_misses)
-
-        return [named(item) for item in items]
+        misses = []
+        for row in rows:
+            try:
+                columns = self._choose([row], {})
+                if any(row[name] for name in row if columns.get(name) == "near_misses"):
+                    raise WrongValue("'near_misses' is not allowed inside a near miss.")
+                misses.append(self._item(row, columns, place, cells=cells))
+            except (WrongValue, BadInput) as error:
+                raise WrongValue(f"has a fault: {error}") from None
+        return tuple(misses)
 
 
-def _content(pair: tuple[Item, Item]) -> bytes:
-    return msgspec.json.encode(pair, order="sorted")
+def _nothing(field: str) -> Any:
+    return None if field == "expected_answer" else ()
+
+
+def _expected(field: str, name: str, value: Any, cells: bool) -> Expected:
+    if cells and (value == NOT_SCORED or (field == "updated_answer" and value == "")):
+        return UNSET
+    if phrases := values.phrases(value):
+        return phrases
+    if name == field and value is not None and not cells:
+        raise WrongValue(
+            "is empty. Write null if the service must refuse, "
+            "or leave the field out if the answer is not to be scored."
+        )
+    return None
 
 
 def is_row(value: Any) -> bool:
     return isinstance(value, Mapping) and all(isinstance(name, str) for name in value)
 
 
-def _places(lines: Iterable[int], noun: str) -> str:
-    distinct = sorted(set(lines))
-    shown = ", ".join(map(str, distinct[:5])) + (", ..." if len(distinct) > 5 else "")
+def _places(places: Sequence[RowPlace], noun: str) -> str:
+    distinct = list(dict.fromkeys(places))
+    shown = ", ".join(map(str, distinct[:20])) + (", ..." if len(distinct) > 20 else "")
     return f"{noun}{'s' * (len(distinct) > 1)} {shown}"

@@ -1,7 +1,7 @@
 """A golden set from a file, or from rows given in code."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +10,21 @@ from msgspec import UNSET, Struct
 from bench.errors import BadInput
 from bench.files.decoding import AnyPath
 from bench.files.read import read_rows
-from bench.files.rows import FileRows
+from bench.files.rows import FileRow, FileRows, RowPlace
 from bench.golden.beir import are_beir_queries, join_judgments
-from bench.golden.columns import how_to_map, is_query, likeness
+from bench.golden.columns import NAMES, OPTIONAL_FIELDS, claim, how_to_map, is_query, likeness
+from bench.golden.dialogues import turn_rows
 from bench.golden.item import Item
 from bench.golden.layouts import rows_of
 from bench.golden.parse import Parser, is_row
+from bench.golden.write import COPY_MARK
 
 
 class GoldenSet(Struct, frozen=True):
     items: list[Item]
-    lines: dict[str, int]  # by id; a near miss has the line of its item
+    places: dict[str, RowPlace]  # by id; a near miss has the place of its item
     notes: list[str]  # what the reader decided, for the user to see
+    doubtful: list[tuple[RowPlace, str]] = []  # answers that may be meant as refusals
 
     def describe(self) -> str:
         count = len(self.items)
@@ -30,6 +33,9 @@ class GoldenSet(Struct, frozen=True):
             parts.append(f"{unscored:,} unscored")
         if drafts := sum(item.unreviewed for item in self.items):
             parts.append(f"{drafts:,} model-drafted and unreviewed")
+        if dialogues := len({item.conversation for item in self.items} - {None}):
+            turns = sum(item.conversation is not None for item in self.items)
+            parts.append(f"{turns:,} in {dialogues:,} conversation{'s' * (dialogues > 1)}")
         return f"{count:,} {'item' if count == 1 else 'items'}: {', '.join(parts)}"
 
 
@@ -45,16 +51,17 @@ def read_golden(
     found = _rows(Path(path), columns, sheet)
     if not found.rows:
         raise BadInput("holds no items. An item has a query and an expected_answer.", path)
+    rows = _turn_rows(found.rows, columns, cells=found.cells)
     if vectors is not None:
         from bench.golden.vectors import attach_vectors
 
-        attach_vectors(found.rows, columns.get("vector"), vectors, path)
-    starts = [row.line for row in found.rows]
-    parser = Parser(found.rows, starts, path, columns=columns, cells=found.cells)
+        attach_vectors(rows, columns.get("vector"), vectors, path)
+    _qualify_by_sheet(rows, columns)
+    parser = Parser(rows, path, columns=columns, cells=found.cells)
     items = parser.items()
-    lines = {
-        one.id: line
-        for item, line in zip(items, starts, strict=True)
+    places = {
+        one.id: row.place
+        for item, row in zip(items, rows, strict=True)
         for one in (item, *item.near_misses)
     }
     notes = found.notes + parser.notes()
@@ -63,7 +70,40 @@ def read_golden(
             "Every item is one to refuse. If the answers are just not filled in, leave them "
             f"unscored: {how_to_map('expected_answer', '')}"
         )
-    return GoldenSet(items, lines, notes)
+    return GoldenSet(items, places, notes, parser.doubtful)
+
+
+def read_copy(path: Path) -> list[Item]:
+    """A run's own copy of its set. Nothing is guessed, so an old run keeps its meaning."""
+    rows = read_rows(path, bool).rows
+    if not rows:
+        raise BadInput("holds no items. Restore it, or start a new run.", path)
+    marks = [row.pop(COPY_MARK, None) for row in rows]
+    fields = [field for field in NAMES if any(marks) or field not in OPTIONAL_FIELDS]
+    return Parser(rows, path, exact=fields).items()
+
+
+def _turn_rows(
+    rows: list[FileRow], columns: Mapping[str, str], *, cells: bool = False
+) -> list[FileRow]:
+    asks = cache(partial(is_query, given=columns))
+    return [turn for row in rows for turn in turn_rows(row, asks, cells=cells)]
+
+
+def _qualify_by_sheet(rows: list[FileRow], columns: Mapping[str, str]) -> None:
+    """Where each sheet numbers its rows or conversations anew, their names gain the sheet's."""
+    if not rows[0].sheet:
+        return
+    for field in ("id", "conversation"):
+        cells = [
+            (row, name)
+            for row in rows
+            for name, cell in row.items()
+            if cell and (name == columns.get(field) or (claim(name) or ("",))[0] == field)
+        ]
+        if len({(row.sheet, row[name]) for row, name in cells}) > len({r[n] for r, n in cells}):
+            for row, name in cells:
+                row[name] = f"{row.sheet}-{row[name]}"
 
 
 def _rows(path: Path, columns: Mapping[str, str], sheet: str | None) -> FileRows:
@@ -97,5 +137,5 @@ def parse_golden(rows: Sequence[Mapping[str, Any]]) -> GoldenSet:
     """Items given in code or in a request, under the same names and rules as in a file."""
     if not isinstance(rows, list | tuple) or not rows or not all(map(is_row, rows)):
         raise BadInput('give a list of items such as {"query": "...", "expected_answer": "..."}.')
-    parser = Parser(rows, range(1, len(rows) + 1))
+    parser = Parser(_turn_rows([FileRow.at(at, row) for at, row in enumerate(rows, 1)], {}))
     return GoldenSet(parser.items(), {}, parser.notes())

@@ -6,10 +6,22 @@ import math
 import re
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 MAX_DEPTH = 32
 MAX_LITERAL_CHARS = 1_000_000
+
+_TURN = re.compile(r"(?:[^\W\d]+[ _#]*)?(\d{1,6})(?:\.0)?\s*[轮次]?")
+# Between the entries of a list in one cell.
+SEPARATORS = {
+    "source": r"[|;；\n]",
+    "key_points": r"[|;；\n]",
+    "paraphrases": r"[|\n]",
+    "expected_tools": r"[|;；,，、\n]",
+    "neighbours": r"[|;,\s]",
+    "vector": r"[|;,\s\[\]]",
+}
 
 
 class WrongValue(Exception):
@@ -34,13 +46,35 @@ def texts(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(text, values))))
 
 
-def question(value: Any) -> str:
-    """Text, or the last user turn of a list of chat messages."""
-    if isinstance(value, list):
-        turns = [turn for turn in value if isinstance(turn, Mapping) and turn.get("role") == "user"]
-        if turns:
-            value = turns[-1].get("content")
-    return text(value)
+def turn(value: Any) -> int | None:
+    """A turn's number, as in 2, "turn 2" or "第2轮"."""
+    if not (written := text(value)):
+        return None
+    if not (found := _TURN.fullmatch(written)):
+        raise WrongValue(f"must be a whole number, not {written[:60]!r}.")
+    return int(found[1])
+
+
+def tools(value: Any) -> tuple[str, ...] | None:
+    """The names of tools, from names or from calls as OpenAI, Ragas and DeepEval write them."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, str):
+        value = from_cell("expected_tools", value)
+    names = []
+    for call in value if isinstance(value, list | tuple) else [value]:
+        while isinstance(call, Mapping) and (inner := call.get("function") or call.get("name")):
+            call = inner
+        names.append(call)
+    return texts(names)
+
+
+def mapping(value: Any, cells: bool) -> Mapping[str, Any] | None:
+    """The value if it is a mapping, or a cell that is empty or spells one in JSON."""
+    if cells and isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value or "{}")
+    return value if isinstance(value, Mapping) else None
 
 
 def phrases(value: Any) -> tuple[str, ...]:
@@ -48,18 +82,6 @@ def phrases(value: Any) -> tuple[str, ...]:
     values = value if isinstance(value, list | tuple) else [value]
     inner = (one.get("text", one) if isinstance(one, Mapping) else one for one in values)
     return tuple(dict.fromkeys(phrase for one in inner for phrase in texts(one)))
-
-
-def tool_names(value: Any) -> tuple[str, ...] | None:
-    """Names, or objects with a `name`. An empty list expects no tool, and a blank checks none."""
-    if isinstance(value, str):
-        value = literal(value)
-    if value in (None, ""):
-        return None
-    if isinstance(value, str):
-        value = re.split(r"[|;,；，、\n]", value)
-    tools = value if isinstance(value, list | tuple) else [value]
-    return texts([one.get("name", one) if isinstance(one, Mapping) else one for one in tools])
 
 
 def vector(value: Any) -> tuple[float, ...]:
@@ -101,9 +123,26 @@ def _whole(value: str) -> str:
     return value
 
 
-def literal(cell: str) -> Any:
+def from_cell(field: str, cell: str) -> Any:
+    """A table holds only text, so a field's lists are spelled out in it."""
+    if not cell or field in ("query", "id", "drafted_by", "conversation"):
+        return cell
+    if field == "vector" and cell.isdecimal():
+        return cell  # a row number, and no .npy file was given
+    value = literal(cell)
+    if field in ("expected_answer", "updated_answer"):
+        # `[0, 1]` and `{"a": 1}` are more likely answers than lists of them.
+        wrapped = isinstance(value, dict) and "text" in value
+        quoted = isinstance(value, list) and (not value or re.search("[\"'“]", cell))
+        return value if wrapped or quoted else cell
+    if value is cell and field in SEPARATORS:
+        return [part for part in re.split(SEPARATORS[field], cell) if part]
+    return value
+
+
+def literal(cell: Any) -> Any:
     """The list or mapping that a cell spells in JSON or as Python prints it, or else the cell."""
-    if cell[:1] + cell[-1:] not in ("[]", "{}"):
+    if not isinstance(cell, str) or cell[:1] + cell[-1:] not in ("[]", "{}"):
         return cell
     try:
         return json.loads(cell, strict=False, parse_float=str)

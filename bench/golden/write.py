@@ -1,17 +1,24 @@
-"""Items as our own JSONL, which reads back as the same items."""
+"""Items as JSONL, CSV or XLSX that reads back as the same items."""
 
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from bench.errors import BadInput, GoldbenchError
-from bench.golden.columns import claim, misspelt
+from bench.files.sheets import csv_text, xlsx_bytes
+from bench.golden.columns import OPTIONAL_FIELDS, claim, misspelt
 from bench.golden.item import Item
+from bench.golden.refusals import answers_reading
+from bench.golden.spread import is_alternative, near_miss_column, numbered_field
+from bench.golden.table import json_text, to_table
+
+# In a run's copy, on rows that use OPTIONAL_FIELDS. Without it, those names are the user's own.
+COPY_MARK = "goldbench_format"
 
 
 def to_row(item: Item) -> dict[str, Any]:
@@ -20,34 +27,54 @@ def to_row(item: Item) -> dict[str, Any]:
         value = getattr(item, field)
         if field in ("expected_answer", "updated_answer"):
             if value is not msgspec.UNSET:
-                row[field] = value[0] if value and len(value) == 1 else value
-        elif value and field not in ("extra", "expected_tools"):  # `extra` has those as given
-            row[field] = [to_row(miss) for miss in value] if field == "near_misses" else value
+                alone = value and len(value) == 1 and answers_reading(value) != "plain"
+                row[field] = value[0] if alone else value
+        elif field == "near_misses" and value:
+            row[field] = [to_row(miss) for miss in value]
+        elif field == "expected_tools" and value is not None:
+            row[field] = list(value)
+        elif value and field != "extra":
+            row[field] = value
+    filled = [field for field, value in row.items() if value]
     for name, value in item.extra.items():
-        if _would_be_taken(name, row):
+        if name in OPTIONAL_FIELDS and name in row and row[name] == value:
+            continue
+        if _would_be_taken(name, filled):
             row.setdefault("extra", {})[name] = value
         else:
             row[name] = value
     return row
 
 
-def _would_be_taken(name: str, row: dict[str, Any]) -> bool:
-    """Whether the reader would mistake a user's own field, at the top level, for one of ours."""
+def _would_be_taken(name: str, fields: Collection[str]) -> bool:
+    """Whether the reader would mistake a user's own field, beside these, for one of ours."""
+    if name in ("extra", COPY_MARK) or near_miss_column(name):
+        return True
+    if field := numbered_field(name) or ("expected_answer" if is_alternative(name) else None):
+        return field not in fields or name.lower().startswith(field)
     field, rank = claim(name) or (misspelt(name), 1)
-    if field == "expected_tools":
-        return False
-    return name == "extra" or (field is not None and (rank == 0 or field not in row))
+    return field is not None and (rank == 0 or field not in fields)
 
 
 def to_jsonl(items: Iterable[Item]) -> bytes:
-    return b"".join(
-        msgspec.json.format(msgspec.json.encode(to_row(item)), indent=0) + b"\n" for item in items
-    )
+    return b"".join(json_text(to_row(item)).encode() + b"\n" for item in items)
 
 
-def require_new(path: Path) -> None:
-    if path.suffix.lower() != ".jsonl":
-        raise BadInput("the set is written as JSONL, so its name must end in .jsonl.", path)
+def to_copy(items: Iterable[Item]) -> bytes:
+    """The JSONL that a run keeps, for `read_copy`."""
+    lines = []
+    for row in map(to_row, items):
+        if any(
+            field in one for one in (row, *row.get("near_misses", ())) for field in OPTIONAL_FIELDS
+        ):
+            row[COPY_MARK] = 2
+        lines.append(json_text(row).encode() + b"\n")
+    return b"".join(lines)
+
+
+def require_new(path: Path, suffixes: Sequence[str] = (".jsonl",)) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise BadInput(f"the name must end in {' or '.join(suffixes)}.", path)
     if os.path.lexists(path):
         raise BadInput("exists already, and is never overwritten. Choose another name.", path)
     try:
@@ -57,10 +84,23 @@ def require_new(path: Path) -> None:
         raise BadInput(f"cannot be written: {error.strerror}.", path) from None
 
 
-def write_new(path: Path, items: Iterable[Item]) -> None:
-    """Writes a whole file or none, and never over another."""
-    require_new(path)
-    data = to_jsonl(items)
+def _encode(items: Sequence[Item], suffix: str) -> bytes:
+    if suffix == ".jsonl":
+        return to_jsonl(items)
+    headings, rows = to_table([to_row(item) for item in items])
+    if suffix == ".csv":
+        return csv_text([headings, *rows]).encode()
+    widths = {
+        name: min(60, 2 + max(len(name), *(len(row[column].encode()) for row in rows)))
+        for column, name in enumerate(headings)
+    }
+    return xlsx_bytes("golden", widths, rows)
+
+
+def write_new(path: Path, items: Sequence[Item]) -> None:
+    """Writes a whole file or none, and never over another. Its suffix says the format."""
+    require_new(path, (".jsonl", ".csv", ".xlsx"))
+    data = _encode(items, path.suffix.lower())
     try:
         with path.open("xb") as file:
             file.write(data)

@@ -11,8 +11,8 @@ from msgspec import Struct
 from bench.errors import BadInput, GoldbenchError
 from bench.files.replace import replace_file, replacing
 from bench.golden.item import Item
-from bench.golden.read import read_golden
-from bench.golden.write import to_jsonl
+from bench.golden.read import read_copy
+from bench.golden.write import to_copy
 from bench.scenario.schema import Configuration
 from bench.store.record import Record
 from bench.store.trial import Trial
@@ -89,13 +89,13 @@ class RunDirectory:
             raise BadInput(f"cannot be used for the run: {error.strerror}.", path) from None
         with writing(path):
             for name, items in golden_sets.items():
-                replace_file(path / name, to_jsonl(items))
+                replace_file(path / name, to_copy(items))
             replace_file(path / _MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
         return cls(path)
 
     def items(self, setup: StoredConfiguration) -> list[Item]:
         if setup.golden not in self._golden_sets:
-            self._golden_sets[setup.golden] = read_golden(self.path / setup.golden).items
+            self._golden_sets[setup.golden] = read_copy(self.path / setup.golden)
         return self._golden_sets[setup.golden]
 
     @contextmanager
@@ -116,7 +116,7 @@ class RunDirectory:
     ) -> None:
         """Replaces the stored scenario, and the named copies of golden sets."""
         for name, items in golden_sets.items():
-            self.write(name, to_jsonl(items))
+            self.write(name, to_copy(items))
         self._golden_sets.clear()
         self.manifest = msgspec.structs.replace(self.manifest, setups=setups)
         self.write(_MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)))

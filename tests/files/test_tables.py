@@ -136,8 +136,6 @@ def test_choosing_a_sheet(workbook):
     assert golden.notes[0] == "Read the sheet 'Set', and not 'Notes'."
     path = workbook(En=[["q", "answer"], ["a", 1]], Zh=[["问题", "答案"], ["乙", 2]])
     assert pairs(path, sheet="zh") == [("乙", ("2",))]
-    with pytest.raises(BadInput, match=r"'En', 'Zh'.*--sheet"):
-        read_golden(path)
     with pytest.raises(BadInput, match="no sheet 'Fr'"):
         read_golden(path, sheet="Fr")
 
@@ -158,8 +156,8 @@ def test_old_replies_never_pass_for_the_answers(saved, right, old):
 
 def test_an_answer_column_that_was_passed_over_is_named(saved):
     path = saved("set.csv", "q,Answer,Reference\na,2 years,hr.pdf\n")
-    assert "--column expected_answer=Answer" in read_golden(path).notes[1]
-    assert len(read_golden(path, columns={"expected_answer": "Reference"}).notes) == 1
+    assert "--column expected_answer=Answer" in read_golden(path).notes[-1]
+    assert "--column" not in str(read_golden(path, columns={"expected_answer": "Reference"}).notes)
 
 
 @pytest.mark.parametrize(
@@ -177,13 +175,34 @@ def test_a_column_that_says_what_to_refuse(saved, name, refuse, answer):
     assert {answer for _, answer in pairs(path, columns={"expected_answer": ""})} == {UNSET}
 
 
-@pytest.mark.parametrize(
-    "words", ["I don't know.", "I cannot answer that", "Should refuse", "(none)", "抱歉，无法回答"]
-)
-def test_a_refusal_written_as_the_answer_is_pointed_out(saved, words):
-    golden = read_golden(saved("set.csv", f"q,answer\na,{words}\nb,Refuse collection\n"))
-    assert [note for note in golden.notes if "kept as real" in note] == golden.notes[-1:]
-    assert "(1, on line 2)" in golden.notes[-1]
+def test_one_set_over_several_sheets(workbook):
+    path = workbook(
+        HR=[["id", "q", "answer"], [1, "a", "x"]],
+        IT=[["Title"], ["编号", "问题", "答案"], [1, "b", None]],
+        Old=[["q"], ["c"]],
+    )
+    golden = read_golden(path)
+    assert [(item.id, item.query) for item in golden.items] == [("HR-1", "a"), ("IT-1", "b")]
+    assert golden.notes[0] == "Read the sheets 'HR', 'IT', and not 'Old'."
+    assert golden.notes[-1].endswith("(1, on line 3 of 'IT').")
+    assert pairs(path, sheet="hr, old") == [("a", ("x",)), ("c", UNSET)]
+
+
+def test_a_fault_names_its_sheet(workbook):
+    path = workbook(A=[["q", "answer"], ["a", "x"]], B=[["q", "answer"], [None, "y"]])
+    with pytest.raises(BadInput, match=":2: in the sheet 'B', this item has no query"):
+        read_golden(path)
+
+
+def test_parquet(tmp_path):
+    pyarrow = pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
+    columns = {"question": ["a", "b"], "answers": [["x", "y"], []], "score": [0.5, float("nan")]}
+    parquet.write_table(pyarrow.table(columns), path := tmp_path / "set.parquet")
+    assert pairs(path) == [("a", ("x", "y")), ("b", None)]
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(BadInput, match="cannot be read as Parquet"):
+        read_golden(path)
 
 
 @pytest.mark.parametrize(

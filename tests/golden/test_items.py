@@ -6,9 +6,10 @@ import pytest
 from msgspec import UNSET
 
 from bench.errors import BadInput
+from bench.features.authoring.convert import write_checked
 from bench.golden.item import Item
-from bench.golden.read import parse_items, read_golden
-from bench.golden.write import digest, to_jsonl
+from bench.golden.read import parse_items, read_copy, read_golden
+from bench.golden.write import digest, to_copy, to_jsonl
 
 
 def test_null_absent_and_given_answers_differ(saved):
@@ -24,9 +25,12 @@ def test_null_absent_and_given_answers_differ(saved):
         id="w1", query="保修多久？", expected_answer=("2 年",), source=("w#1",), extra={"tenant": 7}
     )
     assert [item.expected_answer for item in golden.items[1:]] == [None, UNSET, ("4", "four")]
-    assert list(golden.lines.values()) == [2, 4, 5, 6]
+    assert [place.line for place in golden.places.values()] == [2, 4, 5, 6]
     assert golden.describe() == "4 items: 1 to refuse, 1 unscored, 1 model-drafted and unreviewed"
-    assert golden.notes == ["Items with no answer field are timed but not scored (1, on line 5)."]
+    assert golden.notes == [
+        "Not used, except by templates and scorer functions: 'tenant'.",
+        "Items with no answer field are timed but not scored (1, on line 5).",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -118,9 +122,9 @@ PIECES = [
 ]
 
 
-def random_item(rng, near_misses):
+def random_item(rng, near_misses, pieces=PIECES):
     def word():
-        return "".join(rng.choices(PIECES, k=rng.randint(1, 3)))
+        return "".join(rng.choices(pieces, k=rng.randint(1, 3)))
 
     def some(least=0):
         return tuple(dict.fromkeys(word() for _ in range(rng.randint(least, 2))))
@@ -138,7 +142,7 @@ def random_item(rng, near_misses):
         paraphrases=some(),
         neighbours=some(),
         vector=tuple(rng.gauss(0, 1) for _ in range(rng.randint(0, 2))),
-        near_misses=tuple(random_item(rng, 0) for _ in range(near_misses)),
+        near_misses=tuple(random_item(rng, 0, pieces) for _ in range(near_misses)),
         extra={name: rng.choice(values) for name in rng.sample([*TRICKY.split(), word(), ""], 3)},
     )
 
@@ -148,6 +152,60 @@ def test_what_is_written_reads_back_the_same(saved):
     for _ in range(300):
         items = [random_item(rng, rng.randint(0, 2)) for _ in range(rng.randint(1, 3))]
         assert read_golden(saved("copy.jsonl", to_jsonl(items))).items == items
+        assert read_copy(saved("copy.jsonl", to_copy(items))) == items
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_table_reads_back_the_same(tmp_path, suffix):
+    rng = random.Random(1)
+    pieces = [
+        "a",
+        "年",
+        "None",
+        "007",
+        '"',
+        "|",
+        "[]",
+        "a\nb",
+        "=1",
+        "-",
+        ",",
+        ";",
+        "I do not know",
+    ]
+    for number in range(20):
+        items = [random_item(rng, rng.randint(0, 2), pieces) for _ in range(rng.randint(1, 4))]
+        write_checked(path := tmp_path / f"{number}{suffix}", items)
+        assert read_golden(path).items == items
+
+
+def test_a_table_has_plain_columns_and_no_formula(tmp_path):
+    miss = {"id": "m", "query": "Off?", "expected_answer": None}
+    rows = [
+        {"id": "a", "query": "=A1?", "answer": ["2", "two"], "near_misses": [miss], "lang": "en"},
+        {"id": "b", "query": "Hi", "source": ["x", "y"], "lang": "zh"},
+    ]
+    write_checked(path := tmp_path / "set.csv", parse_items(rows))
+    assert path.read_text("utf-8-sig").splitlines() == [
+        "id,query,expected_answer,expected_answer_2,source,"
+        "near_miss_1_id,near_miss_1,near_miss_1_answer,lang",
+        "a,'=A1?,2,two,,m,Off?,,en",
+        "b,Hi,(not scored),,x | y,,,,zh",
+    ]
+
+
+def test_a_table_that_would_lose_something_is_not_written(tmp_path):
+    with pytest.raises(BadInput, match="'a' would read back changed"):
+        write_checked(tmp_path / "set.xlsx", [Item(id="a", query="x" * 40_000)])
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_copy_stored_by_an_earlier_release_keeps_its_meaning(saved):
+    extra = {"conversation": "c", "turn": 5, "expected_sources": ["x"], "expected_tools": "t"}
+    row = {"id": "a", "query": "a", "expected_answer": "should decline", **extra}
+    assert read_copy(saved("golden.jsonl", [row])) == [
+        Item(id="a", query="a", expected_answer=("should decline",), extra=extra)
+    ]
 
 
 @pytest.mark.parametrize(

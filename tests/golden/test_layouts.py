@@ -38,7 +38,7 @@ def test_either_kind_of_json_under_the_others_name(saved):
 
 def test_json_items_know_their_line(saved):
     text = '[\n{"q": "{\\"", "x": {"y": {}}},\n\n {"q":\n"b"}]'
-    assert list(read_golden(saved("g.json", text)).lines.values()) == [2, 4]
+    assert [place.line for place in read_golden(saved("g.json", text)).places.values()] == [2, 4]
 
 
 def test_yaml_answers_stay_as_typed(saved):
@@ -47,7 +47,7 @@ def test_yaml_answers_stay_as_typed(saved):
     golden = read_golden(saved("g.yml", text))
     assert [item.expected_answer for item in golden.items] == [(word,) for word in typed]
     assert golden.items[1].extra == {"top_k": 5}
-    assert golden.lines[golden.items[1].id] == 4
+    assert golden.places[golden.items[1].id].line == 4
 
 
 BOMB = "a0: &a0 [x]\n" + "".join(

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import UNSET
 
 from bench.features.authoring.lint_report import ExpectedInterval, LintProblem, LintResult
+from bench.files.rows import RowPlace
+from bench.golden.conversations import conversations
 from bench.golden.corpus import Document
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet
@@ -30,12 +32,18 @@ def check_golden(golden: GoldenSet, corpus: Sequence[Document] | None = None) ->
     sources = None if corpus is None else Sources(corpus)
     findings = list(_repeats(golden))
     for item in golden.items:
-        line = golden.lines[item.id]
-        findings += _near_miss_faults(item, line)
+        place = golden.places[item.id]
+        findings += _near_miss_faults(item, place)
         for one in (item, *item.near_misses):
-            findings += _answer_faults(one, line)
-            findings += _source_faults(one, line, sources) if sources else ()
-    findings.sort(key=lambda finding: finding.line or 0)
+            findings += _answer_faults(one, place)
+            findings += _source_faults(one, place, sources) if sources else ()
+    for place, answer in golden.doubtful:
+        message = (
+            f"{_quoted(answer)} is expected as a real answer. If the service should refuse, "
+            "leave the answer empty (null in JSON)."
+        )
+        findings.append(LintProblem("warning", "doubtful-refusal", message, *place))
+    findings.sort(key=lambda finding: (finding.sheet or "", finding.line or 0))
     findings += _mix_faults(golden.items)
     findings += _type_faults(golden)
     if sources and not any(item.source for item in golden.items):
@@ -94,50 +102,54 @@ def _expects(item: Item) -> str:
 def _repeats(golden: GoldenSet) -> Iterator[LintProblem]:
     listed = {item.id for item in golden.items}
     first: dict[tuple[str, tuple[float, ...]], Item] = {}
+    # A follow-up means what the earlier turns make it mean, so it repeats nothing.
+    follow_ups = {item.id for turns in conversations(golden.items) for item in turns[1:]}
     for item in (*golden.items, *(miss for one in golden.items for miss in one.near_misses)):
-        line = golden.lines[item.id]
+        if item.id in follow_ups:
+            continue
+        place = golden.places[item.id]
         for text in (item.query, *item.paraphrases):
             # The same words with another vector are another query.
             other = first.setdefault((wording(text), item.vector), item)
             if other is item:
                 continue
-            again = f"{_quoted(text)} is also asked on line {golden.lines[other.id]}"
+            again = f"{_quoted(text)} is also asked on line {golden.places[other.id]}"
             scored = UNSET not in (item.expected_answer, other.expected_answer)
             if scored and not same_answer(item, other):
                 both = f"It expects {_expects(other)} there and {_expects(item)} here."
-                yield LintProblem("error", "conflict", f"{again}. {both} Settle on one.", line)
-            elif item.id in listed:
+                yield LintProblem("error", "conflict", f"{again}. {both} Settle on one.", *place)
+            elif item.id in listed and not (item.conversation or other.conversation):
                 message = f"{again}, so it counts twice and may hit a cache. Remove one."
-                yield LintProblem("warning", "duplicate", message, line)
+                yield LintProblem("warning", "duplicate", message, *place)
 
 
-def _answer_faults(item: Item, line: int) -> Iterator[LintProblem]:
+def _answer_faults(item: Item, place: RowPlace) -> Iterator[LintProblem]:
     if item.expected_answer and all(map(too_long, item.expected_answer)):
         message = (
             f"{_expects(item)} is over {MAX_ANSWER_WORDS} words, so a right reply in other words "
             "may not match. Keep the key phrase, or score with a judge."
         )
-        yield LintProblem("warning", "long-answer", message, line)
+        yield LintProblem("warning", "long-answer", message, *place)
     if item.must_refuse and item.key_points:
         message = f"{_quoted(item.query)} has key points and no answer, so it must be refused."
-        yield LintProblem("error", "refusal-with-key-points", f"{message} Give its answer.", line)
+        yield LintProblem("error", "refusal-with-key-points", f"{message} Give its answer.", *place)
 
 
-def _near_miss_faults(item: Item, line: int) -> Iterator[LintProblem]:
+def _near_miss_faults(item: Item, place: RowPlace) -> Iterator[LintProblem]:
     for miss in item.near_misses:
         if miss.expected_answer is UNSET or same_answer(item, miss):
             message = (
                 f"The near miss {_quoted(miss.query)} needs an answer that differs from its "
                 "item's, or a false cache hit cannot be seen."
             )
-            yield LintProblem("warning", "near-miss", message, line)
+            yield LintProblem("warning", "near-miss", message, *place)
 
 
-def _source_faults(item: Item, line: int, sources: Sources) -> Iterator[LintProblem]:
+def _source_faults(item: Item, place: RowPlace, sources: Sources) -> Iterator[LintProblem]:
     found = {source: sources.documents(source) for source in item.source}
     if absent := [source for source, documents in found.items() if not documents]:
         message = f"The corpus has no {', '.join(map(_quoted, absent))}. Correct the source."
-        yield LintProblem("error", "unknown-source", message, line)
+        yield LintProblem("error", "unknown-source", message, *place)
     elif found and (phrases := item.expected_answer) and wording(phrases[0]) not in _YES_OR_NO:
         texts = [f"{one.title}\n{one.text}" for documents in found.values() for one in documents]
         if not any(contains(text, phrases) or match(phrases, text).found for text in texts):
@@ -145,7 +157,7 @@ def _source_faults(item: Item, line: int, sources: Sources) -> Iterator[LintProb
                 f"{_expects(item)} is not in {', '.join(map(_quoted, found))}. "
                 "Check the answer and the source."
             )
-            yield LintProblem("warning", "answer-not-in-source", message, line)
+            yield LintProblem("warning", "answer-not-in-source", message, *place)
 
 
 def contains(text: str, phrases: Sequence[str]) -> bool:
@@ -178,14 +190,14 @@ def _mix_faults(items: Sequence[Item]) -> Iterator[LintProblem]:
 
 def _type_faults(golden: GoldenSet) -> Iterator[LintProblem]:
     counts = Counter(item.query_type for item in golden.items if item.query_type)
-    lines = {item.query_type: golden.lines[item.id] for item in reversed(golden.items)}
+    places = {item.query_type: golden.places[item.id] for item in reversed(golden.items)}
     spellings: dict[str, str] = {}
     for label, _ in counts.most_common():
         usual = spellings.setdefault(re.sub("[-_]", "", wording(label)), label)
         if usual != label:
             message = f"The types {_quoted(label)} and {_quoted(usual)} would be reported apart."
             yield LintProblem(
-                "warning", "type-spelling", f"{message} Spell them alike.", lines[label]
+                "warning", "type-spelling", f"{message} Spell them alike.", *places[label]
             )
     answerable = Counter(item.query_type for item in golden.items if not item.must_refuse)
     for top, count in answerable.most_common(1):

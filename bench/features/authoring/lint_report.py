@@ -16,6 +16,7 @@ class LintProblem(Struct, frozen=True):
     code: str
     message: str
     line: int | None = None  # None: it is about the whole set
+    sheet: str | None = None  # where several sheets were read
 
 
 class ExpectedInterval(Struct, frozen=True):
@@ -39,6 +40,7 @@ def render_lint(file: Path, result: LintResult, *, show_all: bool) -> str:
         seen[finding.code] += 1
         if show_all or seen[finding.code] <= SHOWN_OF_A_KIND:
             place = f"{file}:{finding.line}" if finding.line else str(file)
+            place += f" in {finding.sheet!r}" if finding.sheet else ""
             lines.append(f"{place}: {finding.level}: {one_line(finding.message)} [{finding.code}]")
     lines += [
         f"... and {count - SHOWN_OF_A_KIND:,} more of [{code}]; --all lists them."
