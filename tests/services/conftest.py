@@ -22,11 +22,15 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Server:
     """A program on a free loopback port. It gets none of our environment but `PATH`."""
 
-    def __init__(self, command, folder, env, headers):
+    def __init__(self, command, folder, env, headers, address_variable):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.url, self.headers = f"http://127.0.0.1:{port}", headers
-        self.command = [*map(str, command), "--host", "127.0.0.1", "--port", str(port)]
+        self.command = [*map(str, command)]
+        if address_variable:
+            env = env | {address_variable: f"127.0.0.1:{port}"}
+        else:
+            self.command += ["--host", "127.0.0.1", "--port", str(port)]
         self.log = folder / "server.log"
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
@@ -79,9 +83,10 @@ def installed(missing):
 def start(installed, tmp_path):
     servers = []
 
-    def start_server(program, *arguments, ready, env=None, headers=None):
+    def start_server(program, *arguments, ready, env=None, headers=None, address_variable=None):
         command = [installed(f"bin/{program}"), *arguments]
-        servers.append(server := Server(command, tmp_path, env or {}, headers or {}))
+        server = Server(command, tmp_path, env or {}, headers or {}, address_variable)
+        servers.append(server)
         server.wait_for(ready)
         return server
 
