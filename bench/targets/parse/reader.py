@@ -13,10 +13,11 @@ from bench.targets.parse.event_template import EventTemplate, template_of
 from bench.targets.parse.framing import NdjsonDecoder, SseDecoder
 from bench.targets.parse.signals import server_timing
 from bench.targets.parse.spec import ReplySpec
-from bench.targets.values import parse_json
+from bench.targets.values import parse_json, valid_text
 
 TOO_DEEP = "the reply's JSON is nested too deeply"
 
+_REQUEST_ID_HEADERS = ("x-request-id", "request-id", "x-correlation-id", "x-amzn-requestid")
 _NDJSON_TYPE = re.compile(r"nd-?json|json-?l|stream\+json")
 _SSE_START = re.compile(rb"(\xef\xbb\xbf)?\s*(data|event|id|retry|):")
 _CHARSET = re.compile(r'charset="?([\w-]+)')
@@ -44,6 +45,10 @@ class ReplyReader:
         for layer, name in self._spec.header_signals:
             for value in headers.getall(name, ()):
                 self._builder.take_signal(layer, value)
+        for name in _REQUEST_ID_HEADERS:
+            if name in headers:
+                self._builder.reply.trace_id = valid_text(headers[name][:200])
+                break
         if "Server-Timing" in headers:
             self._builder.take_stages(server_timing(headers.getall("Server-Timing")), 1.0)
         if not 200 <= status < 300:

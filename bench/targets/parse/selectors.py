@@ -22,7 +22,7 @@ _FUNCTIONS: dict[str, Any] = cast(Any, Functions).FUNCTION_TABLE
 def parse(expression: str, key: str) -> SyntaxNode:
     try:
         tree = cast(SyntaxNode, jmespath.compile(expression).parsed)
-        _check_functions(tree, key)
+        _check_nodes(tree, key)
     except (JMESPathError, RecursionError) as error:
         raise BadSetting(
             key,
@@ -165,8 +165,10 @@ def _walk(node: SyntaxNode) -> list[SyntaxNode]:
     return [node, *(below for child in children for below in _walk(child))]
 
 
-def _check_functions(tree: SyntaxNode, key: str) -> None:
+def _check_nodes(tree: SyntaxNode, key: str) -> None:
     for node in _walk(tree):
+        if node["type"] == "slice" and node["children"][2] == 0:
+            raise BadSetting(key, "a slice cannot have a step of 0.")
         if node["type"] != "function_expression":
             continue
         name, given = node["value"], len(node["children"])

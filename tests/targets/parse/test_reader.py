@@ -289,6 +289,11 @@ def test_contexts_that_the_selector_misses_are_unknown_not_empty(read_json):
     assert read_json({"a": "x", "docs": []}, **target).contexts == ()
 
 
+def test_the_servers_request_id_is_kept(read_json):
+    headers = [("X-Request-Id", "req_1")]
+    assert read_json({"answer": "a"}, reply_headers=headers, **ANSWER).trace_id == "req_1"
+
+
 def test_server_timing(read_json):
     headers = [
         ("Server-Timing", 'retrieve;dur=41.5, llm;desc="a, b;dur=1 \\" c" ; DUR = 900;dur=1, hit'),
