@@ -16,6 +16,11 @@ class Question(Struct, frozen=True, gc=False):
     bypass: bool = False
     exact: bool = False
 
+    @property
+    def expects_tools(self) -> bool:
+        """Whether a reply may end in a tool call."""
+        return bool(self.item and self.item.expected_tools)
+
 
 class Capabilities(Struct, frozen=True, kw_only=True):
     """What a target can honour, known before anything is sent."""

@@ -52,7 +52,7 @@ class HttpTarget:
             trace_id = os.urandom(16).hex()
             header = {"traceparent": f"00-{trace_id}-{os.urandom(8).hex()}-01"}
             request = replace(request, headers=merge_headers(request.headers, header))
-        reader = ReplyReader(self._spec, question.stream, now())
+        reader = ReplyReader(self._spec, question.stream, now(), question.expects_tools)
         reply = reader.finish(*await self.transport.send(request, reader))
         if trace_id:
             reply.trace_id = trace_id

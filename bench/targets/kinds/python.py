@@ -92,7 +92,7 @@ class PythonTarget:
             keywords = fill(params, self._builder.values(question, str(uuid4()))) if params else {}
         except KeyError as error:
             return Reply(sent=now(), end=now(), error="generator", detail=f"no item field {error}")
-        builder, output = ReplyBuilder(self._spec, now()), _Output()
+        builder, output = ReplyBuilder(self._spec, now(), question.expects_tools), _Output()
         try:
             async with asyncio.timeout(self._timeout + 0.002) as limit:
                 await self._run(partial(self._function, question.text, **keywords), output)

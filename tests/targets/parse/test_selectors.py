@@ -47,7 +47,9 @@ def test_selectors_agree_with_jmespath_and_the_index_loses_nothing():
     assert found > 3000 and sifted_out > 3000
 
 
-@pytest.mark.parametrize("text", ["a[", "$.a", "答案", "a-b", "lenght(a)", "join(a)", "[:2:0]", "(" * 5000])
+@pytest.mark.parametrize(
+    "text", ["a[", "$.a", "答案", "a-b", "lenght(a)", "join(a)", "[:2:0]", "(" * 5000]
+)
 def test_bad_selectors_are_found_before_any_traffic(text):
     with pytest.raises(BadSetting, match=r"^target\.reply\.answer: "):
         compile_selector(text, "target.reply.answer")
