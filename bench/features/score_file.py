@@ -1,29 +1,41 @@
 """Scores answers that were made elsewhere."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.json import Decoder
 
 from bench.errors import BadInput
 from bench.files.decoding import read_text
 from bench.files.rows import FileRow, json_tree, jsonl_text_rows, unfenced
 from bench.golden.item import Item
 from bench.metrics.builder import TableBuilder
+from bench.metrics.configuration_data import ScorerTally
 from bench.metrics.measure import measure_quality
 from bench.metrics.record_index import by_id
 from bench.results.configuration import confidence_curve
+from bench.results.scorer import scorer_notices
 from bench.results.verdict import golden_notices
+from bench.runner.replies import Replies
+from bench.runner.score_replies import ReplyScorer
+from bench.runner.stored_run import say_nothing
 from bench.scenario.scoring import Scoring
 from bench.scoring.cascade import Scorer
 from bench.scoring.factory import make_scorer
-from bench.scoring.stage import Scored, score_records
+from bench.scoring.labels import read_labels
+from bench.scoring.people import People
+from bench.scoring.pool import ScoringPool
+from bench.scoring.stage import Scored
 from bench.store.record import Record
 from bench.store.reply import Reply
-from bench.store.score import Cause
+from bench.store.score import Cause, Decider, ScorerUsage
+from bench.store.score_files import ScoreLine
 from bench.store.summary import MetricSet, Notice, RiskCoverage
 
 
@@ -47,6 +59,8 @@ class ItemResult(Struct):
     cause: Cause | None
     query: str
     answer: str
+    sure: bool = True
+    decided_by: Decider = "rules"
 
 
 @dataclass(frozen=True)
@@ -55,9 +69,14 @@ class Scores:
     items: list[ItemResult]  # one for each answer, in order
     warnings: list[Notice]
     risk_coverage: RiskCoverage | None
+    scorer_usage: ScorerUsage | None = None  # of a judge or a function
 
     def as_json(self) -> dict[str, Any]:
-        extra = {"warnings": self.warnings, "risk_coverage": self.risk_coverage}
+        extra = {
+            "warnings": self.warnings,
+            "risk_coverage": self.risk_coverage,
+            "scorer_usage": self.scorer_usage,
+        }
         return {**msgspec.to_builtins(self.figures), **msgspec.to_builtins(extra)}
 
 
@@ -66,19 +85,24 @@ def score_answers(
     answers: str | Path | Iterable[Mapping[str, Any]],
     settings: Scoring,
     folder: str = ".",
+    say: Callable[[str], None] = say_nothing,
 ) -> Scores:
     scorer = make_scorer(settings, folder)
     if isinstance(answers, str | Path):
         records = _read_answers(_file_rows(answers), items, str(answers))
     else:
         records = _read_answers(enumerate(answers, 1), items, "answers")
-    return score_replies(items, records, scorer, settings.max_hallucination_rate)
+    return score_replies(items, records, scorer, settings.max_hallucination_rate, say)
 
 
 def score_replies(
-    items: list[Item], records: list[Record], scorer: Scorer, max_hallucination_rate: float | None
+    items: list[Item],
+    records: list[Record],
+    scorer: Scorer,
+    max_hallucination_rate: float | None,
+    say: Callable[[str], None] = say_nothing,
 ) -> Scores:
-    rows = score_records(records, by_id(items), scorer)
+    rows = _scored(Replies(lambda: [records], by_id(items)), scorer, say)
     builder = TableBuilder(items, len(rows), first_asked={})
     builder.add(rows)
     table = builder.finish()
@@ -92,11 +116,23 @@ def score_replies(
             "refusals, but never as right."
         )
         warnings.append(Notice("failed_answers", message))
-    if unscored := (figures := measure_quality(table)).unscored.get("accuracy"):
-        message = f"The scorer reached no verdict on {unscored:,} of {len(records):,} answers."
-        warnings.append(Notice("unscored", message))
+    figures, tally = measure_quality(table), ScorerTally()
+    tally.add(rows)
+    warnings += scorer_notices(tally, figures)
     curve = confidence_curve(table, max_hallucination_rate)
-    return Scores(figures, _item_results(rows), warnings, curve)
+    usage = scorer.tier.usage if scorer.tier else None
+    return Scores(figures, _item_results(rows), warnings, curve, usage)
+
+
+def _scored(replies: Replies, scorer: Scorer, say: Callable[[str], None]) -> list[Scored]:
+    people = People(read_labels(scorer.settings.labels))
+    with closing(ScoringPool()) as pool, closing(ReplyScorer(scorer, (), pool, say)) as by:
+        if scorer.tier and scorer.settings.sample:
+            by.score_sample([replies], scorer.settings.sample, seed=1)
+        else:
+            by.score_all([replies])
+        lines = chain.from_iterable(map(Decoder(ScoreLine).decode_lines, by.lines(replies)))
+        return list(chain.from_iterable(replies.rows(lines, people)))
 
 
 def _item_results(rows: Sequence[Scored]) -> list[ItemResult]:
@@ -110,6 +146,8 @@ def _item_results(rows: Sequence[Scored]) -> list[ItemResult]:
             cause=score.cause,
             query=row.record.query or item.query,
             answer=row.record.reply.answer,
+            sure=score.sure,
+            decided_by=score.decided_by,
         )
         for row in rows
         if (item := row.item) and (score := row.score)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bench.golden.item import Item
 from bench.metrics.histogram import Histogram
+from bench.metrics.scorer_columns import scorer_columns
 from bench.metrics.table import Array, ColumnName, RequestTable, Window
 from bench.metrics.window import closed_window, open_window
 from bench.scenario.load import Load
@@ -157,7 +158,7 @@ class TableBuilder:
     ) -> dict[ColumnName, Array]:
         scores = [row.score or _NO_SCORE for row in rows]
         expected = [row.item.expected_answer if row.item else False for row in rows]
-        return {
+        return scorer_columns(rows) | {
             "answerable": np.array([type(each) is tuple for each in expected], bool)
             & self._answers,
             "must_refuse": np.array([each is None for each in expected], bool) & self._answers,
@@ -237,5 +238,7 @@ class TableBuilder:
 
 
 def is_comparable(row: Scored) -> bool:
-    """The same words about the same data as in the reference pass."""
+    """The same words about the same data as in the reference pass, and judged alike."""
+    if row.sample and row.right != bool(row.sample.before.correct):
+        return False  # a sampled judge overruled the rules, which alone score the reference pass
     return row.record.query is None and not row.changed

@@ -19,6 +19,24 @@ from bench.store.trial import Trial
 ONLY_FILL_CACHES = {"warmup", "prime"}
 
 
+@dataclass
+class ScorerTally:
+    """How a judge or a function fared, in replies."""
+
+    verdicts: int = 0
+    failures: int = 0
+    why: str = ""  # the first reason for no verdict, or else for no groundedness
+
+    def add(self, rows: Iterable[Scored]) -> None:
+        for score in (row.score for row in rows if row.score):
+            self.verdicts += score.checked
+            if score.failure:
+                self.why = self.why if self.failures else score.failure
+                self.failures += 1
+            elif score.unscored and not self.why:
+                self.why = score.reason.rpartition("; ")[2]
+
+
 @dataclass(frozen=True)
 class ConfigurationData:
     setup: StoredConfiguration
@@ -30,6 +48,7 @@ class ConfigurationData:
     repeats_within: int
     deepest_retrieval: int
     replies_digest: dict[str, int]  # of each item's first reply, to see if a setting changed any
+    scorer: ScorerTally
 
 
 def gather(
@@ -63,6 +82,8 @@ def gather(
         staged=bool(scenario.load.stages),
     )
     digest: dict[str, int] = {}
+    scorer = ScorerTally()
+    scorer.add(uncounted)
     for trial in trials:
         unsent: Counter[int] = Counter()
         for batch in rows_of(trial):
@@ -74,6 +95,7 @@ def gather(
                 builder.add_named("measure", [recall.measure(row) for row in rows])
             builder.add(rows, trial.updated_at)
             examples.add(rows)
+            scorer.add(rows)
             reference.add(rows)
             if len(digest) < len(items):
                 _note_first_replies(digest, rows)
@@ -91,6 +113,7 @@ def gather(
         repeats,
         recall.deepest,
         digest,
+        scorer,
     )
 
 

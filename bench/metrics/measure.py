@@ -9,6 +9,7 @@ from bench.metrics.estimate import estimate
 from bench.metrics.metric import Inputs, Metric, Ratio
 from bench.metrics.quality import cells
 from bench.metrics.registry import CORE, HIT_SIGNAL, METRICS, QUALITY, names_of
+from bench.metrics.scorer_error import allow_for_scorer
 from bench.metrics.table import RequestTable
 from bench.store.summary import Confusion, MetricSet, Value
 
@@ -45,7 +46,7 @@ def values(
     """Those that apply to this run, each with its name. `wanted` is as in `estimate`."""
     for metric, named in _each_name(metrics, inputs):
         for name, value in estimate(metric.compute(named), named, wanted).items():
-            yield metric, name, value
+            yield metric, name, allow_for_scorer(metric, named, value) if metric.scored else value
 
 
 def ratios(table: RequestTable) -> Iterator[tuple[str, Ratio]]:

@@ -115,6 +115,9 @@ class Metric:
     distribution: bool = False  # it is one metric for each of STATISTICS
     sliced: bool = True  # if not, `compute` is called once, and may read `Inputs.data`
     interval: bool = True  # whether `compute` gives a sample that has one, as a gate requires
+    # It rests on the scorer's verdicts, or on a figure that a judge or a function may give.
+    # Its value and interval then allow for the scorer's error.
+    scored: Literal["verdict", "figure"] | None = None
     core: bool = False  # always has its interval, and is in every slice and every comparison
     # Its columns in a report's main table: the ending of the name ("" or ".p95") -> the heading.
     headline: Mapping[str, str] = field(default_factory=dict)

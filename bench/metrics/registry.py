@@ -17,6 +17,7 @@ _time = partial(Metric, unit="ms", better="lower", distribution=True)
 _count = partial(Metric, unit="count", interval=False)
 _gain, _loss = partial(Metric, better="higher"), partial(Metric, better="lower")
 _retrieval = partial(_gain, compute=quality.retrieval_measure)
+_right, _wrong = partial(_gain, scored="verdict"), partial(_loss, scored="verdict")
 _measure = partial(Metric, compute=quality.mean_measure)
 
 # fmt: off
@@ -32,9 +33,9 @@ _SPEED = [
           speed.times("latency_ms"), core=True, headline={".p95": N_("P95"), ".p99": N_("P99")}),
     _gain("qps", N_("Replies a second"), N_("Replies without error, a second."),
           lambda inputs: Rate(inputs.table["ok"]), "per_s", core=True, headline={"": N_("QPS")}),
-    _gain("good_qps", N_("Good replies a second"),
-          N_("Replies that were right and within the `good` limits, a second."),
-          speed.good_qps, "per_s", core=True, headline={"": N_("good QPS")}),
+    _right("good_qps", N_("Good replies a second"),
+           N_("Replies that were right and within the `good` limits, a second."),
+           speed.good_qps, "per_s", core=True, headline={"": N_("good QPS")}),
     _loss("error_rate", N_("Error rate"), N_("Errors / requests."),
           lambda inputs: Share(inputs.table["start"], ~inputs.table["ok"], speed.NO_REQUEST),
           core=True, headline={"": N_("errors")}),
@@ -94,23 +95,23 @@ _GENERATOR = [
            lambda inputs: inputs.table.unsent, better="lower", sliced=False),
 ]
 _ANSWERS = [
-    _gain("accuracy", N_("Accuracy"), N_("(Right answers + true refusals without error) / all."),
-          quality.accuracy, core=True, headline={"": N_("accuracy")}),
-    _gain("coverage", N_("Coverage"), N_("Answered / all. A failed request counts as a refusal."),
-          quality.coverage, core=True, headline={"": N_("coverage")}),
-    _loss("hallucination_rate", N_("Hallucination rate"),
-          N_("Answers to questions that must be refused / all answers."),
-          quality.hallucination_rate, core=True, headline={"": N_("hallucination")}),
-    _gain("faithfulness", N_("Faithfulness"),
-          N_("Right answers / answers to questions that have one."),
-          quality.faithfulness, core=True, headline={"": N_("faithfulness")}),
-    _loss("false_answer_rate", N_("False answer rate"),
-          N_("Answers to questions that must be refused / replies without error to such "
-             "questions."),
-          quality.false_answer_rate, core=True),
+    _right("accuracy", N_("Accuracy"), N_("(Right answers + true refusals without error) / all."),
+           quality.accuracy, core=True, headline={"": N_("accuracy")}),
+    _right("coverage", N_("Coverage"), N_("Answered / all. A failed request counts as a refusal."),
+           quality.coverage, core=True, headline={"": N_("coverage")}),
+    _wrong("hallucination_rate", N_("Hallucination rate"),
+           N_("Answers to questions that must be refused / all answers."),
+           quality.hallucination_rate, core=True, headline={"": N_("hallucination")}),
+    _right("faithfulness", N_("Faithfulness"),
+           N_("Right answers / answers to questions that have one."),
+           quality.faithfulness, core=True, headline={"": N_("faithfulness")}),
+    _wrong("false_answer_rate", N_("False answer rate"),
+           N_("Answers to questions that must be refused / replies without error to such "
+              "questions."),
+           quality.false_answer_rate, core=True),
     _gain("groundedness", N_("Groundedness"),
           N_("The share of an answer that its retrieved text supports."),
-          quality.groundedness, core=True),
+          quality.groundedness, core=True, scored="figure"),
     _loss("degraded_rate", N_("Wrong under load"),
           N_("Replies that were not right under load / replies to questions that were right "
              "unloaded."),
@@ -173,7 +174,7 @@ _WORDING = [
 _CUSTOM = [
     Metric("custom.NAME", N_("Custom measure"),
            N_("The mean of one of the `measures` that a scorer function returns."),
-           quality.custom_measure, "number"),
+           quality.custom_measure, "number", scored="figure"),
 ]
 # fmt: on
 

@@ -40,6 +40,15 @@ ColumnName = Literal[
     "right",
     "unscored",  # the scorer reached no verdict on whether it is right
     "groundedness_unscored",  # nor on groundedness
+    "doubt",  # the chance that people would overturn the verdict on right or wrong
+    "refusal_doubt",  # and on refused or answered
+    "sample_weight",  # these six are the parts of a `Draw`, or NaN
+    "sample_stratum",
+    "sample_reply",
+    "people_weight",
+    "people_stratum",
+    "people_reply",
+    "regrounded",  # a sampled judge or function changed the groundedness
     "changed",  # asked after the data behind its answer had changed
     "stale_s",  # for an old answer, the time since that change
     "right_unloaded",

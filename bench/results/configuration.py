@@ -11,6 +11,7 @@ from bench.metrics.risk import risk_coverage
 from bench.metrics.table import ColumnName, RequestTable
 from bench.metrics.timeline import percentile_curve, timeline
 from bench.results.health import SATURATED, health_notices, withhold_times
+from bench.results.scorer import scorer_notices, undecided_slos
 from bench.results.slo import check_slo, conditions, hallucination_limit
 from bench.results.warnings import (
     cache_notices,
@@ -40,13 +41,16 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
     configuration, table = data.setup.configuration, data.table
     scenario = configuration.scenario
     limits = conditions(scenario)
-    figures = measure(Inputs(table, scenario, data), {limit.metric for limit in limits})
+    gated = {limit.metric for limit in limits}
+    figures = measure(Inputs(table, scenario, data), gated)
     unhindered = not (scenario.load.max_rate or scenario.load.think_time)
     warnings = [
         *ending_notices(data),
         *health_notices(figures, closed_loop=unhindered and bool((table["user"] >= 0).any())),
         *load_notices(data, figures),
         *cache_notices(data, figures),
+        *scorer_notices(data.scorer, figures, gated),
+        *undecided_slos(limits, data.scorer, figures, table.seconds),
         *quality_notices(data, figures),
     ]
     if any(warning.code == SATURATED for warning in warnings):

@@ -5,6 +5,7 @@ from bench.metrics.registry import define
 from bench.scenario.condition import Condition, parse_condition
 from bench.scenario.schema import Scenario
 from bench.store.summary import MetricSet, SloResult
+from bench.text.language import _
 
 IMPLIED = parse_condition("error_rate <= 1%")
 
@@ -40,9 +41,15 @@ def check_slo(condition: Condition, figures: MetricSet) -> SloResult:
             f"only {scored:,} of {scored + unscored:,} replies were scored, "
             "and the rest could break it"
         )
+    elif len(set(map(condition.holds, figures.scorer_error.get(name, ())))) > 1:
+        result.too_close = result.held
+        result.note = _("the scorer's own error could decide it, however long the run")
     elif result.held and (interval := figures.intervals.get(name)):
         result.too_close = not all(map(condition.holds, interval))
-        if result.too_close:
+        correction = figures.corrections.get(name)
+        if result.too_close and correction and correction.uncorrected is not None:
+            result.note = _("it rests on a sample of {n:,} verdicts", n=correction.verdicts)
+        elif result.too_close:
             have = figures.questions.get(name, figures.samples[name])
             need = sample_to_settle(value, interval, condition.limit, have)
             unit = "different questions" if name in figures.questions else "requests"

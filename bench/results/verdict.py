@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bench.errors import ExitCode
 from bench.golden.item import Item
+from bench.results.scorer import UNSURE, UNSURE_REMEDY
 from bench.store.summary import ConfigurationSummary, Notice, Verdict
 from bench.store.trial import Trial
 from bench.text.language import N_, _
@@ -28,6 +29,10 @@ def decide(
 ) -> tuple[Verdict, str, int]:
     """The verdict, its reason in a sentence, and the exit code."""
     verdict, reason = _verdict(summaries, require)
+    codes = {notice.code for each in summaries for notice in each.warnings}
+    if UNSURE in codes and verdict != "invalid":
+        unsure = _("The scorer is unsure of many verdicts, so the quality figures may be far out.")
+        reason = f"{reason} {unsure} {UNSURE_REMEDY}"
     return verdict, reason, exit_code(verdict, trials)
 
 

@@ -21,6 +21,8 @@ _RELIEVE = N_(
     "Raise `load.workers`, add machines with `load.scheduler`, lower the load, "
     "or use a quieter machine."
 )
+_RESCORE = N_("Mend the scorer, then run `goldbench report DIR --rescore`.")
+_LARGER_SAMPLE = N_("Raise `scoring.sample` with `goldbench report --set`, or review more answers.")
 _SAME_SETUP = N_("Make a new baseline, or add `--allow-different`.")
 
 # fmt: off
@@ -71,8 +73,17 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
     ("reference_not_isolated", "decision", "A cache may have answered the unloaded passes.",
      N_("Set `target.cache`, or `cache.mode: none`.")),
     # Quality
-    ("unscored", "decision", "The scorer reached no verdict on some replies.",
-     N_("Mend the scorer, then run `goldbench report DIR`.")),
+    ("scorer_failed", "invalid",
+     "The judge or function gave no verdict, or its failures could decide an SLO.", _RESCORE),
+    ("unscored", "decision", "The scorer reached no verdict on some replies.", _RESCORE),
+    ("unsure_scorer", "decision", "The rules' own error leaves over 10 points of a rate open.",
+     N_("Use a judge with `scoring.sample`, have people label 100 answers, or write key phrases.")),
+    ("corrected", "note", "Quality rates are corrected from a sample of better verdicts.",
+     N_("For narrower intervals, take a larger sample.")),
+    ("uncorrected", "decision", "A sample has under 30 verdicts here, so it corrects nothing.",
+     _LARGER_SAMPLE),
+    ("uncorrected_slice", "note", "A slice that no SLO rests on has under 30 sampled verdicts.",
+     _LARGER_SAMPLE),
     ("cut_short", "note", "The token limit stopped some replies.", N_("Raise the token limit.")),
     ("part_of_set", "note", "Only part of the golden set was asked or answered.",
      N_("Run longer, or use `load.passes`.")),

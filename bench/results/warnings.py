@@ -76,13 +76,6 @@ def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Not
     table, setup = data.table, data.setup
     if cut := figures.metrics["cut_short"]:
         yield Notice("cut_short", f"{cut:,.0f} replies were cut short by the token limit.")
-    if unscored := figures.unscored.get("accuracy"):
-        scored = figures.samples.get("accuracy", 0)
-        yield Notice(
-            "unscored",
-            f"{scored:,} of {scored + unscored:,} replies were scored. The scorer reached no "
-            "verdict on the rest; requests.csv gives the reasons.",
-        )
     asked = int(np.count_nonzero(table.by_question(np.ones(len(table)))))
     if len(table) and asked < len(table.items):
         yield Notice(

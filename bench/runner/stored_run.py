@@ -8,10 +8,11 @@ from bench.golden.write import digest
 from bench.metrics.configuration_data import ConfigurationData, gather
 from bench.metrics.record_index import RecordIndex
 from bench.results.verdict import decide, golden_notices
+from bench.runner.replies import counted_trials, trial_replies
 from bench.runner.run_scores import RunScores
-from bench.runner.trial_replies import TrialReplies
 from bench.scenario.schema import Configuration
-from bench.scoring.people import Labels, read_reviews, summarise
+from bench.scoring.labels import Label, label_files, labels_of, read_labels, read_reviews
+from bench.scoring.people import People, sheet_weights, summarise
 from bench.scoring.stage import Scored
 from bench.store.directory import RunDirectory, StoredConfiguration
 from bench.store.summary import CapacityResult, ConfigurationSummary, Notice, Summary, Verdict
@@ -47,37 +48,22 @@ class StoredRun:
         self.directory, self.setups = directory, directory.manifest.setups
         self.scores = RunScores(directory, live, say, rescore)
         self._reviews = read_reviews(directory.path)
-        self.labels = Labels(self._reviews)
+        labels: dict[str, Label] = {}
+        for file in label_files(directory):
+            labels |= read_labels(file)
+        numbers = [trial.number for trial in self.trials()]
+        self.people = People(
+            labels | labels_of(self._reviews), sheet_weights(self._reviews, numbers)
+        )
         self._index = RecordIndex()
 
     def trials(self, configuration: int | None = None) -> list[Trial]:
-        """Those that count, of one configuration or of all.
-
-        A resumed run starts an unfinished repeat afresh, so only the latest try counts.
-        Every trial of a capacity search does.
-        """
-        trials = [t for t in self.directory.trials() if configuration in (None, t.configuration)]
-        if self.directory.manifest.job == "capacity":
-            return trials
-        return list({(trial.configuration, trial.repeat): trial for trial in trials}.values())
+        return counted_trials(self.directory, configuration)
 
     def rows(self, trial: Trial) -> Iterator[list[Scored]]:
         """Batches of a trial's records with their scores, and people's verdicts on top."""
         self.scores.update([trial])
-        replies, lines = TrialReplies(self.directory, trial), self.scores.files.read(trial)
-        overrule = self.labels.overrule
-        for records in replies.records():
-            rows = []
-            for record, line in zip(records, lines, strict=False):
-                row = Scored(record, replies.items.get(record.item or ""))
-                if row.item and line.score:
-                    row.score = overrule(row.item, record.reply, line.score)
-                if row.item and line.updated and trial.updated_at is not None:
-                    item = replies.updated_items[row.item.id]
-                    score = overrule(item, record.reply, line.updated)
-                    row.apply_update(item, score, trial.updated_at)
-                rows.append(row)
-            yield rows
+        return trial_replies(self.directory, trial).rows(self.scores.files.read(trial), self.people)
 
     def read(
         self,
@@ -89,7 +75,7 @@ class StoredRun:
         """`trials` and `setup` replace the configuration's own, for one trial of a search."""
         for trial in self.directory.trials():
             if trial.number not in self._index.sent:
-                replies = TrialReplies(self.directory, trial)
+                replies = trial_replies(self.directory, trial)
                 self._index.add(trial.number, replies.records(), replies.items)
         setup = setup or self.setups[configuration]
         trials = self.trials(configuration) if trials is None else trials
@@ -113,6 +99,7 @@ class StoredRun:
         targets = (setup.configuration.scenario.target for setup in self.setups)
         started = datetime.fromtimestamp(directory.manifest.started, UTC)
         scorer = _joined(map(self.scores.scorer_name, range(len(self.setups))))
+        applied = self.people.applied
         return Summary(
             scenario=scenario.name,
             verdict=conclusion.verdict,
@@ -124,11 +111,12 @@ class StoredRun:
             target=_joined(" ".join(filter(None, (t.kind, t.url, t.callable))) for t in targets),
             golden_items=sum(map(len, sets.values())),
             golden_digest=_joined(map(digest, sets.values())),
-            scorer=scorer + (", with people's verdicts" if self.labels.entries else ""),
+            scorer=scorer + (", with people's verdicts" if applied else ""),
             require=scenario.require,
             configurations=summaries,
             warnings=list(dict.fromkeys(self._notices())),
-            review=summarise(list(self._reviews.values())),
+            review=summarise((applied | self._reviews).values(), applied.values()),
+            scorer_usage=self.scores.usage(),
         )
 
     def _notices(self) -> Iterator[Notice]:

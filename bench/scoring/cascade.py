@@ -14,7 +14,7 @@ from bench.scoring.rules.grounding import Grounding, ground
 from bench.scoring.rules.verdict import AnswerVerdict, assess_answer
 from bench.scoring.text_metrics import text_measures
 from bench.store.reply import Reply
-from bench.store.score import Decider, Part, Score
+from bench.store.score import Decider, Part, Score, ScorerUsage
 
 Pair = tuple[Item, Reply]
 
@@ -28,13 +28,19 @@ class Case(Struct):
     grounding: Grounding | None = None  # None leaves it to the rules
     no_grounding: str | None = None  # why a tier that was asked gave none
     measures: dict[str, float] = {}  # a tier's own
+    failure: str | None = None  # why a tier that was asked gave no verdict
 
     def leave_unscored(self, why: str) -> None:
+        self.failure = why
         self.verdict = AnswerVerdict(self.verdict.refused, None, False, f"unscored: {why}")
 
 
 class Tier(Protocol):
     """A scorer that comes after the rules. What it leaves unchanged in a case stands."""
+
+    @property
+    def usage(self) -> ScorerUsage:
+        """The totals so far."""
 
     def overrule(self, cases: list[Case]) -> None: ...
 
@@ -90,12 +96,17 @@ class Scorer:
                 grounding = case.grounding or ground(reply.answer, reply.contexts, item.query)
         measures = self._retrieval_measures(item, reply) | case.measures
         measures |= text_measures(item, reply.answer, verdict.refused, self.settings.metrics)
+        # A judge is not asked about a marked refusal. A function sees every reply.
+        was_asked = decided_by != "rules" or bool(self.tier and self.settings.scorer != "judge")
         return Score(
             refused=verdict.refused,
             correct=verdict.correct,
             reason="; ".join(filter(None, reasons)),
             sure=verdict.sure,
             decided_by=decided_by,
+            error_class=verdict.error_class,
+            checked=was_asked and not case.failure,
+            failure=case.failure,
             groundedness=grounding.share,
             unsupported=grounding.unsupported,
             cause=cause,

@@ -35,8 +35,14 @@ class DistinctScores:
 
     def missing(self, keys: Keys) -> Keys:
         """Those of the keys that have no score yet, each once, and without 0."""
-        stored = np.fromiter(self._database.execute("SELECT key FROM scores"), [("key", np.int64)])
-        return np.setdiff1d(keys[keys != 0], stored["key"])
+        return np.setdiff1d(keys[keys != 0], self._keys("SELECT key FROM scores"))
+
+    def unsure(self) -> Keys:
+        query = "SELECT key FROM scores WHERE json_extract(CAST(score AS TEXT), '$.sure') = 0"
+        return self._keys(query)
+
+    def _keys(self, query: str) -> Keys:
+        return np.fromiter((key for (key,) in self._database.execute(query)), np.int64)
 
     def close(self) -> None:
         self._database.close()

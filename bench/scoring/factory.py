@@ -17,6 +17,10 @@ def check_scorer(settings: Scoring, folder: str, *, retrieval_only: bool = False
         _check_rules(settings)
     else:
         make_scorer(settings, folder, retrieval_only=retrieval_only)
+    if settings.labels:
+        from bench.scoring.labels import read_labels
+
+        read_labels(settings.labels)
 
 
 def _check_rules(settings: Scoring) -> None:
@@ -38,6 +42,8 @@ def make_scorer(settings: Scoring, folder: str, *, retrieval_only: bool = False)
     suffix = f" (refusal markers: {markers})" if markers else ""
     if settings.scorer == "rules":
         return Scorer("rules" + suffix, version, settings)
+    if settings.sample:
+        suffix += ", for a sample"
     if settings.scorer == "judge":
         from bench.scoring.judge.tier import LlmJudge
 

@@ -20,6 +20,7 @@ from bench.scenario.callables import load_function
 from bench.scoring.cascade import Case
 from bench.scoring.rules.grounding import Grounding
 from bench.scoring.rules.verdict import AnswerVerdict, assess_answer
+from bench.store.score import ScorerUsage
 
 _MeasureName = Annotated[str, Meta(pattern=r"^\w{1,64}\Z")]
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
@@ -39,6 +40,7 @@ class ScorerFunction:
     def __init__(self, spec: str, folder: str) -> None:
         self._spec, self._function = spec, _load(spec, folder)
         self.source_digest = _source_digest(inspect.getmodule(self._function))
+        self.usage = ScorerUsage()
         # One event loop for every call, since an async function may keep a client between them.
         self._loop = asyncio.new_event_loop()
         weakref.finalize(self, self._loop.close)
@@ -56,6 +58,7 @@ class ScorerFunction:
                 self._give_up(case, f"returned no verdict: {error}")
 
     def _call(self, case: Case) -> Any:
+        self.usage.calls += 1
         returned = self._function(case.item, case.reply)
         return (
             self._loop.run_until_complete(returned) if inspect.iscoroutine(returned) else returned

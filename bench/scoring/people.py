@@ -1,80 +1,88 @@
-"""People's verdicts, as a tier of scoring, and what they say of the service and the scorer."""
+"""People's verdicts, laid over the scorer's, and what they say of the service and the scorer."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Annotated, Literal
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
-import msgspec
-from msgspec import Meta, Struct
+import numpy as np
 from msgspec.structs import replace
 
-from bench.errors import BadInput
 from bench.golden.item import Item
 from bench.scoring.diagnosis import diagnose
+from bench.scoring.labels import Label, ReviewEntry, SheetDraw, key_of
 from bench.scoring.rules.grounding import Grounding, ground
+from bench.scoring.sampling import chances
+from bench.scoring.stage import Draw, Scored
 from bench.scoring.text_metrics import text_measures
-from bench.store.directory import RunDirectory
 from bench.store.reply import Reply
 from bench.store.score import Score
 from bench.store.summary import Review
 
-_STORE = "reviews.json"
 
-Opinion = Literal["right", "wrong", "refused"]
+class People:
+    """A person's verdict holds for every reply that gave the same answer to the same item.
 
+    `weights` are those of the answers that form a random sample, by key.
+    """
 
-class ReviewEntry(Struct, kw_only=True, omit_defaults=True):
-    """One answer that was put on a sheet, and what came back."""
+    def __init__(self, labels: Mapping[str, Label], weights: Mapping[str, float] = {}) -> None:
+        self.labels, self._weights = labels, weights
+        self._ids = {label.id for label in labels.values()}
+        self.applied: dict[str, ReviewEntry] = {}  # each verdict so far, beside the scorer's
 
-    id: str
-    kind: Literal["answerable", "must_refuse", "not_scored"]
-    scorer_refused: bool
-    scorer_correct: bool | None
-    verdict: Opinion | None = None
-    rating: Annotated[int, Meta(ge=1, le=5)] | None = None
-    note: str = ""
-
-    def outcome(self, scorer_refused: bool) -> tuple[bool, bool] | None:
-        """The person's verdict as (refused, correct), where the item has an expected answer."""
-        if self.verdict is None or self.kind == "not_scored":
-            return None
-        if self.kind == "must_refuse":
-            return (self.verdict != "wrong",) * 2
-        refused = self.verdict == "refused" or (self.verdict == "wrong" and scorer_refused)
-        return refused, self.verdict == "right"
-
-    @property
-    def overrides(self) -> bool:
-        """Where the scorer reached no verdict, there is none to override."""
-        found = self.outcome(self.scorer_refused)
-        own = self.scorer_refused, self.scorer_correct
-        return self.scorer_correct is not None and found not in (None, own)
+    def overrule(self, row: Scored) -> None:
+        item, reply, score = row.item, row.record.reply, row.score
+        if not (self.labels and item and score) or reply.error:
+            return
+        key = key_of(item, reply.answer) if item.id in self._ids else ""
+        if not (label := self.labels.get(key)):
+            row.review = Draw(0, score) if self._weights else None
+            return
+        entry = replace(ReviewEntry.of(item, score), verdict=label.verdict)
+        if entry.outcome is None:
+            return
+        self.applied[key] = entry
+        row.score = _overruled(item, reply, score, label, *entry.outcome)
+        if key in self._weights:
+            row.review = Draw(self._weights[key], score, int(key[1:14], 16))
+        if row.sample and not row.sample.weight:
+            row.sample = None  # its verdict is known, and needs no estimate
 
 
-def key_of(item: Item, answer: str) -> str:
-    """It starts with a letter, so that no spreadsheet takes it for a number or a date."""
-    expected = item.expected_answer if item.answerable else item.must_refuse
-    content = msgspec.json.encode([item.id, item.query, expected, answer])
-    return "k" + hashlib.sha256(content).hexdigest()[:15]
+def sheet_weights(entries: Mapping[str, ReviewEntry], trials: list[int]) -> dict[str, float]:
+    """For the answers on sheets that were drawn from these trials, and wholly filled in.
+
+    On any other sheet, people may have skipped the hard answers, so it is no random sample.
+    """
+    draws = [(key, draw) for key, entry in entries.items() for draw in entry.draws]
+    unfinished = {
+        draw.sheet
+        for key, draw in draws
+        if not entries[key].verdict and entries[key].kind != "not_scored"
+    }
+    strata: dict[str, dict[str, SheetDraw]] = defaultdict(dict)
+    for key, draw in draws:
+        if draw.sheet not in unfinished and draw.trials == trials:
+            strata[draw.stratum].setdefault(key, draw)
+    weights: dict[str, float] = {}
+    for drawn in strata.values():
+        # A later sheet is drawn from what the earlier ones left, so together they are one sample.
+        total = max(draw.stratum_requests for draw in drawn.values())
+        requests = np.array([draw.requests for draw in drawn.values()])
+        weights.update(zip(drawn, 1 / chances(requests, total, len(drawn)), strict=True))
+    return weights
 
 
-def summarise(entries: Sequence[ReviewEntry]) -> Review | None:
+def summarise(
+    entries: Collection[ReviewEntry], applied: Collection[ReviewEntry] = ()
+) -> Review | None:
+    """`entries` have the scorer's verdicts at the time of export, and `applied` the present."""
     judged = [entry for entry in entries if entry.verdict]
     ratings = [entry.rating for entry in entries if entry.rating]
     if not judged and not ratings:
         return None
-    pairs = [
-        (entry.scorer_correct, found[1])
-        for entry in judged
-        if entry.scorer_correct is not None and (found := entry.outcome(entry.scorer_refused))
-    ]
-    agreement = kappa = None
-    if pairs:
-        agreement = sum(scorer == person for scorer, person in pairs) / len(pairs)
-        scorer, person = (sum(column) / len(pairs) for column in zip(*pairs, strict=True))
-        chance = scorer * person + (1 - scorer) * (1 - person)
-        kappa = (agreement - chance) / (1 - chance) if chance < 1 else None
+    agreement, kappa = _agreement(_verdict_pairs(judged))
+    with_judge = _verdict_pairs([entry for entry in applied if entry.decided_by == "judge"])
+    judge_agreement, judge_kappa = _agreement(with_judge)
     return Review(
         reviewed=len(judged),
         overridden=sum(entry.overrides for entry in judged),
@@ -83,36 +91,49 @@ def summarise(entries: Sequence[ReviewEntry]) -> Review | None:
         rated=len(ratings),
         mean_rating=sum(ratings) / len(ratings) if ratings else None,
         satisfaction=sum(rating >= 4 for rating in ratings) / len(ratings) if ratings else None,
+        judged=len(with_judge),
+        judge_agreement=judge_agreement,
+        judge_kappa=judge_kappa,
     )
 
 
-class Labels:
-    """People's verdicts. One holds for every reply that gave the same answer to the same item."""
+def _verdict_pairs(entries: Sequence[ReviewEntry]) -> list[tuple[bool, bool]]:
+    """Whether the scorer, and whether the person, took each answer as right."""
+    return [
+        (entry.scorer_correct, entry.outcome.correct)
+        for entry in entries
+        if entry.scorer_correct is not None and entry.outcome
+    ]
 
-    def __init__(self, entries: Mapping[str, ReviewEntry]) -> None:
-        self.entries = {key: entry for key, entry in entries.items() if entry.verdict}
-        self._ids = {entry.id for entry in self.entries.values()}
 
-    def overrule(self, item: Item, reply: Reply, score: Score) -> Score:
-        if reply.error or item.id not in self._ids:
-            return score
-        entry = self.entries.get(key_of(item, reply.answer))
-        if entry is None or (outcome := entry.outcome(score.refused)) is None:
-            return score
-        refused, correct = outcome
-        if refused != score.refused:
-            score = _as_refused(item, reply, score, refused)
-        cause, why = (None, "") if correct else diagnose(item, reply, refused)
-        reason = f"a person marked it {entry.verdict}" + (f": {entry.note}" if entry.note else "")
-        return replace(
-            score,
-            correct=correct,
-            sure=True,
-            decided_by="people",
-            cause=cause,
-            reason=f"{reason}; {why}" if why else reason,
-            unscored=tuple(part for part in score.unscored if part != "correct"),
-        )
+def _agreement(pairs: list[tuple[bool, bool]]) -> tuple[float | None, float | None]:
+    """The share that agree, and Cohen's kappa."""
+    if not pairs:
+        return None, None
+    agreement = sum(scorer == person for scorer, person in pairs) / len(pairs)
+    scorer, person = (sum(column) / len(pairs) for column in zip(*pairs, strict=True))
+    chance = scorer * person + (1 - scorer) * (1 - person)
+    return agreement, (agreement - chance) / (1 - chance) if chance < 1 else None
+
+
+def _overruled(
+    item: Item, reply: Reply, score: Score, label: Label, refused: bool, correct: bool
+) -> Score:
+    if refused != score.refused:
+        score = _as_refused(item, reply, score, refused)
+    cause, why = (None, "") if correct else diagnose(item, reply, refused)
+    reason = f"a person marked it {label.verdict}" + (f": {label.note}" if label.note else "")
+    return replace(
+        score,
+        correct=correct,
+        sure=True,
+        decided_by="people",
+        error_class="",
+        failure=None,
+        cause=cause,
+        reason=f"{reason}; {why}" if why else reason,
+        unscored=tuple(part for part in score.unscored if part != "correct"),
+    )
 
 
 def _as_refused(item: Item, reply: Reply, score: Score, refused: bool) -> Score:
@@ -130,19 +151,3 @@ def _as_refused(item: Item, reply: Reply, score: Score, refused: bool) -> Score:
         measures=others | text_measures(item, reply.answer, refused, score.measures),
         unscored=(),
     )
-
-
-def read_reviews(directory: Path) -> dict[str, ReviewEntry]:
-    file = directory / _STORE
-    try:
-        return (
-            msgspec.json.decode(file.read_bytes(), type=dict[str, ReviewEntry])
-            if file.exists()
-            else {}
-        )
-    except (OSError, ValueError) as error:
-        raise BadInput(f"cannot be read: {error}.", file) from None
-
-
-def save_reviews(run: RunDirectory, entries: dict[str, ReviewEntry]) -> None:
-    run.write(_STORE, msgspec.json.format(msgspec.json.encode(entries)))

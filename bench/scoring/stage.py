@@ -1,17 +1,23 @@
 """A record with its score."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bench.golden.item import Item
-from bench.scoring.cascade import Scorer
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.score import Score
+
+
+class Draw(Struct, gc=False):
+    """A request's part in a random sample of distinct replies that got better verdicts."""
+
+    weight: float  # one over its chance to be drawn, or 0 if it was not drawn
+    before: Score  # without the better verdict
+    reply: int = 0  # equal for the requests that got one drawn reply; of at most 53 bits
 
 
 class Scored(Struct, gc=False):
@@ -20,23 +26,26 @@ class Scored(Struct, gc=False):
     score: Score | None = None
     changed: bool = False  # asked after the data behind its answer had changed
     stale: bool = False
+    sample: Draw | None = None  # for a judge or a function; None if it could not be drawn
+    review: Draw | None = None  # for people
 
     @property
     def right(self) -> bool:
         return bool(self.score and self.score.correct)
 
-    def apply_update(self, item: Item, score: Score, updated_at: float) -> None:
+    def apply_update(self, updated: "Scored", updated_at: float) -> None:
         """After the data changed, only the new answer is right. While it was changing, either is.
 
-        `item` expects the new answer, and `score` is the reply's against that.
+        `updated` is the same record, scored against the new answer.
         """
+        assert updated.score
         self.changed = self.record.reply.sent >= updated_at
-        self.stale = self.changed and self.right and score.correct is False
-        if self.stale:
-            reason = f"Stale: it was right before the data changed. {score.reason}"
-            score = replace(score, reason=reason)
+        self.stale = self.changed and self.right and updated.score.correct is False
         if self.changed or not self.right:
-            self.item, self.score = item, score
+            self.item, self.score, self.review = updated.item, updated.score, updated.review
+        if self.stale:
+            reason = f"Stale: it was right before the data changed. {updated.score.reason}"
+            self.score = replace(updated.score, reason=reason)
 
 
 def item_digest(item: Item) -> bytes:
@@ -52,17 +61,3 @@ def reply_key(item: bytes, reply: Reply) -> int:
     calls = [(call.name, call.arguments) for call in reply.tool_calls or ()]
     content = msgspec.msgpack.encode((item, said, calls, reply.error, reply.detail))
     return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1
-
-
-def score_records(
-    records: Sequence[Record], items: Mapping[str, Item], scorer: Scorer
-) -> list[Scored]:
-    """Scores records that are all in memory, each distinct reply once."""
-    pairs = [(items[record.item or ""], record.reply) for record in records]
-    keys = [reply_key(item_digest(item), reply) for item, reply in pairs]
-    distinct = dict(zip(keys, pairs, strict=True))
-    scores = dict(zip(distinct, scorer.score(list(distinct.values())), strict=True))
-    return [
-        Scored(record, distinct[key][0], scores[key])
-        for record, key in zip(records, keys, strict=True)
-    ]

@@ -1,8 +1,9 @@
 """The verdict on one reply."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 Cause = Literal[
     "not_retrieved",
@@ -26,6 +27,9 @@ class Score(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reason: str
     sure: bool = True
     decided_by: Decider = "rules"
+    error_class: str = ""  # of the rules' verdict, for its measured error; "" has none
+    checked: bool = False  # a judge or a function gave a usable answer on it
+    failure: str | None = None  # why it gave none
     groundedness: float | None = None
     unsupported: tuple[str, ...] = ()  # the sentences that the contexts do not support
     cause: Cause | None = None
@@ -40,3 +44,11 @@ class ScorerUsage(Struct):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+
+    def plus(self, other: "ScorerUsage", times: int = 1) -> "ScorerUsage":
+        """With `times` -1, the difference. A figure that neither has stays unknown."""
+        totals: list[Any] = [
+            None if own is None and more is None else (own or 0) + times * (more or 0)
+            for own, more in zip(astuple(self), astuple(other), strict=True)
+        ]
+        return ScorerUsage(*totals)

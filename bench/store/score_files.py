@@ -22,6 +22,9 @@ class ScoreLine(Struct, omit_defaults=True, gc=False):
     key: int = 0  # equal for equal replies to one item
     score: Score | None = None
     updated: Score | None = None  # against `updated_answer`, once the data began to change
+    # With `scoring.sample`: one over the reply's chance to be drawn, or 0 if it was not drawn.
+    weight: float | None = None
+    by_rules: Score | None = None  # for a drawn reply, what the rules had said
 
 
 class Stamp(Struct, kw_only=True):
@@ -29,6 +32,7 @@ class Stamp(Struct, kw_only=True):
     version: str  # of the rules, and of a function's source
     settings: str  # this and the next two are digests
     inputs: str  # the records and the golden set
+    sampled: bool = False
     scores: str = ""
     usage: ScorerUsage | None = None
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from bench.store.score import Cause
+from bench.store.score import Cause, ScorerUsage
 
 FORMAT = 1
 
@@ -26,6 +26,14 @@ class Confusion(Struct):
     fn: int = 0
 
 
+class Correction(Struct, omit_defaults=True):
+    """A random sample of better verdicts behind a metric."""
+
+    by: str  # "people", or "scorer" for a judge or a function
+    verdicts: int
+    uncorrected: float | None = None  # the value before; None if the sample was too small to use
+
+
 class Value(Struct):
     """One metric's result. `MetricSet` stores its parts by name."""
 
@@ -35,6 +43,8 @@ class Value(Struct):
     unscored: int = 0
     questions: int | None = None
     why_missing: str = ""
+    scorer_error: Interval | None = None
+    correction: Correction | None = None
 
 
 class MetricSet(Struct, kw_only=True):
@@ -47,6 +57,8 @@ class MetricSet(Struct, kw_only=True):
     unscored: dict[str, int] = {}  # replies that belong in a metric but got no verdict
     not_measured: dict[str, str] = {}  # why a metric is null
     confusion: Confusion | None = None
+    scorer_error: dict[str, Interval] = {}  # the range that the scorer's error alone leaves open
+    corrections: dict[str, Correction] = {}
 
     def put(self, name: str, value: Value, *, gated: bool = False, sliced: bool = False) -> None:
         """Only a metric that an SLO rests on keeps every part, since slices are many."""
@@ -61,6 +73,10 @@ class MetricSet(Struct, kw_only=True):
             self.samples[name] = value.samples
         if value.interval:
             self.intervals[name] = min(value.interval[0], number), max(value.interval[1], number)
+        if value.scorer_error and (gated or not sliced):
+            self.scorer_error[name] = value.scorer_error
+        if value.correction:
+            self.corrections[name] = value.correction
         if gated and value.questions is not None:
             self.questions[name] = value.questions
 
@@ -218,6 +234,9 @@ class Review(Struct, kw_only=True):
     rated: int
     mean_rating: float | None
     satisfaction: float | None  # share of ratings that are 4 or 5
+    judged: int = 0  # answers with a verdict from both people and the judge
+    judge_agreement: float | None = None
+    judge_kappa: float | None = None
 
 
 class Summary(Struct, kw_only=True):
@@ -240,6 +259,7 @@ class Summary(Struct, kw_only=True):
     risk_coverage: RiskCoverage | None = None  # from a matrix over the service's own threshold
     capacity: list[CapacityResult] = []
     review: Review | None = None
+    scorer_usage: ScorerUsage | None = None  # of a judge or a function
 
 
 class Second(Struct, kw_only=True):

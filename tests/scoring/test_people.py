@@ -6,7 +6,10 @@ from bench.features.review.command import allocate
 from bench.golden.item import Item
 from bench.scenario.scoring import Scoring
 from bench.scoring.factory import make_scorer
-from bench.scoring.people import Labels, ReviewEntry, key_of, summarise
+from bench.scoring.labels import Label, ReviewEntry, key_of
+from bench.scoring.people import People, summarise
+from bench.scoring.stage import Scored
+from bench.store.record import Record
 from bench.store.reply import Reply
 
 ITEM = Item(id="w", query="How long?", expected_answer=("2 years",), source=("w",))
@@ -41,21 +44,28 @@ def test_ratings_alone_and_an_undefined_kappa():
 
 
 def test_a_sample_is_proportional_and_leaves_no_stratum_out():
-    assert allocate({"a": 900, "b": 99, "c": 1}, 21) == {"a": 18, "b": 2, "c": 1}
+    sizes = {"a": 900, "b": 99, "c": 1}
+    assert allocate(sizes, sizes, 21) == {"a": 18, "b": 2, "c": 1}
     chance = random.Random(1)
     for _ in range(200):
         sizes = {name: chance.randint(1, 30) for name in range(chance.randint(1, 6))}
-        taken = allocate(sizes, total := chance.randint(1, 90))
+        taken = allocate(sizes, sizes, total := chance.randint(1, 90))
         assert taken.total() == min(total, sum(sizes.values()))
         assert len(taken) == min(total, len(sizes))
         assert all(taken[name] <= size for name, size in sizes.items())
 
 
 def reviewed(item, marked, verdict, *replies):
-    kind = "must_refuse" if item.must_refuse else "answerable"
-    entries = {key_of(item, marked): entry(False, verdict, kind=kind, id=item.id)}
+    key = key_of(item, marked)
+    people = People({key: Label(key=key, id=item.id, verdict=verdict)})
     scores = make_scorer(Scoring(), ".").score([(item, reply) for reply in replies])
-    return [Labels(entries).overrule(item, *each) for each in zip(replies, scores, strict=True)]
+    rows = [
+        Scored(Record(phase="load", reply=reply), item, score)
+        for reply, score in zip(replies, scores, strict=True)
+    ]
+    for row in rows:
+        people.overrule(row)
+    return [row.score for row in rows]
 
 
 def test_a_verdict_holds_for_that_answer_alone_and_never_for_a_failed_request():

@@ -11,7 +11,7 @@ from bench.errors import BadInput
 from bench.files.read import read_rows
 from bench.files.sheets import MAX_CELL, csv_text, xlsx_bytes
 from bench.golden.item import Item
-from bench.scoring.people import Opinion
+from bench.scoring.labels import Opinion
 from bench.store.reply import Reply
 
 SUFFIXES = (".xlsx", ".csv")

@@ -10,7 +10,8 @@ from bench.runner.stored_run import StoredRun
 from bench.scenario.load import Cache, Update
 from bench.scenario.schema import Configuration, Golden, Scenario
 from bench.scenario.target import Call, TargetSettings
-from bench.scoring.people import read_reviews, summarise
+from bench.scoring.labels import read_reviews
+from bench.scoring.people import summarise
 from bench.store.directory import Manifest, RunDirectory, StoredConfiguration
 from bench.store.record import Record
 from bench.store.reply import Reply

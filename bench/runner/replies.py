@@ -1,0 +1,134 @@
+"""What there is to score: each record's item and reply, and the keys for them."""
+
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import chain
+
+import numpy as np
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from bench.golden.item import Item
+from bench.metrics.configuration_data import ONLY_FILL_CACHES
+from bench.metrics.record_index import by_id
+from bench.scoring.cascade import Pair
+from bench.scoring.distinct import Keys
+from bench.scoring.people import People
+from bench.scoring.stage import Draw, Scored, item_digest, reply_key
+from bench.store.directory import RunDirectory
+from bench.store.record import Record
+from bench.store.reply import OUR_FAULTS
+from bench.store.score_files import ScoreLine
+from bench.store.trial import Trial
+from bench.targets.service import service_of
+
+
+@dataclass(eq=False)
+class Replies:
+    """The records of one trial, or of one file of answers."""
+
+    records: Callable[[], Iterable[list[Record]]]  # reads them afresh, in batches
+    items: dict[str, Item]
+    updated_items: dict[str, Item] = field(default_factory=dict)  # once the data has changed
+    update_began: float = 0.0
+    updated_at: float = 0.0
+
+    @property
+    def keys(self) -> Keys:
+        """Two for each record: against its item, and against the updated item. 0 is neither."""
+        return self._all_keys[:, :2]
+
+    @property
+    def answer_keys(self) -> Keys:
+        """For a sample: the key of each counted reply without error, or else 0."""
+        return self._all_keys[:, 2]
+
+    @cached_property
+    def _all_keys(self) -> Keys:
+        before = {id: item_digest(item) for id, item in self.items.items()}
+        after = {id: item_digest(item) for id, item in self.updated_items.items()}
+        keys = array("q")
+        for record in chain.from_iterable(self.records()):
+            id, reply = record.item or "", record.reply
+            if id not in before or record.phase in ONLY_FILL_CACHES or reply.error in OUR_FAULTS:
+                keys.extend((0, 0, 0))
+                continue
+            key, counted = reply_key(before[id], reply), record.phase == "load"
+            if counted and id in after and reply.end > self.update_began:
+                keys.extend((key, reply_key(after[id], reply), 0))
+            else:
+                keys.extend((key, 0, key if counted and not reply.error else 0))
+        return np.frombuffer(keys, np.int64).reshape(-1, 3)
+
+    def pairs(self, wanted: Keys) -> Iterator[tuple[int, Pair]]:
+        """The item and the first reply for each of the wanted keys that is here."""
+        distinct, first = np.unique(self.keys, return_index=True)
+        places = np.sort(first[np.isin(distinct, wanted)])
+        records, position = chain.from_iterable(self.records()), -1
+        for place in places:
+            row, is_updated = divmod(int(place), 2)
+            while position < row:
+                record, position = next(records), position + 1
+            item = (self.updated_items if is_updated else self.items)[record.item or ""]
+            yield int(self.keys[row, is_updated]), (item, record.reply)
+
+    def rows(self, lines: Iterator[ScoreLine], people: People) -> Iterator[list[Scored]]:
+        """Batches of the records with their scores, and people's verdicts on top."""
+        for records in self.records():
+            yield [self._row(record, next(lines), people) for record in records]
+
+    def _row(self, record: Record, line: ScoreLine, people: People) -> Scored:
+        row = Scored(record, self.items.get(record.item or ""), line.score)
+        if line.score and line.weight is not None:
+            row.sample = Draw(line.weight, line.by_rules or line.score, line.key >> 10)
+        people.overrule(row)
+        if row.item and line.updated:
+            updated = Scored(record, self.updated_items[row.item.id], line.updated)
+            people.overrule(updated)
+            row.apply_update(updated, self.updated_at)
+        return row
+
+
+def trial_replies(directory: RunDirectory, trial: Trial) -> Replies:
+    setup = directory.manifest.setups[trial.configuration]
+    scenario = setup.configuration.scenario
+
+    @cache
+    def contexts_are_hidden() -> bool:
+        """With citations off, some services send an empty list, as if nothing had been found."""
+        stored = chain.from_iterable(directory.records(trial, Record))
+        return service_of(scenario.target.kind).may_hide_contexts and not any(
+            record.reply.contexts or record.reply.context_ids for record in stored
+        )
+
+    def records() -> Iterator[list[Record]]:
+        for batch in directory.records(trial, Record):
+            if contexts_are_hidden():
+                for reply in (record.reply for record in batch):
+                    reply.contexts = reply.context_ids = reply.context_scores = None
+            yield batch
+
+    replies = Replies(records, by_id(directory.items(setup)))
+    if (update := scenario.cache.update) and trial.updated_at is not None:
+        replies.update_began = trial.spans[0].start + update.at
+        replies.updated_at = trial.updated_at
+        replies.updated_items = {
+            id: replace(item, expected_answer=item.updated_answer)
+            for id, item in replies.items.items()
+            if item.updated_answer is not UNSET
+        }
+    return replies
+
+
+def counted_trials(directory: RunDirectory, configuration: int | None = None) -> list[Trial]:
+    """Those that count, of one configuration or of all.
+
+    A resumed run starts an unfinished repeat afresh, so only the latest try counts.
+    Every trial of a capacity search does.
+    """
+    trials = [trial for trial in directory.trials() if configuration in (None, trial.configuration)]
+    if directory.manifest.job == "capacity":
+        return trials
+    return list({(trial.configuration, trial.repeat): trial for trial in trials}.values())

@@ -1,0 +1,113 @@
+"""Scores the distinct replies of some trials, and gives each trial's lines of scores."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from time import monotonic
+
+import numpy as np
+
+from bench.runner.replies import Replies
+from bench.scoring.cascade import Scorer
+from bench.scoring.distinct import DistinctScores, Keys
+from bench.scoring.pool import Batch, ScoringPool
+from bench.scoring.sampling import draw, lots_for
+
+PROGRESS_EVERY_S = 5.0
+_LINES = 4096  # of scores that are written together
+
+
+class ReplyScorer:
+    """Each distinct reply is scored once. `paid_for` are the scorer's verdicts from earlier."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        paid_for: Iterable[tuple[int, bytes]],
+        pool: ScoringPool,
+        say: Callable[[str], None],
+    ) -> None:
+        self._scorer, self._pool, self._say = scorer, pool, say
+        self._scores, self._by_rules = DistinctScores(), DistinctScores()
+        self._scores.add(paid_for)
+        self._weights: dict[Replies, dict[int, float]] = {}  # by a drawn reply's key
+        self._eligible: dict[Replies, Keys] = {}  # the key of each record that may be drawn
+        self._last_said = monotonic()
+
+    def score_all(self, trials: Sequence[Replies]) -> None:
+        self._score(self._scorer, self._scores, trials, _keys(trials))
+
+    def score_sample(self, trials: Sequence[Replies], size: int, seed: int) -> None:
+        """The rules score every reply, and the judge or function `size` of them."""
+        self._score(replace(self._scorer, tier=None), self._by_rules, trials, _keys(trials))
+        settings = self._scorer.settings
+        only_unsure = settings.scorer == "judge" and settings.judge and settings.judge.ask != "all"
+        for replies in trials:
+            keys = replies.answer_keys
+            if only_unsure:
+                keys = np.where(np.isin(keys, self._by_rules.unsure()), keys, 0)
+            self._eligible[replies] = keys
+        keys = np.concatenate([self._eligible[replies] for replies in trials])
+        distinct, requests = np.unique(keys[keys != 0], return_counts=True)
+        positions, weights = draw(requests, lots_for(distinct, seed), size)
+        self._score(self._scorer, self._scores, trials, distinct[positions])
+        drawn = dict(zip(distinct[positions].tolist(), weights.tolist(), strict=True))
+        self._weights |= dict.fromkeys(trials, drawn)
+
+    def _score(
+        self, scorer: Scorer, scores: DistinctScores, trials: Sequence[Replies], keys: Keys
+    ) -> None:
+        missing, done = scores.missing(keys), 0
+        for encoded in self._pool.score(scorer, _batches(trials, missing, _batch_size(scorer))):
+            scores.add(encoded)
+            done += len(encoded)
+            if monotonic() - self._last_said >= PROGRESS_EVERY_S:
+                self._last_said = monotonic()
+                by = scorer.settings.scorer if scorer.tier else "rules"
+                self._say(f"  {by}: {done:,} of {len(missing):,} distinct replies scored")
+
+    def lines(self, replies: Replies) -> Iterator[bytes]:
+        """Each record's `ScoreLine`, put together from JSON that is already encoded."""
+        weights = self._weights.get(replies)
+        eligible = self._eligible.get(replies, np.zeros(len(replies.keys), np.int64))
+        for start in range(0, len(replies.keys), _LINES):
+            chunk = replies.keys[start : start + _LINES].tolist()
+            keys = set(chain.from_iterable(chunk))
+            scores = (self._scores if weights is None else self._by_rules).get(keys)
+            drawn = self._scores.get(keys & weights.keys()) if weights else {}
+            lines = []
+            for (key, updated), candidate in zip(chunk, eligible[start:], strict=False):
+                if weights and candidate and key in weights:
+                    fields = key, drawn[key], weights[key], scores[key]
+                    line = b'"key":%d,"score":%b,"weight":%r,"by_rules":%b' % fields
+                else:
+                    line = b'"key":%d,"score":%b' % (key, scores[key]) if key else b""
+                    line += b',"weight":0' if candidate else b""
+                if updated:
+                    line += b',"updated":%b' % scores[updated]
+                lines.append(b"{%b}\n" % line)
+            yield b"".join(lines)
+
+    def close(self) -> None:
+        self._scores.close()
+        self._by_rules.close()
+
+
+def _keys(trials: Sequence[Replies]) -> Keys:
+    return np.concatenate([replies.keys for replies in trials])
+
+
+def _batch_size(scorer: Scorer) -> int:
+    """Large enough to keep a worker or a judge busy, and small enough to show progress."""
+    if not scorer.tier:
+        return 64
+    judge = scorer.settings.judge
+    return 8 * judge.concurrency if judge and scorer.settings.scorer == "judge" else 1
+
+
+def _batches(trials: Sequence[Replies], wanted: Keys, size: int) -> Iterator[Batch]:
+    for replies in trials:
+        pairs = replies.pairs(wanted)
+        while batch := dict(islice(pairs, size)):
+            yield batch
+        wanted = wanted[~np.isin(wanted, replies.keys)]
