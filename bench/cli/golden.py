@@ -96,6 +96,15 @@ def draft(
     key_env: Annotated[
         str | None, typer.Option(metavar="NAME", help="The variable that holds the API key.")
     ] = None,
+    header: Annotated[
+        list[str] | None, typer.Option(metavar="NAME:VALUE", help="A header to send. Repeatable.")
+    ] = None,
+    param: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="A field of the request, as JSON or text."),
+    ] = None,
+    ca: Annotated[str | None, typer.Option(help="A PEM file of authorities to trust.")] = None,
+    proxy: Annotated[str | None, typer.Option(help="A URL, or env for the usual ones.")] = None,
     temperature: Annotated[float | None, typer.Option(min=0, help="Default: the model's.")] = None,
     rate: Annotated[float, typer.Option(min=0.01, help="Requests a second, at most.")] = 5,
     concurrency: Annotated[int, typer.Option(min=1, max=256, help="Requests at once.")] = 4,
@@ -107,20 +116,24 @@ def draft(
     Example: goldbench golden draft docs/ --url http://127.0.0.1:8080/v1 --model qwen --count 90
     """
     from bench.features.authoring.draft.command import draft_items, extend_items
-    from bench.features.authoring.draft.model import DraftModel
+    from bench.features.authoring.draft.model import DraftModel, read_headers, read_params
     from bench.golden.corpus import read_corpus
     from bench.golden.write import require_new
     from bench.scenario.scoring import Endpoint
+    from bench.scenario.target import Tls
 
     if corpus is None and extend is None:
         raise BadInput("give a corpus to draft questions from, or --extend and a golden set.")
     if key_env and not os.environ.get(key_env):
         raise BadInput("--key-env takes the name of an environment variable that is set.")
+    key = {"Authorization": f"Bearer {os.environ[key_env].strip()}"} if key_env else {}
     endpoint = Endpoint(
         url=url,
         model=model,
-        headers={"Authorization": f"Bearer {os.environ[key_env].strip()}"} if key_env else {},
-        params={"temperature": temperature},
+        headers=key | read_headers(header or ()),
+        params={"temperature": temperature} | read_params(param or ()),
+        tls=Tls(ca=ca) if ca else None,
+        proxy=proxy,
         rate=rate,
         concurrency=concurrency,
         timeout=timeout,

@@ -48,7 +48,8 @@ class Model:
         self.hangs, self.hung = False, threading.Event()
 
     async def handle(self, request):
-        prompt = (await request.json())["messages"][0]["content"]
+        self.body, self.headers = await request.json(), request.headers
+        prompt = self.body["messages"][0]["content"]
         self.keys.add(request.headers.get("Authorization"))
         if self.limit is not None and len(self.prompts) >= self.limit:
             if self.hangs:
@@ -129,6 +130,14 @@ def test_a_small_model_may_write_labelled_lines(golden_command, draft, model, ou
     [item] = read_golden(out).items
     room = int(item.expected_answer[0]) - 100
     assert item.query == f"How many fit in room {room}?"
+
+
+def test_fields_and_headers_can_be_added_to_the_request(golden_command, draft, model):
+    more = ["--param", "enable_thinking=false", "--param", "user=me", "--header", "X-Team: a:b"]
+    golden_command(*draft, "--count", 1, *more)
+    assert (model.body["enable_thinking"], model.body["user"]) == (False, "me")
+    assert model.headers["X-Team"] == "a:b"
+    assert "temperature" not in model.body
 
 
 def test_nothing_is_paid_for_twice(golden_command, draft, model, out):

@@ -22,6 +22,26 @@ _LABELS = {"question": "question", "问题": "question", "answer": "answer", "�
 _LABELLED = re.compile(r'(?im)^[ *]*(question|answer|问题|答案)[:：][ *"]*+(.{1,1000}?)[ "]?$')
 
 
+def read_headers(texts: Sequence[str]) -> dict[str, str]:
+    found = [re.fullmatch(r"([\w-]+)\s*[:=](.*)", text.strip(), re.ASCII) for text in texts]
+    if not all(found):  # the text is not repeated, as it may hold a key
+        raise BadInput("write NAME: VALUE, such as 'X-Team: search'.", "--header")
+    return {header[1]: header[2].strip() for header in found if header}
+
+
+def read_params(texts: Sequence[str]) -> dict[str, Any]:
+    params = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise BadInput("write KEY=VALUE, such as enable_thinking=false.", "--param")
+        try:
+            params[key] = msgspec.json.decode(value)
+        except (ValueError, RecursionError):
+            params[key] = value
+    return params
+
+
 class DraftModel:
     def __init__(self, endpoint: Endpoint, journal: Path, progress: Callable[[str], None]) -> None:
         try:
