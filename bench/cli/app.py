@@ -1,8 +1,10 @@
 """The `goldbench` program."""
 
-import io
+import errno
+import signal
 import sys
 import traceback
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -22,7 +24,9 @@ from bench.cli import (
     serve,
 )
 from bench.cli.output import note
-from bench.errors import GoldbenchError
+from bench.cli.streams import protect_streams
+from bench.errors import ExitCode, GoldbenchError
+from bench.runner.signals import termination_signals
 
 app = typer.Typer(
     help="Is your RAG or LLM service still fast and still right under load?\n\n"
@@ -67,16 +71,43 @@ def _options(
     pass
 
 
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a console may not have Chinese
+def _as_ctrl_c(number: int, frame: FrameType | None) -> None:
+    """Runs whatever now handles Ctrl-C: asyncio's handler lets a teardown finish."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler):
+        raise KeyboardInterrupt
+    handler(signal.SIGINT, frame)
+
+
+def _run_command() -> int:
+    for number in termination_signals():
+        signal.signal(number, _as_ctrl_c)
     try:
         app(prog_name="goldbench")
+    except SystemExit as end:
+        if end.code == ExitCode.INTERRUPTED:
+            note("Interrupted.")
+        return int(end.code or 0)
     except GoldbenchError as error:
         note("\n".join([f"error: {error}", *getattr(error, "__notes__", ())]))
-        sys.exit(error.exit_code)
+        return error.exit_code
     except Exception:
         traceback.print_exc()
         note("error: a fault in goldbench itself. Any records so far are kept.")
-        sys.exit(GoldbenchError.exit_code)
+        return ExitCode.FAULT
+    return ExitCode.PASS
+
+
+def main() -> None:
+    stdout = protect_streams()
+    try:
+        exit_code = _run_command()
+        signal.signal(signal.SIGINT, lambda number, frame: None)  # nothing is left to stop
+    except KeyboardInterrupt:
+        exit_code = ExitCode.INTERRUPTED
+    stdout.flush()
+    # A reader that has left wanted no more. A full disk has lost output that was wanted.
+    if stdout.failure and stdout.failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        note(f"error: cannot write to standard output: {stdout.failure.strerror}.")
+        exit_code = max(exit_code, ExitCode.FAULT)
+    sys.exit(exit_code)

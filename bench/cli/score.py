@@ -6,6 +6,7 @@ import typer
 from bench.cli.options import AsJson, Columns, column_mapping
 from bench.cli.output import note
 from bench.errors import BadInput
+from bench.files.replace import replace_file
 
 
 def score(
@@ -45,7 +46,7 @@ def score(
     note("\n".join(notes))
     if items:
         try:
-            items.write_bytes(msgspec.json.Encoder().encode_lines(scores.items))
+            replace_file(items, msgspec.json.Encoder().encode_lines(scores.items))
         except OSError as error:
             raise BadInput(f"cannot be written: {error.strerror}.", items) from None
     if as_json:

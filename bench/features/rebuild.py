@@ -28,11 +28,12 @@ def rebuild(
     say: Callable[[str], None] = say_nothing,
 ) -> Summary:
     """`overrides` are KEY=VALUE texts, which the directory remembers."""
-    live = _store_overrides(directory, overrides, say) if overrides else ()
-    stored_run = StoredRun(directory, live, say=say, rescore=rescore)
-    if directory.manifest.job == "capacity":
-        return write_search_report(stored_run)
-    return write_report(stored_run)
+    with directory.locked():
+        live = _store_overrides(directory, overrides, say) if overrides else ()
+        stored_run = StoredRun(directory, live, say=say, rescore=rescore)
+        if directory.manifest.job == "capacity":
+            return write_search_report(stored_run)
+        return write_report(stored_run)
 
 
 def _store_overrides(

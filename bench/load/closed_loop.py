@@ -13,7 +13,7 @@ from bench.load.plan import TrialPlan
 from bench.load.profile import LoadStep, Shard
 from bench.load.sampler import QuestionSampler
 from bench.load.schedule import active_periods, spread
-from bench.load.sender import Sender
+from bench.load.sender import Sender, pause_after
 from bench.store.reply import now
 
 
@@ -104,7 +104,8 @@ class ClosedLoop:
                 self._left -= 1
                 if not self._left:
                     sender.close()
-            await sender.send(ask, span, None, user)
+            reply = await sender.send(ask, span, None, user)
             self._replied = True
-            if self._think:
-                await sender.wait_or_stop(sleep_until, now() + self._think)
+            pause = max(self._think, pause_after(reply)) if reply.error else self._think
+            if pause:
+                await sender.wait_or_stop(sleep_until, now() + pause)

@@ -1,10 +1,13 @@
 """The event loop, and waiting on it by the real clock."""
 
 import asyncio
+import ctypes
 import sys
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from importlib.util import find_spec
+from threading import Thread
 from typing import Any, TypeVar
 
 from bench.store.reply import now
@@ -40,6 +43,33 @@ async def run_until(coroutine: Coroutine[Any, Any, T], event: asyncio.Event) -> 
             task.cancel()
         await asyncio.wait(tasks)
     return None if work.cancelled() else work.result()
+
+
+async def in_thread(function: Callable[..., T], *arguments: object) -> T:
+    """Like `asyncio.to_thread`, but cancelling it raises KeyboardInterrupt in the function.
+
+    A function that is blocked, and so cannot notice, is left behind and does not delay the exit.
+    """
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def call() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    thread = Thread(target=call, daemon=True)
+    thread.start()
+    try:
+        return await asyncio.wrap_future(future)
+    finally:
+        if not future.done():
+            identity = ctypes.c_ulong(thread.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                identity, ctypes.py_object(KeyboardInterrupt)
+            )
+            thread.join(2)
 
 
 @asynccontextmanager

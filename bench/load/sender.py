@@ -15,6 +15,8 @@ from bench.store.reply import Reply, now
 from bench.targets.target import Target
 from bench.text.language import _
 
+FAILURE_PAUSE = 0.1  # seconds
+
 
 class Sender:
     def __init__(self, target: Target, recorder: Recorder, prices: Prices | None) -> None:
@@ -102,6 +104,14 @@ class Sender:
             recorder.update.closed_at = (self.closed_at or now()) - recorder.origin
             recorder.update.health = self.monitor.health(recorder.worker)
             recorder.flush()
+
+
+def pause_after(reply: Reply) -> float:
+    """How long a user waits before asking again, so that instant failures do not multiply."""
+    if reply.error is None or reply.error == "timeout":
+        return 0.0
+    turned_away = reply.error == "connect" or reply.status in (401, 403, 429, 503)
+    return FAILURE_PAUSE if turned_away or reply.end - reply.sent < FAILURE_PAUSE else 0.0
 
 
 def _why_unreachable(reply: Reply) -> str | None:

@@ -17,7 +17,7 @@ from bench.load.plan import TrialPlan
 from bench.load.profile import LoadProfile, LoadStep
 from bench.load.progress import ProgressMeter
 from bench.load.recorder import Recorder, Stop
-from bench.load.sender import Sender
+from bench.load.sender import Sender, pause_after
 from bench.load.state import TrialSink, TrialState
 from bench.load.workers.pool import start_workers
 from bench.load.workers.worker import Worker
@@ -175,4 +175,5 @@ class _TrialRunner:
                 continue
             await (sender.wait_or_stop(cap.wait) if cap else asyncio.sleep(0))
             if sender.admit():
-                await sender.send(action)
+                reply = await sender.send(action)
+                await sender.wait_or_stop(sleep_until, now() + pause_after(reply))

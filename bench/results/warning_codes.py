@@ -44,6 +44,8 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
      N_("Mend the service, or lower the load.")),
     ("unfinished_step", "decision", "The load finished, but a step around it did not.",
      N_("Mend the step that the message names, and run again.")),
+    ("damaged_records", "decision", "Lines of a records file could not be read, and are left out.",
+     N_("Restore the file from a copy, then run `goldbench report`.")),
     # The load generator
     ("generator_saturated", "invalid", "The generator ran so late that the times are its own.",
      _RELIEVE),

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import warnings
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,11 +11,13 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from bench.errors import BadInput
+from bench.errors import BadInput, ExitCode, GoldbenchError
 from bench.golden.write import digest
+from bench.load.eventloop import in_thread, run_until
 from bench.report.live import LiveView
-from bench.runner.plan import Plan, describe_load
+from bench.runner.plan import Plan, TrialKey, describe_load
 from bench.runner.session import Session, create_directory
+from bench.runner.signals import catching_signals
 from bench.store.directory import RunDirectory
 from bench.store.record import Record
 from bench.store.summary import Summary
@@ -22,6 +25,10 @@ from bench.store.summary import Summary
 # The scoring stages are imported after the load, so that the first request does not wait for them.
 if TYPE_CHECKING:
     from bench.runner.stored_run import StoredRun
+
+
+class Interrupted(GoldbenchError):
+    exit_code = ExitCode.INTERRUPTED
 
 
 @dataclass(frozen=True)
@@ -40,15 +47,17 @@ class Run:
         directory = RunDirectory(self.path)
         for trial in directory.trials():
             name = directory.manifest.setups[trial.configuration].configuration.name
-            for batch in directory.records(trial, Record):
+            for batch in directory.records(trial):
                 yield from ((name, record) for record in batch)
+        for notice in directory.damage_notices():
+            warnings.warn(notice.message, stacklevel=2)
 
 
 def announce(
     plan: Plan, view: LiveView, *, out: str | Path | None, resume: str | Path | None
-) -> list[tuple[int, int]]:
-    """The last checks, and the size of the job. Returns the (configuration, repeat) steps left."""
-    steps, spent = plan.order(), 0
+) -> list[TrialKey]:
+    """The last checks, and the size of the job. Returns the trials that are left to run."""
+    keys, spent = plan.order(), 0
     if resume:
         if out and Path(out).resolve() != Path(resume).resolve():
             raise BadInput("a resumed run stays in its own folder. Leave out --out.")
@@ -56,13 +65,13 @@ def announce(
         _check_unchanged(plan, directory)
         trials = directory.trials_so_far()
         done = {(trial.configuration, trial.repeat) for trial in trials if trial.ending == "done"}
-        steps, spent = [step for step in steps if step not in done], sum(t.sent for t in trials)
+        keys, spent = [key for key in keys if key not in done], sum(t.sent for t in trials)
     elif out:
         RunDirectory.check_vacant(Path(out))
     for line in plan.describe_golden():
         view.say(line)
-    view.say(describe_load(plan, steps, spent))
-    return steps
+    view.say(describe_load(plan, keys, spent))
+    return keys
 
 
 def _check_unchanged(plan: Plan, directory: RunDirectory) -> None:
@@ -94,11 +103,10 @@ def _check_unchanged(plan: Plan, directory: RunDirectory) -> None:
 async def run_plan(
     plan: Plan, view: LiveView, *, out: str | Path | None = None, resume: str | Path | None = None
 ) -> Run:
-    steps = announce(plan, view, out=out, resume=resume)
+    keys = announce(plan, view, out=out, resume=resume)
     await plan.try_judges()
-    directory = RunDirectory(resume) if resume else create_directory(plan, out)
-    (directory.path / "summary.json").unlink(missing_ok=True)  # an earlier try's is out of date
-    work = partial(_run_steps, steps=steps, view=view)
+    directory = RunDirectory(resume) if resume else await in_thread(create_directory, plan, out)
+    work = partial(_run_trials, keys=keys, view=view)
     return await execute(plan, directory, view, work, _write_report)
 
 
@@ -112,25 +120,37 @@ async def execute(
     """Lets `work` run its trials, then reports on them, after a fault too."""
     view.say(f"Records go to {directory.path}")
     session = Session(plan, directory)
-    try:
-        with session.catching_signals():
+
+    async def finish() -> Run | None:
+        session.interrupt.clear()  # one signal ends the load, and another the scoring
+        scoring = in_thread(_finish, plan, directory, view, report)
+        return await run_until(scoring, session.interrupt)
+
+    with directory.locked(), catching_signals(session.interrupt, asyncio.get_running_loop()):
+        (directory.path / "summary.json").unlink(missing_ok=True)  # an earlier try's is out of date
+        try:
             await work(session)
-    except Exception:
-        with contextlib.suppress(Exception):  # the first fault is the one to report
-            await asyncio.to_thread(_finish, plan, directory, view, report)
-        raise
-    return await asyncio.to_thread(_finish, plan, directory, view, report)
+        except Exception:
+            with contextlib.suppress(Exception):  # the first fault is the one to report
+                await finish()
+            raise
+        if run := await finish():
+            return run
+    raise Interrupted(
+        "the scoring was interrupted. The records are kept: "
+        f"`goldbench report {directory.path}` scores them and writes the report."
+    )
 
 
-async def _run_steps(session: Session, steps: Sequence[tuple[int, int]], view: LiveView) -> None:
+async def _run_trials(session: Session, keys: Sequence[TrialKey], view: LiveView) -> None:
     planned = session.plan.configurations
-    for position, (number, repeat) in enumerate(steps, 1):
+    for position, (number, repeat) in enumerate(keys, 1):
         name = planned[number].configuration.name
-        later = [planned[each].trial.seconds for each, _ in steps[position:]]
+        later = [planned[each].trial.seconds for each, _ in keys[position:]]
         view.begin(
             f"{name}, repeat {repeat + 1}" if planned[number].repeats > 1 else name,
             position,
-            len(steps),
+            len(keys),
             None if None in later else sum(filter(None, later)),
         )
         trial = session.new_trial(number, repeat)
@@ -146,7 +166,7 @@ def _finish(
 
     view.say("Scoring the replies")
     live = [each.configuration for each in plan.configurations]
-    return Run(directory.path, report(StoredRun(directory, live)))
+    return Run(directory.path, report(StoredRun(directory, live, say=view.say)))
 
 
 def _write_report(stored_run: "StoredRun") -> Summary:

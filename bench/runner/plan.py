@@ -1,14 +1,17 @@
 """Everything that can be checked, and counted, before any load is sent."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from bench.errors import BadInput, BadSetting
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet, read_golden
+from bench.load import limits
 from bench.load.plan import TrialPlan, plan_trial
 from bench.runner.slo_check import check_slos
 from bench.scenario.mask import Mask
@@ -33,16 +36,26 @@ class Planned:
         return self.configuration.scenario.repeats
 
 
+class TrialKey(NamedTuple):
+    configuration: int
+    repeat: int
+
+
+class LoadSize(NamedTuple):
+    requests: int  # that are sent however fast the service is
+    seconds: float  # of further load, in which only time bounds the requests
+
+
 @dataclass(frozen=True)
 class Plan:
     configurations: list[Planned]
     golden_sets: dict[str, GoldenSet]  # by the name of the run's copy
     mask: Mask
 
-    def order(self) -> list[tuple[int, int]]:
-        """(configuration, repeat). Repeats take turns, so that drift hits all alike."""
+    def order(self) -> list[TrialKey]:
+        """Repeats take turns, so that drift hits all alike."""
         return [
-            (number, repeat)
+            TrialKey(number, repeat)
             for repeat in range(max(each.repeats for each in self.configurations))
             for number, each in enumerate(self.configurations)
             if repeat < each.repeats
@@ -56,6 +69,16 @@ class Plan:
             from bench.scoring.judge.trial import try_judges  # it loads the rules, which is slow
 
             await try_judges(sections)
+
+    def size(self, keys: Sequence[TrialKey]) -> LoadSize:
+        requests, seconds = 0, 0.0
+        alike = Counter((key.configuration, min(key.repeat, 1)) for key in keys)
+        for (number, repeat), times in alike.items():
+            trial = self.configurations[number].trial
+            requests += times * trial.known_requests(repeat)
+            if trial.requests is None:  # where a count ends a closed loop, this is its warm-up
+                seconds += times * (trial.seconds or trial.profile.bounds[0])
+        return LoadSize(requests, seconds)
 
     def describe_golden(self) -> Iterator[str]:
         for golden in self.golden_sets.values():
@@ -80,9 +103,19 @@ def make_plan(path: str | Path, overrides: Sequence[str] = ()) -> Plan:
                 )
             items = plan.golden_sets[copy].items
             plan.configurations.append(_check(configuration, file.concealed[number], items, copy))
+            if number == len(file.configurations) - 1:
+                _check_size(plan)
         except BadSetting as error:
             raise BadInput(file.mask(str(file.locate(error, number)))) from None
     return plan
+
+
+def _check_size(plan: Plan) -> None:
+    key = "repeats" if plan.configurations[-1].repeats > 1 else "load"
+    trials = sum(each.repeats for each in plan.configurations)
+    limits.check_limit(key, trials, limits.MAX_TRIALS, "trials in a run")
+    requests = plan.size(plan.order()).requests
+    limits.check_limit(key, requests, limits.MAX_REQUESTS, "requests in a run")
 
 
 def _check(
@@ -108,12 +141,9 @@ def _check(
     return Planned(configuration, items, capabilities, trial, setup)
 
 
-def describe_load(plan: Plan, steps: Sequence[tuple[int, int]], spent: int = 0) -> str:
-    """How many requests these steps will send. Refuses a plan that cannot fit its budget."""
-    trials = [(plan.configurations[number].trial, repeat) for number, repeat in steps]
-    known = sum(trial.known_requests(repeat) for trial, repeat in trials)
-    # Where a count ends a closed loop, time bounds only its warm-up.
-    timed = [t.seconds or t.profile.bounds[0] for t, _ in trials if t.requests is None]
+def describe_load(plan: Plan, keys: Sequence[TrialKey], spent: int = 0) -> str:
+    """How many requests these trials will send. Refuses a plan that cannot fit its budget."""
+    known, timed = plan.size(keys)
     budget = plan.configurations[0].configuration.scenario.budget
     if budget.requests is not None and spent + known > budget.requests:
         raise BadInput(
@@ -122,10 +152,10 @@ def describe_load(plan: Plan, steps: Sequence[tuple[int, int]], spent: int = 0) 
         )
     parts = [f"{known:,} requests"] if known or not timed else []
     if timed:
-        parts.append(f"{round(sum(timed), 1):g} s of load in which only time bounds the requests")
+        parts.append(f"{round(timed, 1):g} s of load in which only time bounds the requests")
     caps = [f"{budget.requests:,} requests"] if budget.requests else []
     caps += [f"a cost of {budget.cost:g}"] if budget.cost else []
-    count = len({number for number, _ in steps})
+    count = len({key.configuration for key in keys})
     return f"Plan: {count} configuration{'s' * (count != 1)}, {' and '.join(parts)}." + (
         f" The budget is {' or '.join(caps)}." if caps else ""
     )

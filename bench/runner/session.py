@@ -3,10 +3,8 @@
 import asyncio
 import contextlib
 import re
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,16 +18,15 @@ from bench.load.trial import run_trial
 from bench.runner.plan import Plan
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration
-from bench.store.directory import Manifest, RunDirectory
+from bench.store.directory import Manifest, Neighbours, RunDirectory
 from bench.store.reply import now
 from bench.store.trial import Progress, Trial
-from bench.store.writer import RecordWriter
+from bench.store.writer import RecordWriter, expected_texts
 from bench.targets.lifecycle import started_service
-
-_SAME_SIGNAL_S = 0.5  # `timeout` and `make` pass on a signal that the process group also gets
 
 
 def create_directory(plan: Plan, out: str | Path | None, *, capacity: bool = False) -> RunDirectory:
+    neighbours = _exact_neighbours(plan)  # first, so that an interrupt leaves no run without them
     manifest = Manifest(
         job="capacity" if capacity else "run",
         started=time.time(),
@@ -37,21 +34,25 @@ def create_directory(plan: Plan, out: str | Path | None, *, capacity: bool = Fal
     )
     golden_sets = {name: golden.items for name, golden in plan.golden_sets.items()}
     directory = RunDirectory.create(Path(out or _fresh_path(plan)), manifest, golden_sets)
-    _keep_neighbours(plan, directory)
+    for configuration, truth in neighbours.items():
+        directory.save_neighbours(configuration, truth)
     return directory
 
 
-def _keep_neighbours(plan: Plan, directory: RunDirectory) -> None:
-    found = {}
+def _exact_neighbours(plan: Plan) -> dict[int, dict[str, Neighbours]]:
+    """For each configuration whose ANN truth comes from the user's files."""
+    searched, found = {}, {}
     for number, planned in enumerate(plan.configurations):
         scenario = planned.configuration.scenario
         if scenario.ann and scenario.ann.truth != "target":
             from bench.runner.exact_neighbours import find_neighbours
 
-            key = scenario.ann, planned.setup.golden, (k := max(scenario.scoring.k, default=1))
-            if key not in found:
-                found[key] = find_neighbours(scenario.ann, planned.items, k)
-            directory.save_neighbours(number, found[key])
+            k = max(scenario.scoring.k, default=1)
+            key = scenario.ann, planned.setup.golden, k
+            if key not in searched:
+                searched[key] = find_neighbours(scenario.ann, planned.items, k)
+            found[number] = searched[key]
+    return found
 
 
 def _fresh_path(plan: Plan) -> Path:
@@ -92,13 +93,20 @@ class Session:
         self.trials.append(trial)
         try:
             self._save(trial)
-            writer = RecordWriter(self.directory.records_file(trial), self.plan.mask)
+            expected = expected_texts(planned.items, plan.scenario.scoring.refusal_markers)
+            writer = RecordWriter(self.directory.records_file(trial), self.plan.mask, expected)
+
+            def save(trial: Trial) -> None:
+                if trial.ending:
+                    writer.close()  # the records are on disk before the trial says it has ended
+                self._save(trial)
+
             async with contextlib.AsyncExitStack() as stack:
                 stack.callback(writer.close)
                 sink = TrialSink(
                     origin=self._origin,
                     write=writer.write,
-                    save=self._save,
+                    save=save,
                     show=show,
                     interrupt=self.interrupt,
                     budget=BudgetLeft.of(plan.scenario.budget).after(*spent),
@@ -128,31 +136,3 @@ class Session:
     def _save(self, trial: Trial) -> None:
         trial.message = trial.message and self.plan.mask(trial.message)
         self.directory.save(trial)
-
-    @contextlib.contextmanager
-    def catching_signals(self) -> Iterator[None]:
-        """The first Ctrl-C or SIGTERM ends the load in good order; a second acts as usual."""
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
-        loop = asyncio.get_running_loop()
-        heard: list[float] = []
-
-        def restore() -> None:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)
-
-        def stop(number: int, _: object) -> None:
-            heard.append(now())
-            if heard[-1] - heard[0] > _SAME_SIGNAL_S:
-                restore()
-                signal.raise_signal(number)
-            loop.call_soon_threadsafe(self.interrupt.set)
-
-        earlier = {
-            number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)
-        }
-        try:
-            yield
-        finally:
-            restore()

@@ -120,6 +120,7 @@ class StoredRun:
         )
 
     def _notices(self) -> Iterator[Notice]:
+        yield from self.directory.damage_notices()
         for setup in self.setups:
             yield from golden_notices(self.directory.items(setup), answers=not setup.retrieval_only)
             target = setup.configuration.scenario.target

@@ -1,7 +1,7 @@
 """Writes every file of a run that follows from its records."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import io
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from bench.results.recommend import recommend
 from bench.results.slo import hallucination_limit
 from bench.results.sweeps import falling_accuracy, growing_stage, ignored_settings, threshold_curve
 from bench.runner.stored_run import Conclusion, StoredRun
-from bench.store.directory import RunDirectory, StoredConfiguration, writing
+from bench.store.directory import StoredConfiguration
 from bench.store.summary import Results, Summary, Verdict
 from bench.store.trial import Trial
 
@@ -45,7 +45,11 @@ def write_report(
         selections = [Selection(stored_run.trials(n), s) for n, s in enumerate(stored_run.setups)]
     stored_run.scores.update([trial for each in selections for trial in each.trials])
     summaries, all_details, digests = [], [], []
-    with _request_sheet(directory) as sheet:
+    with (
+        directory.replacing("requests.csv") as file,
+        io.TextIOWrapper(file, "utf-8", newline="") as text_file,
+    ):
+        sheet = RequestSheet(text_file)
         for number, (trials, setup, verdict, complete) in enumerate(selections):
             each_batch = partial(sheet.write, setup.configuration.name)
             data = stored_run.read(number, trials, setup, each_batch)
@@ -66,17 +70,11 @@ def write_report(
         result.recommendations = recommend(stored_run.setups, summaries)
         limit = hallucination_limit(stored_run.setups[0].configuration.scenario)
         result.risk_coverage = threshold_curve(summaries, limit)
-    directory.write("summary.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
     for name, text in render_files(Results(result, all_details), topics(result)).items():
         directory.write(name, text)
+    # Last, since it is the sign that a run has been reported.
+    directory.write("summary.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
     return result
-
-
-@contextlib.contextmanager
-def _request_sheet(directory: RunDirectory) -> Iterator[RequestSheet]:
-    path = directory.path / "requests.csv"
-    with writing(path), path.open("w", encoding="utf-8", newline="") as file:
-        yield RequestSheet(file)
 
 
 def render_files(results: Results, topics: Sequence[Topic] = ()) -> dict[str, str]:

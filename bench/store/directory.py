@@ -1,11 +1,14 @@
 """The run directory: all that a run keeps, and all that a report is rebuilt from."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Literal, TypeVar
 
 import msgspec
+from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from bench.errors import BadInput, GoldbenchError
@@ -14,16 +17,20 @@ from bench.golden.item import Item
 from bench.golden.read import read_copy
 from bench.golden.write import to_copy
 from bench.scenario.schema import Configuration
+from bench.store.lines import either_form
 from bench.store.record import Record
+from bench.store.records import read_records
+from bench.store.summary import Notice
 from bench.store.trial import Trial
+from bench.text.language import ngettext
 
 FORMAT = 1
 _MANIFEST = "scenario.json"
+_LOCK = ".lock"
 _OURS = (
     *("scenario.json", "golden*.jsonl", "records", "trials", "histograms", "neighbours"),
     *("scores", "reviews.json", "summary.*", "report.html", "junit.xml", "*.csv"),
 )
-_BATCH_BYTES = 1 << 20
 
 T = TypeVar("T")
 
@@ -65,7 +72,10 @@ class RunDirectory:
             raise BadInput(f"is not a run directory: it has no {_MANIFEST}.", self.path)
         if (found := _read_json(file, _Versioned).format) > FORMAT:
             raise BadInput(f"has format {found}. Upgrade goldbench to open it.", self.path)
+        if (self.path / _LOCK).exists():
+            self._acquire().release()  # what another command is still writing cannot be read
         self.manifest = _read_json(file, Manifest)
+        self._damaged_lines: dict[Path, set[int]] = defaultdict(set)  # in the records read so far
         self._golden_sets: dict[str, list[Item]] = {}
 
     @staticmethod
@@ -93,6 +103,30 @@ class RunDirectory:
             replace_file(path / _MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
         return cls(path)
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other commands out. The lock ends with this process, however that ends."""
+        lock = self._acquire()
+        try:
+            for left_by_a_kill in self.path.glob(".*.part"):
+                left_by_a_kill.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def _acquire(self) -> FileLock:
+        lock = FileLock(self.path / _LOCK)
+        # A read-only directory needs no lock, and some network file systems have none.
+        with suppress(OSError, NotImplementedError):
+            try:
+                lock.acquire(timeout=0.5)  # another command may just be checking it
+            except Timeout:
+                problem = (
+                    "is in use by another goldbench command. Wait for that to end, or stop it."
+                )
+                raise BadInput(problem, self.path) from None
+        return lock
+
     def items(self, setup: StoredConfiguration) -> list[Item]:
         if setup.golden not in self._golden_sets:
             self._golden_sets[setup.golden] = read_copy(self.path / setup.golden)
@@ -115,6 +149,8 @@ class RunDirectory:
         self, setups: list[StoredConfiguration], golden_sets: Mapping[str, Sequence[Item]]
     ) -> None:
         """Replaces the stored scenario, and the named copies of golden sets."""
+        with writing(summary := self.path / "summary.json"):
+            summary.unlink(missing_ok=True)  # it is out of date
         for name, items in golden_sets.items():
             self.write(name, to_copy(items))
         self._golden_sets.clear()
@@ -135,37 +171,31 @@ class RunDirectory:
             if trial.ending is None and self.records_file(trial).exists():
                 prices = self.manifest.setups[trial.configuration].configuration.scenario.prices
                 sent, cost = 0, 0.0
-                for reply in (r.reply for batch in self.records(trial, Record) for r in batch):
+                for record in chain.from_iterable(self.records(trial)):
                     sent += 1
                     if prices:
-                        cost += prices.cost(reply.input_tokens or 0, reply.output_tokens or 0)
+                        cost += record.reply.cost(prices) or 0.0
                 trial.sent, trial.cost = max(trial.sent, sent), max(trial.cost, cost)
         return trials
 
     def records_file(self, trial: Trial) -> Path:
-        return self.path / f"records/{trial.number:03}.jsonl"
+        return either_form(self.path / f"records/{trial.number:03}.jsonl")
 
-    def records(self, trial: Trial, shape: type[T]) -> Iterator[list[T]]:
-        """Batches of a trial's records, as `Record` or as the part of it that is needed."""
+    def records(self, trial: Trial, shape: object = None) -> Iterator[list[Record]]:
         path = self.records_file(trial)
-        if not path.exists():
-            if trial.sent:
-                raise BadInput("is missing, so the run cannot be rebuilt.", path)
-            return
-        decoder, number = msgspec.json.Decoder(shape), 0
-        with path.open("rb", buffering=_BATCH_BYTES) as file:
-            while lines := file.readlines(_BATCH_BYTES):
-                # A kill or a full disk may tear the last line.
-                if not lines[-1].endswith(b"\n"):
-                    lines.pop()
-                batch = []
-                for line in lines:
-                    number += 1
-                    try:
-                        batch.append(decoder.decode(line))
-                    except (msgspec.DecodeError, UnicodeError) as error:
-                        raise BadInput(f"damaged record: {error}.", path, number) from None
-                yield batch
+        return read_records(path, trial, self._damaged_lines[path])
+
+    def damage_notices(self) -> Iterator[Notice]:
+        for path, lines in self._damaged_lines.items():
+            if lines:
+                message = ngettext(
+                    "{count:,} line of {file} is damaged and was left out: line {line:,}.",
+                    "{count:,} lines of {file} are damaged and were left out, from line {line:,}.",
+                    len(lines),
+                    file=f"records/{path.name}",
+                    line=min(lines),
+                )
+                yield Notice("damaged_records", message)
 
     def save_neighbours(self, configuration: int, truth: dict[str, Neighbours]) -> None:
         self.write(f"neighbours/{configuration + 1:03}.json", msgspec.json.encode(truth))

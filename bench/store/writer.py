@@ -10,27 +10,29 @@ from msgspec.structs import replace
 from bench.golden.item import Item
 from bench.scenario.mask import Mask
 from bench.store.directory import writing
+from bench.store.lines import LineAppender
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.text.nested import map_texts
 
 
 class RecordWriter:
-    def __init__(self, path: Path, mask: Mask, expected: Mapping[str | None, str] = {}) -> None:
+    def __init__(self, path: Path, mask: Mask, expected: Mapping[str | None, str]) -> None:
         self._path, self._mask, self._expected = path, mask, expected
         with writing(path):
-            self._file = path.open("xb", buffering=0)
+            self._file = LineAppender(path)
 
     def write(self, lines: bytes) -> None:
         if self._mask.may_change(lines):
             records = masked_records(lines, self._mask, self._expected)
             lines = msgspec.json.Encoder().encode_lines(records)
         with writing(self._path):
-            while lines:  # a nearly full disk takes only part, and then says why
-                lines = lines[self._file.write(lines) :]
+            self._file.append(lines)
 
     def close(self) -> None:
-        self._file.close()
+        """Returns once every record is written. It may be called again."""
+        with writing(self._path):
+            self._file.close()
 
 
 def masked_records(

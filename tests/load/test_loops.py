@@ -67,6 +67,16 @@ async def test_users_think_between_requests_but_not_after_the_last(run, service)
     assert len((await run(service(), load={"think_time": 9999, "requests": 1})).load) == 1
 
 
+@pytest.mark.parametrize(
+    "failure", [{"error": "connect"}, {"error": "rate_limited", "status": 429}]
+)
+async def test_a_user_who_is_turned_away_pauses_in_every_phase(run, service, failure):
+    target = service(reply=lambda number: failure if number else {})
+    outcome = await run(target, items=3, cache={"mode": "warm"})
+    assert len(outcome.records) == 6
+    assert all(b.reply.sent - a.reply.end >= 0.1 for a, b in pairwise(outcome.records[1:]))
+
+
 async def test_a_short_warmup_does_not_bunch_users_who_think(run, service):
     load = {"concurrency": 4, "think_time": 0.4, "warmup": 0.01, "requests": 4}
     outcome = await run(service(), load=load)

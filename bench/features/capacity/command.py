@@ -8,6 +8,7 @@ from bench.features.capacity.outcome import TrialOutcome, search_step
 from bench.features.capacity.results import assess_stored_trial, write_search_report
 from bench.features.capacity.search import MOST_TRIALS, SearchStep
 from bench.features.capacity.trials import at_step, describe_search
+from bench.load.eventloop import in_thread
 from bench.report.live import LiveView
 from bench.results.slo import conditions
 from bench.runner.execute import Run, execute
@@ -30,7 +31,7 @@ def announce_search(plan: Plan, view: LiveView, *, out: str | Path | None) -> No
 async def search_plan(plan: Plan, view: LiveView, *, out: str | Path | None = None) -> Run:
     announce_search(plan, view, out=out)
     await plan.try_judges()
-    directory = create_directory(plan, out, capacity=True)
+    directory = await in_thread(lambda: create_directory(plan, out, capacity=True))
     stored_run = StoredRun(directory, [each.configuration for each in plan.configurations])
 
     async def search_each(session: Session) -> None:
@@ -54,7 +55,7 @@ async def _search(session: Session, stored_run: StoredRun, number: int, view: Li
         view.begin(f"{name}: {doing} {step.rate:g} requests/s", trial.number, None, None)
         configuration = at_step(planned.configuration, step, len(planned.items))
         await session.run(trial, view.show, configuration, must_hold=tuple(conditions(scenario)))
-        outcome = await asyncio.to_thread(assess_stored_trial, stored_run, trial, outcomes)
+        outcome = await in_thread(assess_stored_trial, stored_run, trial, outcomes)
         outcomes.append(outcome)
         if outcome.attempt is None:
             return False

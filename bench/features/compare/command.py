@@ -12,6 +12,7 @@ from bench.features.compare.gates import compare_sides
 from bench.features.compare.pairing import pair_up
 from bench.features.compare.render import comparison_files
 from bench.features.compare.result import Comparison
+from bench.files.replace import replace_file
 from bench.golden.item import Item
 from bench.golden.write import digest
 from bench.results.configuration import summarise
@@ -81,7 +82,7 @@ def compare(
         with writing(folder := Path(out)):
             folder.mkdir(parents=True, exist_ok=True)
             for name, text in comparison_files(comparison).items():
-                (folder / name).write_text(text, encoding="utf-8")
+                replace_file(folder / name, text)
     return comparison
 
 

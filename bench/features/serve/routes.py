@@ -18,6 +18,7 @@ from bench.errors import BadInput, GoldbenchError, TargetUnavailable
 from bench.features.score_file import Scores
 from bench.features.serve.evaluator import BudgetSpent, Evaluator
 from bench.runner.plan import make_plan
+from bench.runner.signals import termination_signals
 from bench.targets.lifecycle import started_service
 
 LOOPBACK = "127.0.0.1"
@@ -173,7 +174,7 @@ async def _listen(
         except OSError as error:
             raise BadInput(f"cannot listen there: {error.strerror}. Try another --port.") from None
         with suppress(NotImplementedError):  # Windows, where Ctrl-C cancels this task instead
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in (signal.SIGINT, *termination_signals()):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
         ready(f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}")
         await stop.wait()

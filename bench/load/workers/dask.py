@@ -11,11 +11,12 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
+from importlib.metadata import version
 from typing import Any
 
 from distributed import Client
 
-from bench.errors import TargetUnavailable
+from bench.errors import TargetUnavailable, describe_error
 from bench.load.workers import dask_relay
 from bench.load.workers.process import Command, Message, WorkerLost
 from bench.store.reply import now
@@ -95,6 +96,12 @@ async def link_to_cluster(
     except (OSError, ValueError, RuntimeError) as fault:
         raise TargetUnavailable(
             f"no Dask scheduler with a worker answers at {scheduler}: {fault}"
+        ) from None
+    except Exception as fault:  # Dask's messages change from one version to the next
+        raise TargetUnavailable(
+            f"the Dask scheduler at {scheduler} cannot work with this machine's Dask "
+            f"{version('distributed')} ({describe_error(fault)}). "
+            "Install the same version of Dask on every machine."
         ) from None
     count = wanted or min(len(addresses), most)
     links = [DaskLink(client, addresses[n % len(addresses)]) for n in range(count)]

@@ -25,7 +25,8 @@ class _Relay:
                 self.messages += messages
             except WorkerLost as lost:
                 self.lost = lost
-            self.news.set()
+            if self.messages or self.lost:
+                self.news.set()
 
     async def _expire(self, key: str) -> None:
         while (wait := self.heard + LEASE - now()) > 0:

@@ -12,7 +12,7 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import IO, Literal, NamedTuple
 
 from bench.errors import GoldbenchError
@@ -39,6 +39,8 @@ Message = WorkerUpdate | Literal["ready"]
 
 HEADER = 8  # bytes that give a message's length
 GRACE = 2.0  # seconds for a worker to hand in its last records and close its target
+MAX_SILENCE = 10  # seconds, after which a worker is taken for frozen
+MAX_STARTING_SILENCE = 60  # importing a large library can stop every thread
 
 
 class WorkerLost(GoldbenchError):
@@ -58,6 +60,7 @@ class ProcessLink:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
         self._process, self._commands, self._messages = process, process.stdin, process.stdout
+        self._max_silence = MAX_STARTING_SILENCE
 
     @classmethod
     async def start(cls) -> "ProcessLink":
@@ -78,15 +81,34 @@ class ProcessLink:
             self._commands.write(_framed(command))
 
     async def receive(self) -> list[Message]:
+        reading = asyncio.create_task(self._read())
+        try:
+            # A second at a time, so that a pause of this process is not blamed on the worker.
+            for _second in range(self._max_silence):
+                await asyncio.wait([reading], timeout=1)
+                if reading.done():
+                    return reading.result()
+        finally:
+            reading.cancel()
+        with suppress(ProcessLookupError):
+            self._process.kill()
+        raise WorkerLost(f"its process was silent for {self._max_silence} s")
+
+    async def _read(self) -> list[Message]:
         try:
             size = int.from_bytes(await self._messages.readexactly(HEADER))
-            message: Message | WorkerLost = pickle.loads(await self._messages.readexactly(size))
+            message: Message | WorkerLost | None = pickle.loads(
+                await self._messages.readexactly(size)
+            )
         except (asyncio.IncompleteReadError, ConnectionError):
             code = await self._process.wait()
             how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
             raise WorkerLost(f"its process {how}") from None
         if isinstance(message, WorkerLost):
             raise message
+        if message is None:  # a heartbeat
+            return []
+        self._max_silence = MAX_SILENCE
         return [message]
 
     async def close(self) -> None:
@@ -125,7 +147,13 @@ def main() -> None:
 
 def _write_messages(outbox: SimpleQueue[bytes], messages: IO[bytes]) -> None:
     with suppress(OSError):
-        while message := outbox.get():
+        while True:
+            try:
+                message = outbox.get(timeout=1)
+            except Empty:
+                message = _framed(None)  # a heartbeat
+            if not message:
+                return
             messages.write(message)
             messages.flush()
 

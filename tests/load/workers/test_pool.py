@@ -78,6 +78,20 @@ async def test_a_dead_worker_is_reported(run, clockwork):
     assert "not sent again" in trial.message
 
 
+async def test_a_frozen_worker_is_taken_for_lost(run, clockwork, monkeypatch):
+    def freeze_one(outcome):
+        if not frozen:
+            frozen.append(worker_processes(psutil.Process())[0].suspend())
+
+    monkeypatch.setattr("bench.load.workers.process.MAX_SILENCE", 3)
+    frozen, server = [], clockwork("--ttft-ms", 5, "--tokens", 1)
+    load = {"rate": 20, "duration": 100, "workers": 2}
+    trial = (await run(target=openai(server), load=load, each=freeze_one)).trial
+    assert trial.ending == "worker_died"
+    assert "silent" in trial.message
+    assert not worker_processes(psutil.Process())
+
+
 async def test_a_worker_that_cannot_start_is_named(run, service, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
     trial = (await run(service(), load={"concurrency": 2, "workers": 2})).trial

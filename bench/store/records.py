@@ -1,0 +1,56 @@
+"""Reads a trial's records, and checks them against the number of requests that it sent."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from bench.errors import BadInput
+from bench.store.lines import read_lines
+from bench.store.record import Record
+from bench.store.trial import Trial
+
+MAX_DAMAGED_SHARE = 0.05  # with more lost than this, and more than two lines, rates would mislead
+_ALL_RECORDED = ("done", "budget", "aborted", "fell_behind", "hopeless")  # these wait for replies
+
+
+def read_records(path: Path, trial: Trial, damaged: set[int]) -> Iterator[list[Record]]:
+    """Batches of records. A line that cannot be read is left out, and its number put in `damaged`.
+
+    Raises BadInput after the last batch if the file has been cut or added to.
+    """
+    decode = msgspec.json.Decoder(Record).decode
+    number = sent = lost = 0
+    for lines in read_lines(path) if path.exists() else ():
+        records = []
+        for line in lines:
+            number += 1
+            try:
+                records.append(decode(line))
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
+                if line.strip():
+                    damaged.add(number)
+                    lost += max(1, line.count(b'"phase":'))  # a lost line end joins two records
+        sent += sum(record.reply.error != "not_sent" for record in records)
+        yield records
+    if trial.ending in (None, "fault"):
+        damaged.discard(number)  # a kill or a full disk may tear the last line
+    if problem := _mismatch(path, trial, sent, lost):
+        raise BadInput(
+            f"{problem}, so the run's figures would be wrong. Restore the file from a copy. Or "
+            f"delete it and trials/{trial.number:03}.json, and repeat the trial with `--resume`.",
+            path,
+        )
+
+
+def _mismatch(path: Path, trial: Trial, found: int, lost: int) -> str | None:
+    if not trial.sent:
+        return None
+    if not path.exists():
+        return "is missing"
+    missing = trial.sent - found
+    too_many = missing < 0 and trial.ending is not None  # a killed trial's count is out of date
+    excused = min(lost, max(2, MAX_DAMAGED_SHARE * trial.sent))
+    if too_many or (missing > excused and trial.ending in _ALL_RECORDED):
+        return f"holds {found:,} readable records, but the trial sent {trial.sent:,} requests"
+    return None
