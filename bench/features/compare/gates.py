@@ -1,9 +1,11 @@
 """Did this change help? Pairs of configurations, judged together."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from bench.features.compare.broken import SIGN_TEST_LEVEL, broken_gate
 from bench.features.compare.changes import (
     MeasuredConfiguration,
     SharedQuestions,
@@ -20,13 +22,42 @@ from bench.features.compare.result import (
     MetricChange,
 )
 from bench.metrics.intervals import TAIL
-from bench.metrics.registry import CORE, is_quality, split_name
-from bench.results.tolerances import read_tolerances
+from bench.metrics.registry import CORE, define, is_quality, split_name
+from bench.results.tolerances import BROKEN, read_tolerances
 from bench.results.verdict import exit_code
 from bench.scenario.decisions import Tolerance, Tolerances
 from bench.store.summary import Notice, Verdict
+from bench.text.language import N_, _, ngettext
 
 FALSE_ALARMS = 0.05
+_MOST_NAMED = 10  # broken questions, in the verdict's reason
+
+
+@dataclass(frozen=True)
+class _Gates:
+    """What every pair is held to."""
+
+    metrics: Mapping[str, Tolerance]
+    stated: Tolerances  # those that the user set
+    tail: float  # each metric's chance of a false alarm
+    broken: Tolerance | None
+    sign_test: float  # its level for each pair; 0 when `broken` has a tolerance or is off
+
+
+def _read_gates(
+    sides: Sequence[tuple[MeasuredConfiguration, MeasuredConfiguration]], stated: Tolerances
+) -> _Gates:
+    """Bonferroni: the gates of every pair share one allowance of false alarms."""
+
+    def pairs_with(name: str) -> int:
+        return sum(all(s.summary.metrics.get(name) is not None for s in both) for both in sides)
+
+    metrics = read_tolerances(stated)
+    broken = metrics.pop(BROKEN, None)
+    sign_tests = 0 if BROKEN in stated else pairs_with("accuracy")
+    left = FALSE_ALARMS - SIGN_TEST_LEVEL if sign_tests else FALSE_ALARMS
+    tail = min(TAIL, left / max(sum(map(pairs_with, metrics)), 1))
+    return _Gates(metrics, stated, tail, broken, SIGN_TEST_LEVEL / sign_tests if sign_tests else 0)
 
 
 def compare_sides(
@@ -37,15 +68,8 @@ def compare_sides(
     new: str,
     warnings: Sequence[Notice] = (),
 ) -> Comparison:
-    gates = read_tolerances(tolerances)
-    tests = sum(
-        all(side.summary.metrics.get(name) is not None for side in both)
-        for both in sides
-        for name in gates
-    )
-    # Bonferroni: the gates of every pair share one allowance of false alarms.
-    tail = min(TAIL, FALSE_ALARMS / max(tests, 1))
-    pairs = [_compare_pair(*both, gates, tolerances, tail) for both in sides]
+    gates = _read_gates(sides, tolerances)
+    pairs = [_compare_pair(*both, gates) for both in sides]
     verdict, reason = _conclude(pairs, warnings)
     return Comparison(
         verdict=verdict,
@@ -59,44 +83,53 @@ def compare_sides(
 
 
 def _compare_pair(
-    base: MeasuredConfiguration,
-    new: MeasuredConfiguration,
-    gates: Mapping[str, Tolerance],
-    stated: Tolerances,
-    tail: float,
+    base: MeasuredConfiguration, new: MeasuredConfiguration, gates: _Gates
 ) -> ConfigurationPair:
     shared, left_out = _shared_questions(base, new)
     before: dict[str, Fraction] = {}
     after: dict[str, Fraction] = {}
-    for prefix in dict.fromkeys(["", *(split_name(name)[0] for name in gates)]):
+    for prefix in dict.fromkeys(["", *(split_name(name)[0] for name in gates.metrics)]):
         before |= fractions(base.table, shared.base, prefix)
         after |= fractions(new.table, shared.new, prefix)
 
     metrics: dict[str, MetricChange] = {}
     unsliced = [name for name in before | after if not split_name(name)[0]]
-    for name in dict.fromkeys([*gates, *unsliced, *CORE]):
-        tolerance, level = gates.get(name), tail if name in gates else TAIL
-        if name in unsliced or is_quality(name):
-            change = quality_change(name, before.get(name), after.get(name), tolerance, level)
+    for name in dict.fromkeys([*gates.metrics, *unsliced, *CORE]):
+        tolerance = gates.metrics.get(name)
+        tail = gates.tail if tolerance else TAIL
+        if is_quality(name):
+            change = quality_change(name, before.get(name), after.get(name), tolerance, tail)
         else:
-            change = speed_change(name, base, new, tolerance, level)
-        if change.base is not None or change.new is not None or (tolerance and name in stated):
+            change = speed_change(name, base, new, tolerance, tail)
+        measured = change.base is not None or change.new is not None
+        if measured or (tolerance and name in gates.stated):
             metrics[name] = change
+    broken = None
+    if gates.broken or gates.sign_test:
+        broken = broken_gate(base, new, shared, gates.broken, gates.sign_test)
 
     settings = changed_settings(base.scenario, new.scenario)
-    warnings = [*_validity(base, new), *_unjudged(metrics, stated, base, new)]
+    warnings = [*_validity(base, new), *_unjudged(metrics, gates.stated, base, new)]
+    if gates.broken and not broken:
+        message = _("broken was not judged: no question was scored on both sides.")
+        warnings.append(Notice("gate_not_judged", message, invalidates=True))
+    gated = [change for change in metrics.values() if change.tolerance is not None]
+    if all(change.interval is None for change in gated) and not (gates.broken and broken):
+        message = _("No gated metric could be judged.")
+        warnings.append(Notice("nothing_judged", message, invalidates=bool(gated)))
     if len(settings) > 1:
         keys = ", ".join(setting.key for setting in settings)
-        message = f"{len(settings)} settings differ ({keys}), so no one of them explains a change."
-        warnings.append(Notice("several_settings", message))
+        message = N_("{n:,} settings differ ({keys}), so no one of them explains a change.")
+        warnings.append(Notice("several_settings", _(message, n=len(settings), keys=keys)))
     if left_out:
-        message = (
-            f"Quality is compared on the {len(shared.base):,} questions that both sides asked; "
-            f"{left_out:,} more were asked by one side only."
+        message = N_(
+            "Quality is compared on the {n:,} questions that both sides asked; "
+            "{more:,} more were asked by one side only."
         )
-        warnings.append(Notice("unpaired_questions", message))
+        warnings.append(Notice("unpaired_questions", _(message, n=len(shared.base), more=left_out)))
 
-    verdict: Verdict = "fail" if any(m.regression for m in metrics.values()) else "pass"
+    regressed = (broken and broken.regression) or any(change.regression for change in gated)
+    verdict: Verdict = "fail" if regressed else "pass"
     names = base.summary.name, new.summary.name
     return ConfigurationPair(
         name=" -> ".join(dict.fromkeys(names)),
@@ -105,10 +138,23 @@ def _compare_pair(
         verdict="invalid" if any(notice.invalidates for notice in warnings) else verdict,
         metrics=metrics,
         questions=len(shared.base),
+        broken=broken,
+        too_small=[name for name, change in metrics.items() if _is_too_small(name, change)],
         settings=settings,
         flipped=_flipped(base, new, shared, before.get("accuracy"), after.get("accuracy")),
         warnings=warnings,
     )
+
+
+def _is_too_small(name: str, change: MetricChange) -> bool:
+    """Whether the gate passed while its interval reaches past the tolerance."""
+    metric = define(name)
+    if not metric or change.tolerance is None or change.regression:
+        return False
+    if change.interval is None:
+        return change.difference is not None
+    worst = -change.interval[0] if metric.better == "higher" else change.interval[1]
+    return worst > change.tolerance
 
 
 def _shared_questions(
@@ -157,13 +203,14 @@ def _flipped(
 
 
 def _validity(base: MeasuredConfiguration, new: MeasuredConfiguration) -> Iterator[Notice]:
-    for label, summary in (("base", base.summary), ("new run", new.summary)):
+    for summary, message in (
+        (base.summary, _("The base is not a valid measurement.")),
+        (new.summary, _("The new run is not a valid measurement.")),
+    ):
         if summary.verdict == "invalid" or not summary.complete:
-            cause = next(
-                (w.message for w in summary.warnings if w.invalidates), "It is unfinished."
-            )
-            message = f"The {label} is not a valid measurement. {cause}"
-            yield Notice("invalid_run", message, invalidates=True)
+            causes = (notice.message for notice in summary.warnings if notice.invalidates)
+            cause = next(causes, _("It is unfinished."))
+            yield Notice("invalid_run", f"{message} {cause}", invalidates=True)
 
 
 def _unjudged(
@@ -173,20 +220,21 @@ def _unjudged(
     new: MeasuredConfiguration,
 ) -> Iterator[Notice]:
     """A gate that could not be judged is named, and voids the result if the user set it."""
-    gated = {name: change for name, change in metrics.items() if change.tolerance is not None}
-    for name, change in gated.items():
+    for name, change in metrics.items():
+        if change.tolerance is None:
+            continue
         if change.interval is None:
-            message = f"{name} was not judged: {change.note}."
+            message = _("{name} was not judged: {why}.", name=name, why=change.note)
             yield Notice("gate_not_judged", message, invalidates=name in stated)
             continue
-        for label, summary in (("base", base.summary), ("new run", new.summary)):
+        for summary, message in (
+            (base.summary, N_("{name}: {n:,} of the base's {total:,} replies were not scored.")),
+            (new.summary, N_("{name}: {n:,} of the new run's {total:,} replies were not scored.")),
+        ):
             if lost := summary.unscored.get(name):
                 total = lost + summary.samples.get(name, 0)
-                message = f"{name}: {lost:,} of the {label}'s {total:,} replies were not scored."
-                hides_one = name != "good_qps" and lost / total > (change.tolerance or 0)
-                yield Notice("unscored", message, invalidates=hides_one)
-    if all(change.interval is None for change in gated.values()):
-        yield Notice("nothing_judged", "No gated metric could be judged.", invalidates=bool(gated))
+                could_hide = name != "good_qps" and lost / total > change.tolerance
+                yield Notice("unscored", _(message, name=name, n=lost, total=total), could_hide)
 
 
 def _conclude(
@@ -195,15 +243,27 @@ def _conclude(
     notices = [*warnings, *(notice for pair in pairs for notice in pair.warnings)]
     if void := next((notice for notice in notices if notice.invalidates), None):
         return "invalid", void.message
-    regressions = [
-        ", ".join(name for name, change in pair.metrics.items() if change.regression)
-        + (f" in {pair.name}" if len(pairs) > 1 else "")
-        for pair in pairs
-        if pair.verdict == "fail"
-    ]
-    if regressions:
-        return "fail", f"Significantly worse, beyond the tolerance: {'; '.join(regressions)}."
-    reason = "No gated metric is both significantly worse and beyond its tolerance."
+    if failed := [pair for pair in pairs if pair.verdict == "fail"]:
+        sentences = []
+        for pair in failed:
+            if len(pairs) > 1:
+                sentences.append(_("{name} regressed.", name=pair.name))
+            sentences += _regressions(pair)
+        return "fail", " ".join(sentences)
+    reason = _("No gated metric is both significantly worse and beyond its tolerance.")
     if any(notice.code in ("gate_not_judged", "unpaired_configuration") for notice in notices):
-        reason += " Not everything could be compared: see the warnings."
+        reason += " " + _("Not everything could be compared: see the warnings.")
     return "pass", reason
+
+
+def _regressions(pair: ConfigurationPair) -> Iterator[str]:
+    if names := [name for name, change in pair.metrics.items() if change.regression]:
+        yield _("Significantly worse, beyond the tolerance: {names}.", names=", ".join(names))
+    if pair.broken and pair.broken.regression:
+        ids = pair.broken.questions
+        yield ngettext(
+            "{count:,} question that was always right is now always wrong (broken): {ids}.",
+            "{count:,} questions that were always right are now always wrong (broken): {ids}.",
+            len(ids),
+            ids=", ".join(ids[:_MOST_NAMED]) + (", …" if ids[_MOST_NAMED:] else ""),
+        )

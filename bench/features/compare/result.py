@@ -39,6 +39,14 @@ class FlippedQuestion(Struct, kw_only=True):
     new_answer: str
 
 
+class BrokenGate(Struct):
+    questions: list[str]  # ids of those that were right in every reply before, and in none now
+    mended: list[str]  # the other way round
+    p_value: float  # of the one-sided sign test
+    tolerance: float | None  # how many may break; None when the sign test decides
+    regression: bool
+
+
 class ConfigurationPair(Struct, kw_only=True):
     name: str
     base_name: str
@@ -46,6 +54,8 @@ class ConfigurationPair(Struct, kw_only=True):
     verdict: Verdict
     metrics: dict[str, MetricChange]
     questions: int  # asked on both sides
+    broken: BrokenGate | None = None  # None when it is off, or no answer was scored on both sides
+    too_small: list[str] = []  # gates that this sample cannot hold to their tolerance
     settings: list[SettingChange] = []  # those that differ
     flipped: list[FlippedQuestion] = []  # all of them, the worse first
     warnings: list[Notice] = []

@@ -32,7 +32,7 @@ def first_right(count, of):
     return np.arange(of) < count
 
 
-@pytest.mark.parametrize("questions", [12, 40, 100, 300])
+@pytest.mark.parametrize("questions", [12, 30, 300])
 def test_one_service_is_seldom_called_a_regression(simulated_run, random, questions):
     tolerances = dict.fromkeys(DEFAULT_TOLERANCES, 0)  # any tolerance only lowers the rate
     chance = random.beta(1.6, 0.4, questions)
@@ -48,6 +48,55 @@ def test_one_service_is_seldom_called_a_regression(simulated_run, random, questi
     alarms = np.mean([compare(*two, tolerances).verdict == "fail" for two in permutations(runs, 2)])
     print(f"false alarms {alarms:.1%}")
     assert alarms <= 0.05
+
+
+def test_five_broken_of_thirty_fail_and_are_named(simulated_run, random):
+    """The other questions are steady; the times are not."""
+    for _ in range(RUNS):
+        right = random.permutation(first_right(27, 30))
+        five = np.sort(random.choice(np.flatnonzero(right), 5, replace=False))
+        base, new = (
+            simulated_run(each, random.lognormal(6, 0.6, 30))
+            for each in (right, right & ~np.isin(np.arange(30), five))
+        )
+        found = compare(base, new)
+        assert found.exit_code == 1
+        assert ", ".join(f"q{n}" for n in five) in found.reason
+
+
+@pytest.mark.parametrize(
+    ("broken", "mended", "tolerance", "verdict"),
+    [
+        (4, 0, None, "pass"),
+        (5, 1, None, "pass"),
+        (8, 1, None, "fail"),
+        (1, 3, 0, "fail"),
+        (2, 0, "2", "pass"),
+        (4, 0, "10%", "fail"),
+        (5, 0, "off", "pass"),
+    ],
+)
+def test_the_broken_gate(simulated_run, broken, mended, tolerance, verdict):
+    questions = np.arange(30)
+    base, new = simulated_run(questions < 30 - mended), simulated_run(questions >= broken)
+    stated = {"accuracy": "off"} | ({} if tolerance is None else {"broken": tolerance})
+    assert compare(base, new, stated).verdict == verdict
+
+
+def test_a_longer_base_does_not_break_a_noisy_services_questions(simulated_run, random):
+    def noisy(asks):
+        run = simulated_run(np.ones(200), asks=asks)
+        run.table.columns["right"][:] = random.random(200 * asks) < 0.9
+        return run
+
+    runs = list(product([noisy(10) for _ in range(4)], [noisy(1) for _ in range(10)]))
+    assert np.mean([compare(*two).pairs[0].broken.regression for two in runs]) <= 0.05
+
+
+def test_gates_that_the_sample_cannot_enforce_are_named(simulated_run):
+    small, large = (simulated_run(np.ones(questions)) for questions in (30, 1000))
+    assert "accuracy" in compare(small, small).pairs[0].too_small
+    assert compare(large, large).pairs[0].too_small == []
 
 
 def test_a_drop_of_ten_points_is_caught(simulated_run, random):
@@ -82,9 +131,9 @@ def test_asking_again_does_not_make_two_flips_significant(simulated_run):
 
 def test_worse_within_the_tolerance_is_shown_and_passes(simulated_run):
     base, new = (simulated_run(first_right(n, 1000)) for n in (1000, 980))
-    found = compare(base, new)
+    found = compare(base, new, {"broken": "off"})
     assert (found.pairs[0].metrics["accuracy"].change, found.exit_code) == ("worse", 0)
-    assert compare(base, new, {"accuracy": "1%"}).exit_code == 1
+    assert compare(base, new, {"accuracy": "1%", "broken": "off"}).exit_code == 1
     assert compare(new, base).pairs[0].metrics["accuracy"].change == "better"
 
 

@@ -1,0 +1,61 @@
+"""The `broken` gate: questions that were right in every reply before, and are in none now."""
+
+import math
+
+import numpy as np
+
+from bench.features.compare.changes import MeasuredConfiguration, SharedQuestions
+from bench.features.compare.result import BrokenGate
+from bench.metrics.table import Array, RequestTable
+from bench.scenario.decisions import Tolerance
+
+SIGN_TEST_LEVEL = 0.032  # just over 1/32, the chance that five changes all go one way
+
+
+def broken_gate(
+    base: MeasuredConfiguration,
+    new: MeasuredConfiguration,
+    shared: SharedQuestions,
+    tolerance: Tolerance | None,
+    level: float,
+) -> BrokenGate | None:
+    """Without a tolerance, a sign test at `level` decides. None if no question was scored twice."""
+    before, after = _verdicts(base.table, shared.base), _verdicts(new.table, shared.new)
+    scored = [
+        (new.table.items[position].id, was, now)
+        for position, was, now in zip(shared.new, before, after, strict=True)
+        if len(was) and len(now)
+    ]
+    if not scored:
+        return None
+    broken = [id for id, was, now in scored if was.all() and not now.any()]
+    # A question asked ten times before and once now breaks by chance far more often than it
+    # mends. Counting the mended ones on equally many replies keeps the test fair.
+    mended = [id for id, was, now in scored if now[: len(was)].all() and not was[: len(now)].any()]
+    p_value = sign_test(len(broken), len(mended))
+    if tolerance is None:
+        return BrokenGate(broken, mended, p_value, None, regression=p_value <= level)
+    allowed = tolerance.around(sum(bool(was.all()) for _id, was, _now in scored))
+    return BrokenGate(broken, mended, p_value, allowed, regression=len(broken) > allowed)
+
+
+def sign_test(worse: int, better: int) -> float:
+    """The chance that a fair coin sends at least `worse` of these changes the worse way."""
+    total = worse + better
+    log_chances = (
+        math.lgamma(total + 1)
+        - math.lgamma(n + 1)
+        - math.lgamma(total - n + 1)
+        - total * math.log(2)
+        for n in range(worse, total + 1)
+    )
+    return min(1.0, round(sum(map(math.exp, log_chances)), 12))
+
+
+def _verdicts(table: RequestTable, questions: Array) -> list[Array]:
+    """For each of these questions, whether each of its scored requests was right."""
+    graded = table.where(table.graded)
+    order = np.argsort(graded["question"], kind="stable")
+    asked, right = graded["question"][order], graded["right"][order]
+    firsts, ends = np.searchsorted(asked, questions), np.searchsorted(asked, questions, "right")
+    return [right[first:end] for first, end in zip(firsts, ends, strict=True)]
