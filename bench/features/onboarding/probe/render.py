@@ -75,7 +75,14 @@ def _read(exchange: Exchange) -> Iterator[tuple[str, str]]:
     yield "cache hit", {True: "yes", False: "no", None: "not known"}[reply.cache_hit]
     if reply.confidence is not None:
         yield "confidence", f"{reply.confidence:.3g}"
-    counts = {"in": reply.input_tokens, "out": reply.output_tokens}
+    for call in reply.tool_calls or ():
+        yield "tool call", one_line(f"{call.name} {call.arguments}", 300)
+    counts = {
+        "in": reply.input_tokens,
+        "of them cached": reply.cached_tokens or None,
+        "out": reply.output_tokens,
+        "of them reasoning": reply.reasoning_tokens or None,
+    }
     if tokens := [f"{count:,} {way}" for way, count in counts.items() if count is not None]:
         yield "tokens", ", ".join(tokens)
     moments = {"first text": reply.first_text if exchange.streamed else None, "end": reply.end}
@@ -87,6 +94,8 @@ def _read(exchange: Exchange) -> Iterator[tuple[str, str]]:
         yield "warning", "the stream came in one piece, so its first text is as late as its last"
     if reply.cut_short:
         yield "warning", "the token limit cut the answer short"
+    if stop := reply.unknown_stop:
+        yield "warning", f"the stop reason {stop!r} is not known; add it to target.stop_reasons"
 
 
 def _milliseconds(times: dict[str, float]) -> str:

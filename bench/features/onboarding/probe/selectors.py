@@ -46,7 +46,10 @@ _FIGURES = {
     "confidence": _names(r"confidence(_?score)?|置信度"),
     "input_tokens": _names(r"(input|prompt)_?tokens"),
     "output_tokens": _names(r"(output|completion)_?tokens"),
+    "cached_tokens": _names(r"cached_?tokens"),
+    "reasoning_tokens": _names(r"reasoning_?tokens"),
 }
+_STOP_REASON = _names(r"(finish|stop|done)_?reason")
 _ALL_WELL = _names(
     r"(ok|done|(\w+ ){0,4}(success(ful(ly)?)?|succeeded|processed|completed?)|\w{0,6}(成功|完成))"
     r"[.!。！]?"
@@ -112,7 +115,9 @@ def _beside(value: Any, root: Route, *, passages: bool = False) -> Selectors:
     for route, leaf in leaves(value, root):
         name = next((step for step in reversed(route) if isinstance(step, str)), "")
         first = next((at for at, step in enumerate(route) if isinstance(step, int)), None)
-        if first is None:
+        if _STOP_REASON.fullmatch(name) and type(leaf) is str:
+            found.setdefault("stop_reason", selector(route))
+        elif first is None:
             for key, form in _FIGURES.items():
                 if form.fullmatch(name) and type(leaf) in (int, float):
                     found.setdefault(key, selector(route))
