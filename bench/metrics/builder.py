@@ -139,6 +139,7 @@ class TableBuilder:
             "input_tokens": _floats([r.input_tokens for r in replies]),
             "cached_tokens": _floats([r.cached_tokens for r in replies]),
             "output_tokens": _floats([r.output_tokens for r in replies]),
+            "reasoning_tokens": _floats([r.reasoning_tokens for r in replies]),
             "confidence": _floats([r.confidence for r in replies]),
             "top_score": _floats([max(r.context_scores or (), default=None) for r in replies]),
             "mean_logprob": _floats([r.mean_logprob for r in replies]),
@@ -157,7 +158,16 @@ class TableBuilder:
         self, rows: Sequence[Scored], updated_at: float | None
     ) -> dict[ColumnName, Array]:
         scores = [row.score or _NO_SCORE for row in rows]
-        expected = [row.item.expected_answer if row.item else False for row in rows]
+        expected = [
+            row.item.expected_answer if row.item and not row.record.reply.ends_in_call else False
+            for row in rows
+        ]
+        tools_right = [
+            row.record.reply.calls_exactly(row.item.expected_tools)
+            if row.item and row.item.expected_tools is not None
+            else None
+            for row in rows
+        ]
         return scorer_columns(rows) | {
             "answerable": np.array([type(each) is tuple for each in expected], bool)
             & self._answers,
@@ -165,6 +175,7 @@ class TableBuilder:
             "refused": np.array([score.refused for score in scores], bool),
             "right": np.array([score.correct is True for score in scores], bool),
             "unscored": np.array([score.correct is None for score in scores], bool),
+            "tools_right": _floats(tools_right),
             "groundedness": _floats([score.groundedness for score in scores]),
             "groundedness_unscored": np.array(["groundedness" in s.unscored for s in scores], bool),
             "changed": np.array([row.changed for row in rows], bool),

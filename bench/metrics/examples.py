@@ -25,6 +25,8 @@ class Examples:
         self._wordings: Counter[tuple[str, Cause]] = Counter()
         self._errors: dict[str, ErrorCount] = {}
         self.slowest: list[SlowRequest] = []
+        self.unknown_stops: Counter[str] = Counter()
+        self.source_and_id: tuple[str, str] | None = None  # of an item, and of a reply to it
 
     def add_errors(self, records: Sequence[Record]) -> None:
         for reply in (record.reply for record in records if record.reply.error):
@@ -33,6 +35,11 @@ class Examples:
 
     def add(self, rows: Sequence[Scored]) -> None:
         for row in rows:
+            reply = row.record.reply
+            if reply.unknown_stop:
+                self.unknown_stops[reply.unknown_stop] += 1
+            if not self.source_and_id and reply.context_ids and row.item and row.item.source:
+                self.source_and_id = row.item.source[0], max(reply.context_ids[:3], key=bool)
             if row.item and row.score and row.score.cause:
                 self._failure(row.record, row.item, row.score, row.score.cause).count += 1
         slow = [

@@ -82,6 +82,15 @@ def groundedness(inputs: Inputs) -> Ratio:
     return _mean(inputs.table["groundedness"], why, unscored)
 
 
+def tool_accuracy(inputs: Inputs) -> Ratio | Missing | None:
+    table = inputs.table
+    if all(item.expected_tools is None for item in table.items):
+        return None
+    if len(table.replies) and not len(table.replies.having("tools_right")):
+        return Missing(_("no reply to an item with expected_tools showed its tool calls"))
+    return _mean(table["tools_right"], _("no item with expected_tools was asked"), 0)
+
+
 def mean_measure(inputs: Inputs, unscored: int = 0) -> Ratio:
     """The mean of one of the scorer's measures, over the replies that have it."""
     why = _("it needs something that no item, or no reply, gave")

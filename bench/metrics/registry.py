@@ -63,6 +63,12 @@ _TOKENS = [
     _loss("cost_per_1k_requests", N_("Cost of 1,000 replies"),
           N_("The service's token counts at the stated prices, for 1,000 replies."),
           speed.cost_per_1k_requests, "cost", needs=Need("prices"), interval=False),
+    _gain("cached_token_rate", N_("Cached input tokens"),
+          N_("Input tokens that the service read from its prompt cache / all input tokens."),
+          speed.token_share("cached_tokens", "input_tokens"), interval=False),
+    Metric("reasoning_token_rate", N_("Reasoning tokens"),
+           N_("Output tokens that the service spent on reasoning / all output tokens."),
+           speed.token_share("reasoning_tokens", "output_tokens"), interval=False),
     _count("cut_short", N_("Cut short"), N_("Replies that the token limit stopped."),
            lambda inputs: inputs.table.replies.total("cut_short"), better="lower"),
 ]
@@ -112,6 +118,10 @@ _ANSWERS = [
     _gain("groundedness", N_("Groundedness"),
           N_("The share of an answer that its retrieved text supports."),
           quality.groundedness, core=True, scored="figure"),
+    _gain("tool_accuracy", N_("Tool accuracy"),
+          N_("Requests that called exactly their item's `expected_tools` / those that have any "
+             "stated. A failed request counts as wrong."),
+          quality.tool_accuracy),
     _loss("degraded_rate", N_("Wrong under load"),
           N_("Replies that were not right under load / replies to questions that were right "
              "unloaded."),

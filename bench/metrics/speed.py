@@ -72,6 +72,18 @@ def tokens_per_s(inputs: Inputs) -> float | Missing:
     return _lacks_usage(inputs, "output_tokens") or replies.total("output_tokens") / replies.seconds
 
 
+def token_share(part: ColumnName, whole: ColumnName) -> Callable[[Inputs], float | Missing]:
+    """Some services leave out a part that is 0, so one reply that states it is enough."""
+
+    def compute(inputs: Inputs) -> float | Missing:
+        replies = inputs.table.replies.having(whole)
+        if not len(replies.having(part)) or not replies.total(whole):
+            return Missing(_("no reply counted such tokens"))
+        return replies.total(part) / replies.total(whole)
+
+    return compute
+
+
 def cost_per_1k_requests(inputs: Inputs) -> float | Missing:
     if not inputs.scenario or not inputs.scenario.prices:
         return Missing(_("the scenario states no `prices`"))

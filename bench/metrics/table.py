@@ -21,10 +21,12 @@ ColumnName = Literal[
     "input_tokens",
     "cached_tokens",
     "output_tokens",
+    "reasoning_tokens",
     "confidence",
     "top_score",
     "mean_logprob",
     "groundedness",
+    "tools_right",  # 1 or 0, where the item names its tools
     "ok",  # without error
     "question",  # an index into `items`, or -1
     "user",  # -1 in an open loop

@@ -6,6 +6,7 @@ import numpy as np
 
 from bench.metrics.configuration_data import ConfigurationData
 from bench.store.summary import MetricSet, Notice
+from bench.text.language import _
 
 _ENOUGH_FOR_P99 = 100
 _HIT_RATE_SLACK = 0.05
@@ -86,6 +87,7 @@ def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Not
     if ungraded := int((table["question"] < 0).sum()):
         message = f"{ungraded:,} requests are not in the golden set: timed, not scored or good."
         yield Notice("not_in_set", message)
+    yield from _reply_notices(data, figures)
     recalls = {value for name, value in figures.metrics.items() if name.startswith("ann_recall@")}
     if recalls - {None} == {0}:
         yield Notice(
@@ -100,6 +102,27 @@ def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Not
             "The target has no cache bypass or reset, so the unloaded passes ran after the load, "
             "and a cache may have answered them. Set `target.cache`, or `cache.mode: none`.",
         )
+
+
+def _reply_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice]:
+    """Signs that the replies were not read as the service meant them."""
+    examples = data.examples
+    if stops := examples.unknown_stops:
+        message = _(
+            "{count:,} replies stopped for a reason that is not known, and count as whole "
+            "answers: {reasons}.",
+            count=stops.total(),
+            reasons=", ".join(repr(reason) for reason, _count in stops.most_common(5)),
+        )
+        yield Notice("unknown_stop_reason", message)
+    if examples.source_and_id and figures.metrics.get("mrr") == 0:
+        message = _(
+            "No returned id matched any source, so recall is 0. One source is {source}, and one "
+            "id returned for it is {id}.",
+            source=repr(examples.source_and_id[0][:200]),
+            id=repr(examples.source_and_id[1][:200]),
+        )
+        yield Notice("source_ids", message)
 
 
 def cache_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice]:

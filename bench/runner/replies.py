@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -59,7 +59,8 @@ class Replies:
             if counted and id in after and reply.end > self.update_began:
                 keys.extend((key, reply_key(after[id], reply), 0))
             else:
-                keys.extend((key, 0, key if counted and not reply.error else 0))
+                answered = counted and not (reply.error or reply.ends_in_call)
+                keys.extend((key, 0, key if answered else 0))
         return np.frombuffer(keys, np.int64).reshape(-1, 3)
 
     def pairs(self, wanted: Keys) -> Iterator[tuple[int, Pair]]:
@@ -91,21 +92,27 @@ class Replies:
         return row
 
 
+def contexts_are_hidden(directory: RunDirectory, trial: Trial) -> bool:
+    """With citations off, some services always send an empty list, as if nothing were found."""
+    target = directory.manifest.setups[trial.configuration].configuration.scenario.target
+    if not service_of(target.kind).may_hide_contexts:
+        return False
+    answered = False
+    for record in chain.from_iterable(directory.records(trial, Record)):
+        if record.reply.contexts or record.reply.context_ids:
+            return False
+        answered = answered or record.reply.error is None
+    return answered
+
+
 def trial_replies(directory: RunDirectory, trial: Trial) -> Replies:
     setup = directory.manifest.setups[trial.configuration]
     scenario = setup.configuration.scenario
-
-    @cache
-    def contexts_are_hidden() -> bool:
-        """With citations off, some services send an empty list, as if nothing had been found."""
-        stored = chain.from_iterable(directory.records(trial, Record))
-        return service_of(scenario.target.kind).may_hide_contexts and not any(
-            record.reply.contexts or record.reply.context_ids for record in stored
-        )
+    hidden = contexts_are_hidden(directory, trial)
 
     def records() -> Iterator[list[Record]]:
         for batch in directory.records(trial, Record):
-            if contexts_are_hidden():
+            if hidden:
                 for reply in (record.reply for record in batch):
                     reply.contexts = reply.context_ids = reply.context_scores = None
             yield batch

@@ -23,6 +23,8 @@ def check_slos(scenario: Scenario, items: Sequence[Item], capabilities: Capabili
             _check_limit(condition, metric)
             _check_slice(condition.metric, metric, items)
             _check_needs(condition.metric, metric, scenario, capabilities)
+            if metric.name == "tool_accuracy" and all(i.expected_tools is None for i in items):
+                raise ValueError("tool_accuracy needs items with `expected_tools`.")
         except ValueError as problem:
             raise BadSetting(f"slo.{index}", str(problem)) from None
     read_tolerances(scenario.tolerances)

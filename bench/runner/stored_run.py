@@ -8,7 +8,7 @@ from bench.golden.write import digest
 from bench.metrics.configuration_data import ConfigurationData, gather
 from bench.metrics.record_index import RecordIndex
 from bench.results.verdict import decide, golden_notices
-from bench.runner.replies import counted_trials, trial_replies
+from bench.runner.replies import contexts_are_hidden, counted_trials, trial_replies
 from bench.runner.run_scores import RunScores
 from bench.scenario.schema import Configuration
 from bench.scoring.labels import Label, label_files, labels_of, read_labels, read_reviews
@@ -18,6 +18,7 @@ from bench.store.directory import RunDirectory, StoredConfiguration
 from bench.store.summary import CapacityResult, ConfigurationSummary, Notice, Summary, Verdict
 from bench.store.trial import Trial
 from bench.targets.service import service_of
+from bench.text.language import _
 
 
 def say_nothing(message: str) -> None:
@@ -121,6 +122,9 @@ class StoredRun:
 
     def _notices(self) -> Iterator[Notice]:
         yield from self.directory.damage_notices()
+        if any(contexts_are_hidden(self.directory, trial) for trial in self.trials()):
+            message = _("No reply showed a passage, so groundedness and recall are not measured.")
+            yield Notice("no_contexts", message)
         for setup in self.setups:
             yield from golden_notices(self.directory.items(setup), answers=not setup.retrieval_only)
             target = setup.configuration.scenario.target

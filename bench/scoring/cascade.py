@@ -18,6 +18,10 @@ from bench.store.score import Decider, Part, Score, ScorerUsage
 
 Pair = tuple[Item, Reply]
 
+_ENDS_IN_CALL = AnswerVerdict(
+    False, None, True, "it ends in a tool call, so has no answer to score"
+)
+
 
 class Case(Struct):
     """A reply without error, and what is held of it so far."""
@@ -65,7 +69,11 @@ class Scorer:
     def _score_answers(self, pairs: list[Pair]) -> list[Score]:
         markers = self.settings.refusal_markers
         by_rules = [
-            assess_answer(item.expected_answer, reply.answer, item.query, markers, reply.refused)
+            _ENDS_IN_CALL
+            if reply.ends_in_call
+            else assess_answer(
+                item.expected_answer, reply.answer, item.query, markers, reply.refused
+            )
             for item, reply in pairs
         ]
         cases = [Case(*pair, verdict) for pair, verdict in zip(pairs, by_rules, strict=True)]
@@ -82,11 +90,17 @@ class Scorer:
         item, reply, verdict = case.item, case.reply, case.verdict
         reasons, cause = [verdict.reason], None
         unscored: list[Part] = []
+        expects_answer = item.answerable or item.must_refuse
         if verdict.correct is False:
             cause, evidence = diagnose(item, reply, verdict.refused)
             reasons.append(evidence)
-        elif verdict.correct is None and (item.answerable or item.must_refuse):
+        elif verdict.correct is None and expects_answer and not reply.ends_in_call:
             unscored.append("correct")
+        if item.expected_tools is not None and reply.calls_exactly(item.expected_tools) is False:
+            called = ", ".join(call.name for call in reply.tool_calls or ()) or "no tool"
+            reasons.append(
+                f"it called {called}; expected: {', '.join(item.expected_tools) or 'none'}"
+            )
         grounding = Grounding(None)
         if reply.contexts is not None and not verdict.refused:
             if case.no_grounding:

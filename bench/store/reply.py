@@ -74,6 +74,21 @@ class Reply(Struct, kw_only=True, omit_defaults=True, gc=False):
     trace_id: str | None = None
 
     @property
+    def ends_in_call(self) -> bool:
+        """Whether it asks for a tool, as its item expects, and so has no answer yet."""
+        return bool(self.tool_calls) and not (
+            self.answer or self.error or self.refused or self.cut_short
+        )
+
+    def calls_exactly(self, tools: tuple[str, ...]) -> bool | None:
+        """In any order, and any number of times. None when the target shows no calls."""
+        if self.error:
+            return False
+        if self.tool_calls is None:
+            return None
+        return {call.name for call in self.tool_calls} == set(tools)
+
+    @property
     def tpot_ms(self) -> float | None:
         """Time per output token after the first text event, by the service's own count."""
         if not self.gaps_us or self.output_tokens is None or self.first_tokens is None:

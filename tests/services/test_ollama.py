@@ -7,6 +7,7 @@ from bench.scoring.judge.chat import Chat
 
 ITEM = {"id": "france", "query": "What is the capital of France?", "expected_answer": "Paris"}
 CONTEXT, LIMIT = 512, 8
+GREEDY = {"temperature": 0}  # its OpenAI route does not take the model's own
 MODELFILE = """FROM {weights}
 PARAMETER temperature 0
 PARAMETER num_predict {limit}
@@ -34,7 +35,7 @@ def test_both_apis_give_the_servers_own_answer_streamed_and_not(ollama, run):
     messages = [{"role": "user", "content": ITEM["query"]}]
     own = ollama.call("/api/chat", {"model": "smol", "messages": messages, "stream": False})
     scenario = {
-        "target": {"kind": "ollama", "url": ollama.url, "model": "smol"},
+        "target": {"kind": "ollama", "url": ollama.url, "model": "smol", "params": GREEDY},
         "load": {"concurrency": 1, "passes": 1},
         "cache": "none",
         "matrix": {"target.kind": ["ollama", "openai"], "stream": [False, True]},

@@ -67,6 +67,12 @@ class ChatReader(ReplyReader):
             if reply.error in ("no_answer", "malformed"):
                 why = f"not a chat completion: {why}"
             raise ChatFailure(why, _kind_of(reply), self._retry_after)
+        if reply.input_tokens and prompt_was_cut(messages, reply.input_tokens):
+            raise ChatFailure(
+                f"the server read only {reply.input_tokens:,} tokens of a longer prompt; raise its "
+                "context length (OLLAMA_CONTEXT_LENGTH, for Ollama)",
+                "this_prompt",
+            )
         if reply.cut_short:
             raise ChatFailure(
                 "its reply hit the token limit; raise max_completion_tokens in its params, "
@@ -75,12 +81,6 @@ class ChatReader(ReplyReader):
         if reply.refused:
             words = self._mask.pieces(reply.answer[:200]) or "a content filter stopped it"
             raise ChatFailure(f"the model declined: {words}", "this_prompt")
-        if reply.input_tokens and prompt_was_cut(messages, reply.input_tokens):
-            raise ChatFailure(
-                f"the server read only {reply.input_tokens:,} tokens of a longer prompt; raise its "
-                "context length (OLLAMA_CONTEXT_LENGTH, for Ollama)",
-                "this_prompt",
-            )
         return self._mask.answer(reply.answer)
 
 
