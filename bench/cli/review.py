@@ -47,9 +47,14 @@ def import_(
     from bench.features.review.command import import_review
     from bench.text.escape import one_line
 
-    entries = import_review(directory, sheet)
+    entries, unanswered = import_review(directory, sheet)
     note(f"Rows stored: {len(entries)}.")
     if overruled := [entry.id for entry in entries if entry.overrides]:
         ids = one_line(", ".join(dict.fromkeys(overruled)))
         note(f"People overruled the scorer on: {ids}")
+    if unanswered:
+        note(
+            f"Answers without a verdict: {unanswered}. Until the whole sheet is filled in, its "
+            "verdicts override their own replies, and do not correct the rates."
+        )
     report(directory)

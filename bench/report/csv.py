@@ -22,7 +22,7 @@ REQUEST_COLUMNS = (
     *("configuration", "id", "query_type", "query", "start_s", "send_lag_ms", "ttft_ms"),
     *("latency_ms", "error", "status", "detail", "cache_hit", "input_tokens", "output_tokens"),
     *("confidence", "refused", "correct", "groundedness", "cause", "reason", "expected_answer"),
-    *("answer", "context_ids", "cut_short", "worker", "trace_id"),
+    *("answer", "context_ids", "cut_short", "worker", "trace_id", "sure", "decided_by"),
 )
 
 
@@ -126,4 +126,6 @@ def _request(
         reply.cut_short,
         record.worker,
         _cell(reply.trace_id),
+        score.sure if score else None,
+        score.decided_by if score else None,
     )

@@ -83,6 +83,11 @@ class ReviewEntry(Struct, kw_only=True, omit_defaults=True):
         return Outcome(refused=refused, correct=self.verdict == "right")
 
     @property
+    def is_open(self) -> bool:
+        """It still needs a verdict."""
+        return self.verdict is None and self.kind != "not_scored"
+
+    @property
     def overrides(self) -> bool:
         """Where the scorer reached no verdict, there is none to override."""
         if self.scorer_correct is None or self.outcome is None:

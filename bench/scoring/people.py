@@ -54,11 +54,7 @@ def sheet_weights(entries: Mapping[str, ReviewEntry], trials: list[int]) -> dict
     On any other sheet, people may have skipped the hard answers, so it is no random sample.
     """
     draws = [(key, draw) for key, entry in entries.items() for draw in entry.draws]
-    unfinished = {
-        draw.sheet
-        for key, draw in draws
-        if not entries[key].verdict and entries[key].kind != "not_scored"
-    }
+    unfinished = {draw.sheet for key, draw in draws if entries[key].is_open}
     strata: dict[str, dict[str, SheetDraw]] = defaultdict(dict)
     for key, draw in draws:
         if draw.sheet not in unfinished and draw.trials == trials:

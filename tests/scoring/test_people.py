@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from bench.features.review.command import allocate
+from bench.features.review.sample import allocate
 from bench.golden.item import Item
 from bench.scenario.scoring import Scoring
 from bench.scoring.factory import make_scorer

@@ -1,22 +1,18 @@
 """People in the loop: a sample of a run's answers goes out, and their verdicts come back."""
 
-import random
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-import numpy as np
+from typing import NamedTuple
 
 from bench.errors import BadInput
+from bench.features.review.sample import Answer, draw_sheet
 from bench.features.review.sheet import SUFFIXES, Filled, filled_rows, sheet_bytes
 from bench.files.replace import replace_file
-from bench.golden.item import Item
 from bench.runner.stored_run import StoredRun
 from bench.scoring.labels import (
     ReviewEntry,
-    SheetDraw,
     add_labels,
     key_of,
     label_files,
@@ -24,19 +20,12 @@ from bench.scoring.labels import (
     read_reviews,
     save_reviews,
 )
-from bench.scoring.sampling import draw
 from bench.store.directory import RunDirectory
-from bench.store.reply import Reply
-from bench.store.score import Score
-
-K = TypeVar("K", bound=Hashable)
 
 
-class _Answer(NamedTuple):
-    key: str
-    item: Item
-    reply: Reply
-    score: Score
+class Imported(NamedTuple):
+    entries: list[ReviewEntry]  # those that the sheet filled in
+    unanswered: int  # of the sheet's answers, those that still lack a verdict
 
 
 def export_review(directory: Path, sheet: Path, size: int = 50) -> int:
@@ -49,7 +38,9 @@ def export_review(directory: Path, sheet: Path, size: int = 50) -> int:
     entries = read_reviews(directory)
     number = 1 + max((each.sheet for entry in entries.values() for each in entry.draws), default=0)
     done = {key for key, entry in entries.items() if entry.rating} | run.people.labels.keys()
-    drawn = _draw_sheet(run, done, size, number)
+    unreviewed = (answer for answer in _answers(run) if answer.key not in done)
+    seed, trials = run.setups[0].configuration.scenario.seed, [t.number for t in run.trials()]
+    drawn = draw_sheet(unreviewed, size, seed, number, trials)
     if not drawn:
         raise BadInput("has no answers left to review.", directory)
     answers = {answer.key: answer for answer in _answers(run) if answer.key in drawn}
@@ -67,8 +58,8 @@ def export_review(directory: Path, sheet: Path, size: int = 50) -> int:
     return len(rows)
 
 
-def import_review(directory: Path, sheet: Path) -> list[ReviewEntry]:
-    """Stores all of a sheet's verdicts and ratings, or none. Returns the entries that it filled."""
+def import_review(directory: Path, sheet: Path) -> Imported:
+    """Stores all of a sheet's verdicts and ratings, or none."""
     run, entries = RunDirectory(directory), read_reviews(directory)
     rows: dict[str, Filled] = {}
     for row in filled_rows(sheet):
@@ -90,10 +81,14 @@ def import_review(directory: Path, sheet: Path) -> list[ReviewEntry]:
     for file in label_files(run):
         add_labels(file, labels_of(filled).values())
     save_reviews(run, entries)
-    return list(filled.values())
+    # Two sheets may share answers. This is the one that has the most of those filled in.
+    sheets = Counter(draw.sheet for entry in filled.values() for draw in entry.draws)
+    unanswered = Counter(draw.sheet for e in entries.values() if e.is_open for draw in e.draws)
+    fullest = [unanswered[sheet] for sheet in sheets if sheets[sheet] == max(sheets.values())]
+    return Imported(list(filled.values()), min(fullest, default=0))
 
 
-def _answers(run: StoredRun) -> Iterator[_Answer]:
+def _answers(run: StoredRun) -> Iterator[Answer]:
     """Every answer of the counted load."""
     run.scores.update(run.trials())
     for trial in run.trials():
@@ -102,37 +97,4 @@ def _answers(run: StoredRun) -> Iterator[_Answer]:
         for row in chain.from_iterable(run.rows(trial)):
             reply = row.record.reply
             if row.record.phase == "load" and not reply.error and row.item and row.score:
-                yield _Answer(key_of(row.item, reply.answer), row.item, reply, row.score)
-
-
-def _draw_sheet(run: StoredRun, done: set[str], size: int, number: int) -> dict[str, SheetDraw]:
-    """A sample of the distinct answers, stratified by query type and outcome, in random order."""
-    requests: Counter[str] = Counter()
-    strata: dict[str, list[str]] = defaultdict(list)
-    for key, item, _, score in _answers(run):
-        if key not in done:
-            requests[key] += 1
-            if requests[key] == 1:
-                strata[f"{item.query_type} {score.correct} {score.cause}"].append(key)
-    totals = {name: sum(requests[key] for key in keys) for name, keys in strata.items()}
-    sizes = {name: len(keys) for name, keys in strata.items()}
-    trials = [trial.number for trial in run.trials()]
-    chance = random.Random(run.setups[0].configuration.scenario.seed)
-    sample = []
-    for name, count in allocate(sizes, totals, size).items():
-        keys = strata[name]
-        lots = np.array([chance.random() for _ in keys])
-        positions, _weights = draw(np.array([requests[key] for key in keys]), lots, count)
-        drawn = [keys[position] for position in positions]
-        sample += [(k, SheetDraw(number, name, requests[k], totals[name], trials)) for k in drawn]
-    chance.shuffle(sample)  # so that the order does not give the scorer's verdicts away
-    return dict(sample)
-
-
-def allocate(sizes: Mapping[K, int], requests: Mapping[K, int], total: int) -> Counter[K]:
-    """Shares a sample among strata: one each as far as it goes, and the rest by their requests."""
-    taken: Counter[K] = Counter()
-    for _ in range(min(total, sum(sizes.values()))):
-        unfilled = (stratum for stratum in sizes if taken[stratum] < sizes[stratum])
-        taken[max(unfilled, key=lambda s: (not taken[s], requests[s] / (taken[s] + 0.5)))] += 1
-    return taken
+                yield Answer(key_of(row.item, reply.answer), row.item, reply, row.score)
