@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import heapq
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +11,10 @@ from time import thread_time
 from bench.load.recorder import Recorder
 from bench.store.percentile import rank
 from bench.store.reply import now
-from bench.store.trial import Health
+from bench.store.trial import SHORTEST_STALL_MS, Health, Stall
 
 TICK = 0.01  # seconds between two samples of the event loop's lag
+MOST_STALLS = 200
 GARBAGE_ALLOWED = 20_000  # objects, beyond those of the requests in flight
 OBJECTS_A_REQUEST = 150
 
@@ -26,9 +28,12 @@ class HealthMonitor:
         self._since: tuple[float, float] | None = None
         self._cpu = self._seconds = 0.0
         self._lags: Counter[float] = Counter()
+        self._stalls: list[tuple[float, float, float]] = []  # a heap of (ms, end, CPU ms)
+        self._unlisted_ms = self._cpu_at_tick = 0.0
 
     def start(self) -> None:
         self._watching, self._since = True, (now(), thread_time())
+        self._cpu_at_tick = thread_time()
 
     def stop_sending(self) -> None:
         """A long, idle wait for the last replies must not thin out the CPU figure."""
@@ -75,15 +80,28 @@ class HealthMonitor:
                 gc.enable()
 
     def note_lag(self, seconds: float) -> None:
+        """Called at each tick, with how late it came."""
+        before, self._cpu_at_tick = self._cpu_at_tick, thread_time()
+        if seconds * 1000 >= SHORTEST_STALL_MS:
+            cpu = min(seconds, self._cpu_at_tick - before)
+            heapq.heappush(self._stalls, (seconds * 1000, now(), cpu * 1000))
+            if len(self._stalls) > MOST_STALLS:
+                self._unlisted_ms = heapq.heappop(self._stalls)[0]
         # A stall also hides the ticks that were due during it.
         for missed in range(int(seconds / TICK) + 1):
             ms = (seconds - missed * TICK) * 1000
             self._lags[round(ms, 1 if ms < 100 else 0)] += 1
 
-    def health(self, worker: int) -> Health | None:
+    def health(self, worker: int, origin: float = 0.0) -> Health | None:
         if not self._seconds:
             return None
         health = Health(worker=worker, cpu=min(1.0, self._cpu / self._seconds))
+        stalls = [
+            Stall(round(end - origin, 4), round(ms, 1), round(cpu, 1))
+            for ms, end, cpu in self._stalls
+        ]
+        health.stalls = sorted(stalls, key=lambda stall: stall.end)
+        health.unlisted_stall_ms = round(self._unlisted_ms, 1)
         left = rank(99, self._lags.total())
         for ms, times in sorted(self._lags.items()):
             if left > 0:

@@ -102,7 +102,7 @@ class Sender:
             self.close()
             recorder.in_flight = 0
             recorder.update.closed_at = (self.closed_at or now()) - recorder.origin
-            recorder.update.health = self.monitor.health(recorder.worker)
+            recorder.update.health = self.monitor.health(recorder.worker, recorder.origin)
             recorder.flush()
 
 

@@ -131,6 +131,7 @@ class TableBuilder:
         window = np.array([r.span for r in records], np.int32) + len(self._windows)
         return {
             "start": start,
+            "sent": sent,
             "latency_ms": (np.array([r.end for r in replies]) - start) * 1000,
             "ttft_ms": (_floats([r.first_text for r in replies]) - start) * 1000,
             "ttfo_ms": (_floats([r.first_answer for r in replies]) - start) * 1000,
@@ -144,6 +145,8 @@ class TableBuilder:
             "top_score": _floats([max(r.context_scores or (), default=None) for r in replies]),
             "mean_logprob": _floats([r.mean_logprob for r in replies]),
             "ok": np.array([r.error is None for r in replies], bool),
+            "timed_out": np.array([r.error == "timeout" for r in replies], bool),
+            "worker": np.array([r.worker for r in records], np.int16),
             "question": question,
             "user": np.array([-1 if r.user is None else r.user for r in records], np.int32),
             "window": window,
@@ -208,7 +211,7 @@ class TableBuilder:
             cut = trial.ending != "done" and span is trial.spans[-1]
             planned = 0.0 if span.end is None or cut else span.end - span.start
             seconds, offered = self._measure(span, rows, planned, load)
-            self._windows.append(Window(span.stage, seconds, offered, unsent[number]))
+            self._windows.append(Window(trial.number, span.stage, seconds, offered, unsent[number]))
         if len(trial.spans) > 1 and len(spans) and self._columns["user"][here.start] < 0:
             end = self._columns["start"][here] + self._columns["latency_ms"][here] / 1000
             last = float(end[self._columns["ok"][here]].max(initial=self._counted_time))

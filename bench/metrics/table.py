@@ -13,6 +13,7 @@ from bench.metrics.histogram import Histogram
 Array = NDArray[Any]
 ColumnName = Literal[
     "start",  # seconds of counted time: pauses and the gaps between trials are taken out
+    "sent",  # seconds since the run began
     "latency_ms",  # to the end, of failed requests too
     "ttft_ms",  # a time or a number that was not measured is NaN
     "ttfo_ms",
@@ -28,6 +29,8 @@ ColumnName = Literal[
     "groundedness",
     "tools_right",  # 1 or 0, where the item names its tools
     "ok",  # without error
+    "timed_out",
+    "worker",
     "question",  # an index into `items`, or -1
     "user",  # -1 in an open loop
     "window",  # an index into `windows`
@@ -61,6 +64,7 @@ ColumnName = Literal[
 class Window:
     """An unbroken window of counted load."""
 
+    trial: int
     stage: str | None
     seconds: float  # the window that QPS is taken over
     offered_seconds: float
@@ -112,6 +116,15 @@ class RequestTable:
         """Which requests have an expected answer or refusal, and a verdict on it."""
         graded: Array = (self["answerable"] | self["must_refuse"]) & ~self["unscored"]
         return graded
+
+    @property
+    def closed_loop(self) -> bool:
+        return bool((self["user"] >= 0).any())
+
+    @property
+    def trial_of_row(self) -> Array:
+        """Each row's trial number. Not for a stage, which has only its own windows."""
+        return np.array([window.trial for window in self.windows], int)[self["window"]]
 
     @property
     def stages(self) -> list[str]:

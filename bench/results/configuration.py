@@ -4,13 +4,14 @@ import numpy as np
 
 from bench.metrics.cache import false_hits
 from bench.metrics.configuration_data import ConfigurationData
+from bench.metrics.lag import find_lag
 from bench.metrics.measure import measure, measure_quality, ratios
 from bench.metrics.metric import Inputs
 from bench.metrics.registry import define, split_name
 from bench.metrics.risk import risk_coverage
 from bench.metrics.table import ColumnName, RequestTable
 from bench.metrics.timeline import percentile_curve, timeline
-from bench.results.health import SATURATED, health_notices, withhold_times
+from bench.results.health import SATURATED, assess_generator, invalid_trials, withhold_times
 from bench.results.scorer import scorer_notices, undecided_slos
 from bench.results.slo import check_slo, conditions, hallucination_limit
 from bench.results.warnings import (
@@ -43,19 +44,18 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
     limits = conditions(scenario)
     gated = {limit.metric for limit in limits}
     figures = measure(Inputs(table, scenario, data), gated)
-    unhindered = not (scenario.load.max_rate or scenario.load.think_time)
+    lag = find_lag(table, data.trials, scenario.load.think_time)
     warnings = [
         *ending_notices(data),
-        *health_notices(figures, closed_loop=unhindered and bool((table["user"] >= 0).any())),
-        *load_notices(data, figures),
+        *assess_generator(data, figures, lag),
+        *load_notices(data, figures, lag),
         *cache_notices(data, figures),
         *scorer_notices(data.scorer, figures, gated),
         *undecided_slos(limits, data.scorer, figures, table.seconds),
         *quality_notices(data, figures),
     ]
     if any(warning.code == SATURATED for warning in warnings):
-        warnings = [w for w in warnings if w.code != "falling_behind"]  # the queue was our own
-        withhold_times(figures)
+        withhold_times(figures, gated)
     slos = [check_slo(limit, figures) for limit in limits]
     invalid = any(warning.invalidates for warning in warnings)
     return ConfigurationSummary(
@@ -77,6 +77,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         risk_coverage=confidence_curve(table, hallucination_limit(scenario)),
         degradation=_degradation(data) if data.reference.first else None,
         false_hits=false_hits(data.uncounted),
+        invalid_trials=invalid_trials(table, warnings, lag),
     )
 
 

@@ -4,8 +4,8 @@ from bench.metrics.intervals import sample_to_settle
 from bench.metrics.registry import define
 from bench.scenario.condition import Condition, parse_condition
 from bench.scenario.schema import Scenario
-from bench.store.summary import MetricSet, SloResult
-from bench.text.language import _
+from bench.store.summary import Interval, MetricSet, SloResult
+from bench.text.language import N_, _
 
 IMPLIED = parse_condition("error_rate <= 1%")
 
@@ -33,32 +33,48 @@ def check_slo(condition: Condition, figures: MetricSet) -> SloResult:
         implied=condition is IMPLIED,
     )
     if value is None:
-        result.note = f"not measured: {figures.not_measured.get(name, 'no reply has this')}"
+        why = figures.not_measured.get(name) or _("no reply has this")
+        result.note = _("not measured: {why}", why=why)
+    elif lag_could_decide(condition, figures):
+        low, high = figures.without_lag[name]
+        note = N_("without the generator's lag it may be from {low:,.2f} to {high:,.2f}")
+        result.note = _(note, low=low, high=high)
     elif result.held and not _holds_whatever_the_unscored_were(condition, value, figures):
         scored, unscored = figures.samples[name], figures.unscored[name]
         result.held = False
-        result.note = (
-            f"only {scored:,} of {scored + unscored:,} replies were scored, "
-            "and the rest could break it"
-        )
+        note = N_("only {n:,} of {total:,} replies were scored, and the rest could break it")
+        result.note = _(note, n=scored, total=scored + unscored)
     elif len(set(map(condition.holds, figures.scorer_error.get(name, ())))) > 1:
         result.too_close = result.held
         result.note = _("the scorer's own error could decide it, however long the run")
     elif result.held and (interval := figures.intervals.get(name)):
         result.too_close = not all(map(condition.holds, interval))
-        correction = figures.corrections.get(name)
-        if result.too_close and correction and correction.uncorrected is not None:
-            result.note = _("it rests on a sample of {n:,} verdicts", n=correction.verdicts)
-        elif result.too_close:
-            have = figures.questions.get(name, figures.samples[name])
-            need = sample_to_settle(value, interval, condition.limit, have)
-            unit = "different questions" if name in figures.questions else "requests"
-            result.note = (
-                f"about {need:,} {unit} would settle it; this had {have:,}"
-                if need
-                else "it sits on the limit, so no sample would settle it"
-            )
+        if result.too_close:
+            result.note = _what_would_settle(condition, value, interval, figures)
     return result
+
+
+def lag_could_decide(condition: Condition, figures: MetricSet) -> bool:
+    low, high = figures.without_lag.get(condition.metric, (0, 0))
+    return condition.holds(low) != condition.holds(high)
+
+
+def _what_would_settle(
+    condition: Condition, value: float, interval: Interval, figures: MetricSet
+) -> str:
+    name = condition.metric
+    correction = figures.corrections.get(name)
+    if correction and correction.uncorrected is not None:
+        return _("it rests on a sample of {n:,} verdicts", n=correction.verdicts)
+    have = figures.questions.get(name, figures.samples[name])
+    need = sample_to_settle(value, interval, condition.limit, have)
+    if not need:
+        return _("it sits on the limit, so no sample would settle it")
+    if name in figures.questions:
+        note = N_("about {need:,} different questions would settle it; this had {have:,}")
+    else:
+        note = N_("about {need:,} requests would settle it; this had {have:,}")
+    return _(note, need=need, have=have)
 
 
 def _holds_whatever_the_unscored_were(

@@ -47,8 +47,8 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
     ("damaged_records", "decision", "Lines of a records file could not be read, and are left out.",
      N_("Restore the file from a copy, then run `goldbench report`.")),
     # The load generator
-    ("generator_saturated", "invalid", "The generator ran so late that the times are its own.",
-     _RELIEVE),
+    ("generator_saturated", "invalid",
+     "The generator's lag could have decided the verdict, or kept the load short.", _RELIEVE),
     ("fell_behind", "invalid", "The generator fell 5 s behind an open loop's schedule.", _RELIEVE),
     ("generator_resources", "invalid", "The generator ran out of file descriptors or ports.",
      N_("Raise `ulimit -n`, or add machines with `load.scheduler`.")),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bench.metrics.configuration_data import ConfigurationData
+from bench.metrics.lag import Lag
 from bench.store.summary import MetricSet, Notice
 from bench.text.language import _
 
@@ -33,7 +34,7 @@ def ending_notices(data: ConfigurationData) -> Iterator[Notice]:
         yield Notice("nothing_succeeded", f"No request succeeded.{cause}", True)
 
 
-def load_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice]:
+def load_notices(data: ConfigurationData, figures: MetricSet, lag: Lag | None) -> Iterator[Notice]:
     table, metrics = data.table, figures.metrics
     errors = {error.kind: error for error in data.examples.errors()}
     if fault := errors.get("generator"):
@@ -52,13 +53,16 @@ def load_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice
             f"With {replies} repl{'y' if replies == 1 else 'ies'}, P99 is just the slowest one. "
             f"It takes {_ENOUGH_FOR_P99} for a P99, and about 400 for its interval.",
         )
-    if table.offered_seconds and table.seconds > 1.1 * table.offered_seconds:
+    ours = lag.longest_ms / 1000 if lag else 0  # the generator's queue is not the service's
+    if table.offered_seconds and table.seconds - ours > 1.1 * table.offered_seconds:
         yield Notice(
             "falling_behind",
             f"The service kept up with {metrics['qps']:.1f} of {metrics['offered_qps']:.1f} "
             "requests a second. Its queue grew, so a longer run would show higher latency.",
         )
-    elif behind := [s for s in table.windows if s.stage and s.seconds > 1.1 * s.offered_seconds]:
+    elif behind := [
+        s for s in table.windows if s.stage and s.seconds - ours > 1.1 * s.offered_seconds
+    ]:
         stages = ", ".join(dict.fromkeys(f"'{window.stage}'" for window in behind))
         yield Notice(
             "falling_behind",

@@ -64,7 +64,11 @@ def announce(
         directory = RunDirectory(resume)
         _check_unchanged(plan, directory)
         trials = directory.trials_so_far()
-        done = {(trial.configuration, trial.repeat) for trial in trials if trial.ending == "done"}
+        invalid = _invalid_trials(directory)
+        latest = {(trial.configuration, trial.repeat): trial for trial in trials}
+        done = {
+            step for step, t in latest.items() if t.ending == "done" and t.number not in invalid
+        }
         keys, spent = [key for key in keys if key not in done], sum(t.sent for t in trials)
     elif out:
         RunDirectory.check_vacant(Path(out))
@@ -72,6 +76,15 @@ def announce(
         view.say(line)
     view.say(describe_load(plan, keys, spent))
     return keys
+
+
+def _invalid_trials(directory: RunDirectory) -> set[int]:
+    """By the run's last report. A run that was killed has none, and is judged when it ends."""
+    try:
+        summary = msgspec.json.decode((directory.path / "summary.json").read_bytes(), type=Summary)
+    except (OSError, msgspec.DecodeError):
+        return set()
+    return {number for each in summary.configurations for number in each.invalid_trials}
 
 
 def _check_unchanged(plan: Plan, directory: RunDirectory) -> None:

@@ -59,6 +59,12 @@ class MetricSet(Struct, kw_only=True):
     confusion: Confusion | None = None
     scorer_error: dict[str, Interval] = {}  # the range that the scorer's error alone leaves open
     corrections: dict[str, Correction] = {}
+    # The least and the most that a metric may have been, where the generator's lag moved it.
+    without_lag: dict[str, Interval] = {}
+
+    def is_upper_bound(self, name: str) -> bool:
+        """Whether the generator's lag is in the figure, and can only have raised it."""
+        return name in self.without_lag and self.without_lag[name][1] == self.metrics[name]
 
     def put(self, name: str, value: Value, *, gated: bool = False, sliced: bool = False) -> None:
         """Only a metric that an SLO rests on keeps every part, since slices are many."""
@@ -170,6 +176,7 @@ class ConfigurationSummary(MetricSet, kw_only=True):
     risk_coverage: RiskCoverage | None = None
     degradation: Degradation | None = None
     false_hits: list[FalseHit] = []
+    invalid_trials: list[int] = []  # the numbers of those that finished, but must be run again
 
 
 class Frontier(Struct):

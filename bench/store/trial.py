@@ -26,6 +26,21 @@ class Span(Struct, kw_only=True, omit_defaults=True):
     ramp: bool = False  # the rate or the number of users changes within it
 
 
+SHORTEST_STALL_MS = 5.0  # lag under this is the generator's ordinary precision
+
+
+class Stall(Struct, frozen=True, array_like=True):
+    """A time in which a worker's event loop could neither send nor stamp."""
+
+    end: float
+    ms: float
+    cpu_ms: float  # how much of it the worker spent computing, and not waiting for the machine
+
+    @property
+    def start(self) -> float:
+        return self.end - self.ms / 1000
+
+
 class Health(Struct, kw_only=True, omit_defaults=True):
     """How hard one worker had to work during the counted load."""
 
@@ -33,6 +48,8 @@ class Health(Struct, kw_only=True, omit_defaults=True):
     cpu: float  # share of one core
     loop_lag_p99_ms: float | None = None
     loop_lag_max_ms: float | None = None
+    stalls: list[Stall] = []  # the longest ones, in order of time
+    unlisted_stall_ms: float | None = None  # the longest of the others
     clock_offset_ms: float | None = None  # on another machine; already taken out of the records
 
 

@@ -134,28 +134,6 @@ def test_each_stage_has_its_own_figures(one, record):
     assert summary.metrics["qps"] == approx(5)
 
 
-@pytest.mark.parametrize(
-    ("requests", "lag_ms", "took", "code"),
-    [
-        (100, 30, 0.1, "generator_saturated"),
-        (99, 30, 0.1, "generator_lag"),
-        (100, 20, 0.1, "generator_lag"),
-        (100, 30, 0.4, "generator_lag"),
-        (100, 30, 5, None),
-        (100, 2, 0.001, None),
-    ],
-)
-def test_a_late_generator_says_so(one, record, requests, lag_ms, took, code):
-    health = [Health(worker=0, cpu=0.5, loop_lag_p99_ms=lag_ms)]
-    summary = one(
-        [record(n % 40, n * took, took) for n in range(requests)], trial={"health": health}
-    )
-    assert {c for c in codes(summary) if c.startswith("generator")} == {code} - {None}
-    saturated = code == "generator_saturated"
-    assert (summary.verdict == "invalid") == saturated
-    assert (summary.metrics["first.latency_ms.p50"] is None) == saturated
-
-
 def test_a_closed_loop_at_a_full_core_is_the_generators_limit(one, record):
     health = [Health(worker=0, cpu=0.97, loop_lag_p99_ms=1)]
     summary = one([record(n % 40, n / 10) for n in range(100)], trial={"health": health})

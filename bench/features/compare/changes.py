@@ -15,6 +15,7 @@ from bench.metrics.table import Array, RequestTable
 from bench.scenario.decisions import Tolerance
 from bench.scenario.schema import Scenario
 from bench.store.summary import ConfigurationSummary, Interval
+from bench.text.language import _
 
 _FEWEST_TO_GATE = 10
 
@@ -55,7 +56,7 @@ def quality_change(
         for side in (base, new)
     )
     interval = paired_difference(base, new, tail) if base and new else None
-    return _judge(name, before, after, interval, tolerance, tail, "too few questions")
+    return _judge(name, before, after, interval, tolerance, tail, _("too few questions"))
 
 
 def speed_change(
@@ -73,7 +74,22 @@ def speed_change(
         second = _bounds(name, new, after, tail, gated=gated)
         if first and second:
             interval = independent_difference(before, first, after, second)
-    return _judge(name, before, after, interval, tolerance, tail, "too few requests")
+    result = _judge(name, before, after, interval, tolerance, tail, _("too few requests"))
+    if before is None or after is None or interval is None:
+        return result
+    # The generator's lag may have moved either side, so judge the extremes too.
+    base_low, base_high = base.summary.without_lag.get(name, (before, before))
+    new_low, new_high = new.summary.without_lag.get(name, (after, after))
+    for was, now in ((base_low, new_high), (base_high, new_low)):
+        shift = (now - was) - (after - before)
+        shifted = interval[0] + shift, interval[1] + shift
+        extreme = _judge(name, was, now, shifted, tolerance, tail, "")
+        result.lag_could_decide |= extreme.regression != result.regression
+        if extreme.change != result.change:
+            result.change = "unclear"
+    if result.lag_could_decide:
+        result.regression, result.note = False, _("the generator's lag could decide it")
+    return result
 
 
 def _bounds(
@@ -115,8 +131,12 @@ def _judge(
         tolerance=None if tolerance is None else tolerance.around(base or 0),
     )
     if base is None or new is None:
-        missing = "either run" if base == new else "the base" if base is None else "the new run"
-        result.note = f"not measured in {missing}"
+        if base == new:
+            result.note = _("not measured in either run")
+        elif base is None:
+            result.note = _("not measured in the base")
+        else:
+            result.note = _("not measured in the new run")
         return result
     result.difference = new - base
     if interval is None:

@@ -23,6 +23,7 @@ from bench.features.compare.result import (
 )
 from bench.metrics.intervals import TAIL
 from bench.metrics.registry import CORE, define, is_quality, split_name
+from bench.results.health import SATURATED
 from bench.results.tolerances import BROKEN, read_tolerances
 from bench.results.verdict import exit_code
 from bench.scenario.decisions import Tolerance, Tolerances
@@ -130,6 +131,10 @@ def _compare_pair(
 
     regressed = (broken and broken.regression) or any(change.regression for change in gated)
     verdict: Verdict = "fail" if regressed else "pass"
+    in_doubt = [name for name, change in metrics.items() if change.lag_could_decide]
+    if in_doubt and verdict == "pass":
+        message = N_("The generator's lag could decide whether {name} regressed. Run it again.")
+        warnings.append(Notice(SATURATED, _(message, name=in_doubt[0]), invalidates=True))
     names = base.summary.name, new.summary.name
     return ConfigurationPair(
         name=" -> ".join(dict.fromkeys(names)),

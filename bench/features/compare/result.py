@@ -18,6 +18,7 @@ class MetricChange(Struct, kw_only=True):
     confidence: float = 0.95  # higher for gated metrics, which share one 5% of false alarms
     tolerance: float | None = None  # in the metric's own unit; None when it is not gated
     regression: bool = False  # worse, and by more than the tolerance
+    lag_could_decide: bool = False  # whether it is a regression depends on the generator's lag
     note: str | None = None  # why there is no interval
 
 
