@@ -1,13 +1,13 @@
 """Builds a Reply from the values that the selectors find, and the times at which they came."""
 
-from bisect import bisect_right
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 from bench.scenario.target import Stop
 from bench.store.reply import ErrorKind, Reply
 from bench.targets.errors import RequestError, error_message
+from bench.targets.parse.answer import AnswerText
 from bench.targets.parse.content import ToolCalls, typed_parts
 from bench.targets.parse.signals import is_hit
 from bench.targets.parse.spec import Layer, ReplySpec
@@ -41,17 +41,14 @@ class ReplyBuilder:
         self.stamp = sent  # of what is being taken
         self.source: Any = None  # the body or event that is being taken
         self._stamps: list[float] = []  # of every piece of text, reasoning included
-        self._pieces: list[str] = []
-        self._piece_stamps: list[float] = []
-        self._whole: str | None = None  # replaces the pieces
+        self._answer = AnswerText(spec.cumulative)
         self._interim = False
         self._commentary = False  # the text that comes now is not the answer
         self._reasoned = False
         self._hid_reasoning = False
         self._total_tokens: int | None = None
         self._calls: ToolCalls | None = None
-        self._preamble = 0  # pieces that came before the last tool call
-        self._call_is_last = False  # it came after them, and is not merely listed after them
+        self._call_began = False  # in the event that is being taken
         self._logprobs: list[float] = []
         self._hits: dict[Layer, bool] = {}
 
@@ -69,7 +66,7 @@ class ReplyBuilder:
         self.source = event["raw"] if event["data"] is None else event["data"]
         if event["event"] == "error":
             self._take_error(True)
-        started, preamble = bool(self._stamps), self._preamble
+        started, self._call_began = bool(self._stamps), False
         for name, select in self.spec.selectors_for(event):
             value = select(event)
             if value is not None and (value is not False or name == "refused"):
@@ -82,8 +79,9 @@ class ReplyBuilder:
             self.take_signal(layer, select(event))
         if not started and self._stamps and self.reply.output_tokens and self.reply.first_tokens:
             self.reply.first_tokens = self.reply.output_tokens  # a running count
-        if self._preamble > preamble and (self.marked_end is None or self.stop):
-            self._call_is_last = True  # else the end mark only sums up the tools that were used
+        # An end mark with no stop reason only sums up the tools that were used.
+        if self._call_began and (self.marked_end is None or self.stop):
+            self._answer.ends_preamble = True
 
     def take_text(self, value: Any) -> None:
         text = value if type(value) is str else as_text(value)
@@ -93,17 +91,10 @@ class ReplyBuilder:
             return
         if self._commentary:
             self._take_reasoning(text)
-            return
-        if self._interim:  # an agent's last message repeats what it has already streamed
-            self._whole = (self._whole or "") + text
-            return
-        if self.spec.cumulative:
-            seen, self._whole = len(self._whole or ""), text
-            if not (text := text[seen:]):
-                return
-        self._pieces.append(text)
-        self._piece_stamps.append(self.stamp)
-        self._stamps.append(self.stamp)
+        elif self._interim:  # an agent's last message repeats what it has already streamed
+            self._answer.whole = (self._answer.whole or "") + text
+        elif self._answer.add(text, self.stamp):
+            self._stamps.append(self.stamp)
 
     def take_signal(self, layer: Layer, value: Any) -> None:
         if value is not None and (hit := is_hit(self.spec.signals[layer], value)) is not None:
@@ -151,24 +142,17 @@ class ReplyBuilder:
         return reply
 
     def _settle_tool_calls(self, streamed: bool) -> None:
-        """Text before a call is a preamble, such as "Let me look that up", and not the answer."""
         selectors = self.spec.events if streamed and self.spec.reads_events else self.spec.reply
         if self._calls:
             self.reply.tool_calls = self._calls.whole()
         elif "tool_calls" in selectors:
             self.reply.tool_calls = ()
-        if self.stop == "tool_call":
-            self._pieces, self._piece_stamps, self._whole = [], [], None
-        elif self._preamble and (
-            self._call_is_last or "".join(self._pieces[self._preamble :]).strip()
-        ):
-            del self._pieces[: self._preamble], self._piece_stamps[: self._preamble]
+        self._answer.drop_preamble()
 
     def _settle_answer(self) -> float | None:
         """Sets the answer, and returns when its first character came."""
         reply, spec = self.reply, self.spec
-        streamed = "".join(self._pieces)
-        text = streamed if self._whole is None else self._whole
+        text = self._answer.text()
         if start := answer_start(text):
             self._reasoned = True
             text = text[start:].lstrip()
@@ -179,11 +163,8 @@ class ReplyBuilder:
         reply.answer = valid_text(text)
         if spec.refusal_text and spec.refusal_text.search(text):
             reply.refused = True
-        if len(self._pieces) == 1:
-            return self._piece_stamps[0]
-        first = len(streamed) - len(streamed[answer_start(streamed) :].lstrip())
-        index = bisect_right(list(accumulate(map(len, self._pieces))), first) if first else 0
-        return self._piece_stamps[index] if index < len(self._pieces) else self.stamp
+        stamp = self._answer.first_stamp()
+        return self.stamp if stamp is None else stamp
 
     def _settle_contexts(self) -> None:
         reply = self.reply
@@ -233,19 +214,19 @@ class ReplyBuilder:
         return f"no {wanted} in the reply" + (f": {shown}" if self.source else "")
 
     def _take_answer(self, value: Any) -> None:
-        text = as_text(value)
-        if text is None and not self._pieces:
+        answer, text = self._answer, as_text(value)
+        if text is None and not answer.pieces:
             self._take_parts(value)
         elif text:
-            if not self._pieces:
+            if not answer.pieces:
                 self.take_text(text)
-            elif self.spec.only_whole_answers and not text.startswith(self._whole or ""):
+            elif self.spec.only_whole_answers and not text.startswith(answer.whole or ""):
                 self.fail("malformed", "the answer comes in pieces; select them with events.text")
-            self._whole = text
+            answer.whole = text
 
     def _take_interim(self, value: Any) -> None:
         if as_text(value):
-            self._interim, self._whole = False, None
+            self._interim, self._answer.whole = False, None
             self.take_text(value)
             self._interim = True
 
@@ -253,7 +234,7 @@ class ReplyBuilder:
         for role, part in typed_parts(value):
             self._calls = self._calls or ToolCalls()  # a call would have been among the parts
             HANDLERS[role](self, part)
-            self._call_is_last |= role == "tool_calls"
+            self._answer.ends_preamble |= role == "tool_calls"
 
     def _take_reasoning(self, value: Any) -> None:
         """`true` stands for reasoning whose text is hidden."""
@@ -270,7 +251,8 @@ class ReplyBuilder:
         if value and not self.fault:
             self._calls = self._calls or ToolCalls()
             if self._calls.add(value, (self.stamp - self.reply.sent) * 1000):
-                self._preamble = len(self._pieces)
+                self._call_began = True
+                self._answer.mark_call()
             self._stamps.append(self.stamp)
 
     def _take_stop_reason(self, value: Any) -> None:
@@ -284,6 +266,9 @@ class ReplyBuilder:
             self.reply.cut_short = True
         elif self.stop == "refused":
             self.reply.refused = True
+        elif self.stop == "tool_call":
+            self._answer.mark_call()
+            self._answer.whole, self._answer.ends_preamble = None, True
         elif self.stop == "failed":
             self.fail("service_error", f"the server broke off its reply, for the reason '{reason}'")
             self._take_done(True)

@@ -21,7 +21,7 @@ from bench.targets.service import service_of, with_defaults
 
 _LISTS = ("contexts", "context_ids", "context_scores", "context_distances")
 # Within one event: another choice is left unread, and text comes before the call beside it.
-_ORDER = {"choice": -1, "tool_calls": 1, "done": 2}
+_ORDER = {"choice": -1, "tool_calls": 1, "stop_reason": 2, "done": 3}
 _NO_END_MARK = ("done", "eof")
 _MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 

@@ -207,6 +207,11 @@ def test_a_tool_call_stops_ttft_and_its_preamble_is_not_the_answer(read):
     assert (reply.answer, reply.first_answer) == ("Two", 0.5)
 
 
+def test_an_agent_may_go_on_after_the_stop_reason_of_its_call(read):
+    call = delta("tool_calls", content="Let me look.", tool_calls=[LOOKUP])
+    assert read(call, delta(content="Two"), DONE).answer == "Two"
+
+
 @pytest.mark.parametrize("finish", ["tool_calls", "stop"])
 def test_a_stream_that_ends_in_a_call_gave_no_answer(read, finish):
     reply = read(delta(content="Let me look."), delta(tool_calls=[LOOKUP]), delta(finish), DONE)
