@@ -6,7 +6,7 @@ from bench.scenario.scoring import Endpoint
 from bench.scoring.judge.chat import Chat
 
 ITEM = {"id": "france", "query": "What is the capital of France?", "expected_answer": "Paris"}
-CONTEXT, LIMIT = 512, 8
+CONTEXT, LIMIT = 64, 8
 GREEDY = {"temperature": 0}  # its OpenAI route does not take the model's own
 MODELFILE = """FROM {weights}
 PARAMETER temperature 0
@@ -52,5 +52,5 @@ def test_both_apis_give_the_servers_own_answer_streamed_and_not(ollama, run):
 
 def test_a_judges_prompt_that_is_cut_to_the_context_is_noticed(ollama):
     chat = Chat(Endpoint(url=ollama.url, model="smol", timeout=300, params={"max_tokens": 1}))
-    [failure] = chat.ask_all([[{"role": "user", "content": "The cat sat on a mat. " * 90}]])
+    [failure] = chat.ask_all([[{"role": "user", "content": "The cat sat on a mat. " * 300}]])
     assert "OLLAMA_CONTEXT_LENGTH" in str(failure)

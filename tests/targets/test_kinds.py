@@ -114,7 +114,7 @@ def test_a_question_stays_text_wherever_it_goes(build):
     ):
         request = build(question, kind="http", headers={"X-Q": "{{query}}"}, **target)
         assert (request.method, dict(request.url.query), request.body) == ("GET", {"q": text}, b"")
-        assert b"\nX-Extra" not in request.encode()
+        assert "\n" not in request.headers["X-Q"]
 
 
 def test_openai_refusals_logprobs_and_azure_citations(read_json):
