@@ -5,7 +5,7 @@ import typer
 
 from bench.cli.options import AsJson, Columns, column_mapping
 from bench.cli.output import note
-from bench.errors import BadInput
+from bench.errors import BadInput, ExitCode
 from bench.files.replace import replace_file
 
 
@@ -34,15 +34,18 @@ def score(
 
     from bench.features.score_file import score_answers
     from bench.golden.read import read_golden
+    from bench.report.scorer import usage_sentence
     from bench.report.terminal import render_figures
     from bench.scenario.read import read_scoring
 
     if items and items.resolve() in (golden.resolve(), answers.resolve()):
         raise BadInput("is an input, which --items would overwrite. Name another file.", items)
     golden_set = read_golden(golden, columns=column_mapping(column))
-    scores = score_answers(golden_set.items, answers, read_scoring(overrides or ()))
+    scores = score_answers(golden_set.items, answers, read_scoring(overrides or ()), say=note)
     notes = [golden_set.describe(), *golden_set.notes]
     notes += [f"warning: {warning.message}" for warning in scores.warnings]
+    if scores.scorer_usage:
+        notes.append(usage_sentence(scores.scorer_usage))
     note("\n".join(notes))
     if items:
         try:
@@ -53,3 +56,5 @@ def score(
         typer.echo(msgspec.json.format(msgspec.json.encode(scores.as_json())))
     else:
         print(render_figures(scores.figures))
+    if any(warning.invalidates for warning in scores.warnings):
+        raise typer.Exit(ExitCode.INVALID)

@@ -89,6 +89,7 @@ def allow_for_scorer(metric: Metric, inputs: Inputs, value: Value) -> Value:
         result.scorer_error = _within_bounds(metric, number - by_scorer[0], number + by_scorer[1])
     if sample and correction:
         correction.uncorrected = value.number
+        correction.shift, correction.margin = number - value.number, float(by_sample.max())
         result.unscored = _unscored_in_all(table, sample, value.unscored)
     return _allow_for_unscored(metric, result)
 
@@ -137,7 +138,8 @@ def _alternatives(metric: Metric, inputs: Inputs, *, sampled: bool) -> Iterator[
     }
     for doubt, (new_right, new_refused) in overturned.items():
         if sampled or table[doubt].any():
-            columns = table.columns | {"right": new_right, "refused": new_refused}
+            columns = table.columns.copy()
+            columns["right"], columns["refused"] = new_right, new_refused
             changed = replace(inputs, table=replace(table, columns=columns))
             yield _Alternative(_as_ratio(metric, changed), table[doubt])
 

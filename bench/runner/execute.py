@@ -16,6 +16,7 @@ from bench.golden.write import digest
 from bench.load.eventloop import in_thread, run_until
 from bench.report.live import LiveView
 from bench.runner.plan import Plan, TrialKey, describe_load
+from bench.runner.scoring_plan import describe_scoring
 from bench.runner.session import Session, create_directory
 from bench.runner.signals import catching_signals
 from bench.store.directory import RunDirectory
@@ -75,6 +76,8 @@ def announce(
     for line in plan.describe_golden():
         view.say(line)
     view.say(describe_load(plan, keys, spent))
+    for line in describe_scoring(plan, keys):
+        view.say(line)
     return keys
 
 

@@ -32,6 +32,8 @@ class Correction(Struct, omit_defaults=True):
     by: str  # "people", or "scorer" for a judge or a function
     verdicts: int
     uncorrected: float | None = None  # the value before; None if the sample was too small to use
+    shift: float = 0.0  # what the correction added to it
+    margin: float = 0.0  # of that, at 95%, from the sample's size alone
 
 
 class Value(Struct):

@@ -13,6 +13,7 @@ from bench.report.live import LiveView
 from bench.results.slo import conditions
 from bench.runner.execute import Run, execute
 from bench.runner.plan import Plan
+from bench.runner.scoring_plan import describe_scoring
 from bench.runner.session import Session, create_directory
 from bench.runner.stored_run import StoredRun
 from bench.store.directory import RunDirectory
@@ -24,7 +25,7 @@ def announce_search(plan: Plan, view: LiveView, *, out: str | Path | None) -> No
     size = describe_search(plan)
     if out:
         RunDirectory.check_vacant(Path(out))
-    for line in (*plan.describe_golden(), size):
+    for line in (*plan.describe_golden(), size, *describe_scoring(plan)):
         view.say(line)
 
 
@@ -32,7 +33,9 @@ async def search_plan(plan: Plan, view: LiveView, *, out: str | Path | None = No
     announce_search(plan, view, out=out)
     await plan.try_judges()
     directory = await in_thread(lambda: create_directory(plan, out, capacity=True))
-    stored_run = StoredRun(directory, [each.configuration for each in plan.configurations])
+    stored_run = StoredRun(
+        directory, [each.configuration for each in plan.configurations], say=view.say
+    )
 
     async def search_each(session: Session) -> None:
         for number in range(len(plan.configurations)):

@@ -1,5 +1,6 @@
 """One metric in two runs: the difference, its interval, and whether it is a regression."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,13 +9,14 @@ import numpy as np
 from bench.features.compare.differences import Fraction, independent_difference, paired_difference
 from bench.features.compare.result import Change, MetricChange
 from bench.metrics.estimate import estimate
+from bench.metrics.intervals import TAIL, normal_quantile
 from bench.metrics.measure import ratios, slice_of
 from bench.metrics.metric import Inputs, Times
 from bench.metrics.registry import define, is_quality, split_name
 from bench.metrics.table import Array, RequestTable
 from bench.scenario.decisions import Tolerance
 from bench.scenario.schema import Scenario
-from bench.store.summary import ConfigurationSummary, Interval
+from bench.store.summary import ConfigurationSummary, Correction, Interval
 from bench.text.language import _
 
 _FEWEST_TO_GATE = 10
@@ -49,13 +51,31 @@ def fractions(table: RequestTable, questions: Array, prefix: str = "") -> dict[s
 
 
 def quality_change(
-    name: str, base: Fraction | None, new: Fraction | None, tolerance: Tolerance | None, tail: float
+    name: str,
+    base: Fraction | None,
+    new: Fraction | None,
+    tolerance: Tolerance | None,
+    tail: float,
+    corrections: tuple[Correction | None, Correction | None] = (None, None),
 ) -> MetricChange:
+    """`corrections` come from each side's own sample of a judge's or a function's verdicts."""
+    first, second = (each or Correction("scorer", 0) for each in corrections)
+    if any(each and each.uncorrected is None for each in corrections):
+        first = second = Correction("scorer", 0)  # correcting one side alone would pose as a change
     before, after = (
-        float(side[0].sum() / side[1].sum()) if side and side[1].any() else None
-        for side in (base, new)
+        float(side[0].sum() / side[1].sum()) + each.shift if side and side[1].any() else None
+        for side, each in ((base, first), (new, second))
     )
     interval = paired_difference(base, new, tail) if base and new else None
+    if interval and before is not None and after is not None and (first.margin or second.margin):
+        margin = (
+            math.hypot(first.margin, second.margin) * normal_quantile(tail) / normal_quantile(TAIL)
+        )
+        change, paired = after - before, after - before - second.shift + first.shift
+        interval = (
+            change - math.hypot(paired - interval[0], margin),
+            change + math.hypot(interval[1] - paired, margin),
+        )
     return _judge(name, before, after, interval, tolerance, tail, _("too few questions"))
 
 

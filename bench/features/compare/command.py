@@ -9,6 +9,7 @@ import msgspec
 from bench.errors import BadInput
 from bench.features.compare.changes import MeasuredConfiguration
 from bench.features.compare.gates import compare_sides
+from bench.features.compare.labels import paired_labels
 from bench.features.compare.pairing import pair_up
 from bench.features.compare.render import comparison_files
 from bench.features.compare.result import Comparison
@@ -22,6 +23,8 @@ from bench.runner.stored_run import StoredRun
 from bench.scenario.decisions import Tolerances
 from bench.scenario.schema import Configuration
 from bench.scoring.factory import make_scorer
+from bench.scoring.labels import Label
+from bench.scoring.people import People
 from bench.scoring.stage import Scored
 from bench.store.directory import RunDirectory, writing
 from bench.store.summary import Notice, Summary
@@ -71,8 +74,9 @@ def compare(
         warnings += _mismatches(before[first], after[second].items, after[second].scorer)
     if not allow_different and (found := [w for w in warnings if w.code.startswith("different")]):
         raise BadInput(f"{found[0].message} Add --allow-different to compare them anyway.")
+    labels = {**before[0].run.people.labels, **after[0].run.people.labels}
     comparison = compare_sides(
-        [(_side(before[first]), _side(after[second])) for first, second in pairs],
+        [_sides(before[first], after[second], labels) for first, second in pairs],
         tolerances,
         base=str(base),
         new=str(new),
@@ -171,6 +175,14 @@ def _mismatches(base: RunConfiguration, items: list[Item], scorer: str) -> Itera
             f"The scorers differ ({base.scorer} before, {scorer} now), so a change in quality "
             "may be theirs and not the service's.",
         )
+
+
+def _sides(
+    base: RunConfiguration, new: RunConfiguration, labels: dict[str, Label]
+) -> tuple[MeasuredConfiguration, MeasuredConfiguration]:
+    paired = paired_labels(labels, (base.run, base.number), (new.run, new.number))
+    base.run.people = new.run.people = People(paired)
+    return _side(base), _side(new)
 
 
 def _side(chosen: RunConfiguration) -> MeasuredConfiguration:

@@ -99,7 +99,10 @@ def _compare_pair(
         tolerance = gates.metrics.get(name)
         tail = gates.tail if tolerance else TAIL
         if is_quality(name):
-            change = quality_change(name, before.get(name), after.get(name), tolerance, tail)
+            sampled = base.summary.corrections.get(name), new.summary.corrections.get(name)
+            change = quality_change(
+                name, before.get(name), after.get(name), tolerance, tail, sampled
+            )
         else:
             change = speed_change(name, base, new, tolerance, tail)
         measured = change.base is not None or change.new is not None
