@@ -75,7 +75,8 @@ def _text_rows(text: str, path: Path, wanted: Wanted, layout: Layout) -> FileRow
     if _is_one_document(opening, suffix):
         uncommented = re.sub(r"(?m)^[ \t]*(#|//).*", "", text)
         return FileRows(layout(json_tree(uncommented, path), path))
-    return FileRows(layout(list(jsonl_rows(text, path)), path))
+    blank_lines = len(re.findall(r"(?m)^[^\S\n]*\n", text))
+    return FileRows(layout(list(jsonl_rows(text, path)), path), empty_rows=blank_lines)
 
 
 def _is_one_document(opening: list[str], suffix: str) -> bool:

@@ -54,6 +54,7 @@ class FileRows(Struct):
     rows: list[FileRow]
     notes: list[str] = []  # what the reader decided, for the user to see
     cells: bool = False  # every value is a cell's text, and an empty one is ""
+    empty_rows: int = 0  # how many were skipped
 
 
 def jsonl_rows(text: str, path: AnyPath) -> Iterator[FileRow]:

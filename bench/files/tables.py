@@ -105,6 +105,7 @@ def _under_header(rows: list[Cells], path: AnyPath, wanted: Wanted) -> FileRows:
     if any(any(cells) for line, cells in rows if line < start):
         table.notes.append(f"Took line {start} as the header, and skipped what is above it.")
     body = [row for row in rows if row[0] > start and any(row[1]) and row[1] != header]
+    table.empty_rows = sum(line > start and not any(cells) for line, cells in rows)
     if body and all(map(_RULE.fullmatch, filter(None, body[0][1]))):
         del body[0]
     if body and _is_total(body[-1][1]):
@@ -182,6 +183,7 @@ def workbook_table(path: AnyPath, wanted: Wanted, sheet: str | None) -> FileRows
                 row.sheet = name
         whole.rows += table.rows
         whole.notes += table.notes
+        whole.empty_rows += table.empty_rows
     return whole
 
 

@@ -48,6 +48,11 @@ def is_chat(value: Any) -> bool:
     return any(_speaker(entry) in _USERS for entry in value)
 
 
+def last_question(value: Any) -> Any:
+    """What the user last said in a list of chat messages. Any other value is returned as it is."""
+    return _exchanges(value, "query")[-1]["query"] if is_chat(value) else value
+
+
 def _field(name: str) -> str | None:
     found = claim(name)
     return found[0] if found else None

@@ -67,14 +67,13 @@ def further_columns(
 
 @lru_cache(maxsize=1024)
 def near_miss_column(name: str) -> tuple[int, str] | None:
-    """For a column such as `near miss 2 answer`: which near miss, and the name of its field."""
+    """For a column such as `near miss 2 answer`: which near miss, and which of its fields."""
     found = _NEAR_MISS.fullmatch(unicodedata.normalize("NFKC", name[:100]).strip().lower())
     if not found or claim(name):
         return None
-    field = found["field"] or "query"
-    if field != "extra" and not claim(field):
-        return None
-    return int(found["before"] or found["after"] or 1), field
+    name = found["field"] or "query"
+    field, _ = claim(name) or (name if name == "extra" else None, 0)
+    return (int(found["before"] or found["after"] or 1), field) if field else None
 
 
 def split_near_misses(

@@ -5,9 +5,10 @@ from math import ceil
 from msgspec import Struct
 
 from bench.errors import BadSetting
+from bench.golden.lookup import match_items
 from bench.load.cache_probe import RESET, Action, probe_actions
 from bench.load.profile import Workload
-from bench.load.sampler import Ask, ask_for, match_items
+from bench.load.sampler import Ask, ask_for
 from bench.store.record import Phase
 
 MAX_PRIMING_USERS = 8

@@ -182,7 +182,7 @@ def _replayed(load: Load, log: QueryLog) -> tuple[QueryLog, Segment]:
     check_limit("load.replay", seconds, limits.MAX_SECONDS, "seconds")
     rate = count / seconds if seconds else inf
     check_limit("load.replay", rate, limits.MAX_RATE, "requests a second")
-    return QueryLog(offsets[:count], log.queries[:count]), Segment(seconds, rate, rate)
+    return QueryLog(offsets[:count], log.queries[:count], log.notes), Segment(seconds, rate, rate)
 
 
 class LoadStep(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """What is asked, in which order. Every draw takes constant time, since it is on the clock."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, count
 from random import Random
 
@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bench.golden.item import Item
+from bench.golden.lookup import match_items
 from bench.load.query_log import QueryLog
 from bench.scenario.schema import Scenario
 from bench.store.record import Phase
@@ -34,13 +35,6 @@ def ask_for(
     if item is None:
         return Ask(phase, question, None, text, primed)
     return Ask(phase, question, item.id, None if text == item.query else text, primed)
-
-
-def match_items(texts: Iterable[str], items: Sequence[Item]) -> dict[str, Item | None]:
-    """Each distinct text, with the golden item that words it so, if there is one."""
-    known = {text.strip(): item for item in reversed(items) for text in item.paraphrases}
-    known |= {item.query.strip(): item for item in reversed(items)}
-    return {text: known.get(text.strip()) for text in texts}
 
 
 Variants = tuple[Ask, ...]  # one wording; when some requests bypass, without and with it

@@ -13,6 +13,7 @@ from bench.golden.item import Item
 from bench.golden.read import GoldenSet, read_golden
 from bench.load import limits
 from bench.load.plan import TrialPlan, plan_trial
+from bench.load.query_log import describe_log
 from bench.runner.slo_check import check_slos
 from bench.scenario.mask import Mask
 from bench.scenario.read import read_scenario
@@ -84,6 +85,12 @@ class Plan:
         for golden in self.golden_sets.values():
             yield golden.describe()
             yield from golden.notes
+        described = []
+        for planned in self.configurations:
+            source = planned.configuration.scenario.load.replay, planned.setup.golden
+            if planned.trial.log and source not in described:
+                described.append(source)
+                yield from describe_log(planned.trial.log, planned.items)
 
 
 def make_plan(path: str | Path, overrides: Sequence[str] = ()) -> Plan:

@@ -89,9 +89,10 @@ class Converter:
                     return self.convert(node, option, keys, typed_as)
                 except BadInput as failure:
                     failures.append((option, failure))
-        # A word was probably meant as one of the choices.
-        worded = [f for o, f in failures if isinstance(o, inspect.LiteralType)]
-        raise worded[0] if worded and isinstance(node.value, str) else failures[0][1]
+        # Text was probably meant as one of the choices, or else as the kind of text allowed.
+        meant = (inspect.LiteralType, inspect.Metadata) if isinstance(node.value, str) else ()
+        likely = [error for each in meant for option, error in failures if isinstance(option, each)]
+        raise likely[0] if likely else failures[0][1]
 
     def _anything(self, node: Node, keys: Keys) -> Any:
         if isinstance(node.value, dict):

@@ -28,6 +28,17 @@ class Popularity(Section):
     zipf: NonNegative  #: The question of rank k is drawn with weight k^-zipf.
 
 
+class LogColumns(Section):
+    time: str | None = None  #: The column of times. Default: found by its name.
+    query: str | None = None  #: The column of queries. Default: found by its name.
+
+
+class Replay(Section):
+    path: ExistingPath  #: The query log, in any format that a golden set may have.
+    columns: LogColumns = LogColumns()  #: Which of its columns to read.
+    sheet: str | None = None  #: Which sheet of a workbook to read.
+
+
 class Load(Section):
     concurrency: Count | None = None  #: Closed loop: users who each wait for their reply.
     max_rate: Positive | None = None  #: Closed loop: a cap in requests a second.
@@ -37,7 +48,7 @@ class Load(Section):
     #: Open loop: a request over this is not sent. Default: 10,000.
     max_in_flight: Count | None = None
     stages: tuple[Stage, ...] = ()  #: Levels of load, one after another.
-    replay: ExistingPath | None = None  #: A query log to send at its own times.
+    replay: Replay | ExistingPath | None = None  #: A query log to send at its own times.
     replay_speed: Positive = 1.0  #: How many times faster than the log.
     duration: PositiveSeconds | None = None  #: End the counted load after this time.
     requests: Count | None = None  #: End it after this many requests.

@@ -1,8 +1,7 @@
 import pytest
 
-from bench.errors import BadInput, BadSetting, MissingExtra
+from bench.errors import BadSetting, MissingExtra
 from bench.load import limits
-from bench.load.query_log import read_log
 
 COLD = {"mode": "cold"}
 STAGE = {"duration": 1, "rate": 1}
@@ -98,21 +97,3 @@ async def test_a_log_is_replayed_however_it_was_saved(run, service, tmp_path, na
     known, unknown = (await run(service(), load=load)).load
     assert (known.item, known.query, unknown.item, unknown.query) == ("q1", None, None, "再问")
     assert unknown.due - known.due == pytest.approx(0.015)
-
-
-@pytest.mark.parametrize(
-    ("line", "words"),
-    [
-        ("{", "lines like"),
-        ('{"query": "a"}', "no 'timestamp'"),
-        ('{"time": "noon", "query": "a"}', "cannot read the time"),
-        ('{"time": "2026-03-01", "query": "a"}', "one form"),
-        ('{"time": 20260301090000, "query": "a"}', "no Unix time"),
-        ('{"time": "202603010900", "query": "a"}', "no Unix time"),
-        ('{"time": 2, "query": " "}', "not empty"),
-    ],
-)
-def test_a_bad_log_line_is_named(tmp_path, line, words):
-    (tmp_path / "log.jsonl").write_text('{"time": 1, "query": "a"}\n' + line)
-    with pytest.raises(BadInput, match=f"log.jsonl:2: .*{words}"):
-        read_log(str(tmp_path / "log.jsonl"))

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -13,6 +12,7 @@ from bench.files.rows import RowPlace
 from bench.golden.conversations import conversations
 from bench.golden.corpus import Document
 from bench.golden.item import Item
+from bench.golden.lookup import wording
 from bench.golden.read import GoldenSet
 from bench.metrics.intervals import wilson
 from bench.scoring.rules.matching import match
@@ -50,12 +50,6 @@ def check_golden(golden: GoldenSet, corpus: Sequence[Document] | None = None) ->
         message = "No item has a source, so nothing was checked against the corpus."
         findings.append(LintProblem("warning", "no-sources", message))
     return LintResult(findings, _widths(golden.items))
-
-
-def wording(text: str) -> str:
-    """Text without the differences in case, spacing and closing marks that change no meaning."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    return "".join(plain.split()).rstrip("?.!。")
 
 
 def too_long(phrase: str) -> bool:

@@ -12,9 +12,10 @@ from bench.features.authoring.draft import prompts
 from bench.features.authoring.draft.accept import DRAFTED_PARAPHRASES
 from bench.features.authoring.draft.model import DraftModel
 from bench.features.authoring.draft.passages import Passages, cut, terms
-from bench.features.authoring.lint import Sources, contains, same_answer, too_long, wording
+from bench.features.authoring.lint import Sources, contains, same_answer, too_long
 from bench.golden.corpus import Document
 from bench.golden.item import Item
+from bench.golden.lookup import wording
 from bench.text.sentences import split_sentences
 
 ROUNDS = 3  # each asks again for as many as are still missing
