@@ -53,10 +53,13 @@ class _ProbeReplies:
 def intended_hit_rate(inputs: Inputs) -> float | Missing:
     assert inputs.scenario
     cache = inputs.scenario.cache
-    if inputs.scenario.load.paraphrases and cache.mode in ("warm", "mixed"):
+    if inputs.scenario.load.paraphrases and cache.rules.primes:
         return Missing(_("paraphrases are never primed"))
-    rate = {"as-is": None, "warm": 1.0, "mixed": cache.hit_ratio}.get(cache.mode, 0.0)
-    return Missing(_("the cache mode aims at none")) if rate is None else rate
+    if not cache.rules.controlled:
+        return Missing(_("the cache mode aims at none"))
+    if cache.rules.bypasses_some:
+        return cache.hit_ratio or 0.0
+    return 1.0 if cache.rules.primes else 0.0
 
 
 def false_hit_rate(inputs: Inputs) -> Proportion | Missing:

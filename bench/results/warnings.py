@@ -99,7 +99,7 @@ def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Not
             "No reply held any exact neighbour. Check that `ann.ids` or the items' `neighbours` "
             "use the ids that the service returns.",
         )
-    uncached = setup.configuration.scenario.cache.mode == "none"
+    uncached = not setup.configuration.scenario.cache.rules.has_cache
     if data.reference.first and not (setup.can_bypass or setup.can_reset or uncached):
         yield Notice(
             "reference_not_isolated",
@@ -149,10 +149,10 @@ def cache_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notic
             "those. If the signal comes only with hits, set `target.cache.hit.present: true`.",
         )
     texts = [item.query for item in table.items]
-    if cache.mode == "cold" and (twins := len(texts) - len(set(texts))):
+    if cache.rules.resets_each_pass and (twins := len(texts) - len(set(texts))):
         message = f"{twins:,} items repeat another's query, so they may hit within a cold pass."
         yield Notice("repeats", message)
-    if cache.mode != "as-is":
+    if cache.rules.controlled:
         return
     inherited = 0 if data.setup.restarts else int(table["repeat"].sum())
     if repeats := max(inherited, data.repeats_within):

@@ -98,7 +98,7 @@ def contexts_are_hidden(directory: RunDirectory, trial: Trial) -> bool:
     if not service_of(target.kind).may_hide_contexts:
         return False
     answered = False
-    for record in chain.from_iterable(directory.records(trial, Record)):
+    for record in chain.from_iterable(directory.records(trial)):
         if record.reply.contexts or record.reply.context_ids:
             return False
         answered = answered or record.reply.error is None
@@ -111,7 +111,7 @@ def trial_replies(directory: RunDirectory, trial: Trial) -> Replies:
     hidden = contexts_are_hidden(directory, trial)
 
     def records() -> Iterator[list[Record]]:
-        for batch in directory.records(trial, Record):
+        for batch in directory.records(trial):
             if hidden:
                 for reply in (record.reply for record in batch):
                     reply.contexts = reply.context_ids = reply.context_scores = None

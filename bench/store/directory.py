@@ -181,7 +181,7 @@ class RunDirectory:
     def records_file(self, trial: Trial) -> Path:
         return either_form(self.path / f"records/{trial.number:03}.jsonl")
 
-    def records(self, trial: Trial, shape: object = None) -> Iterator[list[Record]]:
+    def records(self, trial: Trial) -> Iterator[list[Record]]:
         path = self.records_file(trial)
         return read_records(path, trial, self._damaged_lines[path])
 

@@ -13,7 +13,6 @@ from types import SimpleNamespace
 import pytest
 
 from bench.store.directory import RunDirectory
-from bench.store.record import Record
 
 SERVICES = Path(__file__).parents[2] / ".services"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -111,7 +110,7 @@ def run(goldbench, tmp_path):
             return SimpleNamespace(output=output)
         directory, records = RunDirectory(tmp_path / name), defaultdict(list)
         for trial in directory.trials():
-            for batch in directory.records(trial, Record):
+            for batch in directory.records(trial):
                 records[trial.configuration] += [each for each in batch if each.phase == "load"]
         return SimpleNamespace(
             path=directory.path,
