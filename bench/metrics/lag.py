@@ -90,8 +90,8 @@ def _stalled(sent: Array, stamp: Array, health: Health) -> Array:
         return np.full(len(sent), _unlisted(health))
     edges = np.ravel([(stall.start, stall.end) for stall in health.stalls])
     so_far = np.cumsum([(0, stall.ms) for stall in health.stalls])
-    overlap = np.interp(stamp, edges, so_far) - np.interp(sent, edges, so_far)
-    return np.clip(overlap, _unlisted(health), _longest(health))
+    overlap: Array = np.interp(stamp, edges, so_far) - np.interp(sent, edges, so_far)
+    return overlap.clip(_unlisted(health), _longest(health))
 
 
 def _backlog(sent: Array, health: Health) -> Array:
