@@ -21,6 +21,7 @@ from bench.load.sender import Sender, pause_after
 from bench.load.state import TrialSink, TrialState
 from bench.load.workers.pool import start_workers
 from bench.load.workers.worker import Worker
+from bench.scenario.auth import Token
 from bench.scenario.load import Update
 from bench.store.reply import now
 from bench.store.trial import Trial
@@ -30,6 +31,7 @@ from bench.targets.target import Target
 from bench.text.language import _
 
 SHOW_EVERY = 0.3  # seconds
+TOKEN_EVERY = 0.05  # seconds between looks at the token
 
 
 class Workers(Protocol):
@@ -38,6 +40,8 @@ class Workers(Protocol):
     lead_time: float  # seconds that it needs between hearing of a step and starting it
 
     async def run(self, step: LoadStep) -> None: ...
+
+    def use_token(self, token: Token) -> None: ...
 
 
 async def run_trial(
@@ -84,7 +88,20 @@ async def _connect_and_run(plan: TrialPlan, state: TrialState, target: Target | 
             workers = Worker(plan, plan.shard(0, 1), sender)
         else:
             workers = await start_workers(stack, plan, state)
+        if token := plan.configuration.token:
+            stack.callback(asyncio.create_task(_follow_token(token, workers, state)).cancel)
         await _TrialRunner(plan, state, sender, workers).run()
+
+
+async def _follow_token(token: Token, workers: Workers, state: TrialState) -> None:
+    """Passes on each renewal, and ends the trial before the service would refuse the token."""
+    shared = None
+    while not token.failure:
+        if token.value != shared:
+            shared = token.value
+            workers.use_token(token)
+        await asyncio.sleep(TOKEN_EVERY)
+    state.end(Stop("sign_in_failed", token.failure))
 
 
 class _TrialRunner:

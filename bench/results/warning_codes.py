@@ -36,6 +36,8 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
      N_("Free some space or report the fault, then run again with `--resume DIR`.")),
     ("unreachable", "invalid", "The service refused the first request, or a hook failed.",
      N_("Check the target with `goldbench probe`.")),
+    ("sign_in_failed", "invalid", "The token of `target.auth` could not be renewed.",
+     N_("Check `target.auth`, then run again with `--resume DIR`.")),
     ("nothing_succeeded", "invalid", "Every request failed.",
      N_("Check the target with `goldbench probe`.")),
     ("budget", "invalid", "The run reached its `budget`.",

@@ -113,7 +113,9 @@ class Session:
                     must_hold=must_hold,
                 )
                 # Starting a service may take minutes, so that too can be interrupted.
-                starting = stack.enter_async_context(started_service(plan.configuration))
+                starting = stack.enter_async_context(
+                    started_service(plan.configuration, self.plan.mask)
+                )
                 if started := await run_until(starting, self.interrupt):
                     await run_trial(replace(plan, configuration=started), trial, sink)
         except TargetUnavailable as error:

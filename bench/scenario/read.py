@@ -1,5 +1,6 @@
 """A scenario file becomes its configurations."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from bench.scenario.mask import Mask
 from bench.scenario.matrix import MatrixRow, override, put, spell_out
 from bench.scenario.schema import Configuration, Scenario
 from bench.scenario.scoring import Scoring
-from bench.scenario.secrets import Keys, Secrets
+from bench.scenario.secrets import Keys, Secrets, is_secret_name
 from bench.scenario.target import PARAMS_TYPES
 
 
@@ -59,10 +60,12 @@ def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFi
         name = scenario.name or path.stem
         if scenario.target.kind in PARAMS_TYPES and scenario.target.params:
             scenario = _with_checked_params(scenario, tree, revealing)
+        shares_sign_in = _judge_needs_target_token(scenario)
         settings = _settings(row, secrets)
         label = _name(settings, [c.name for c in live]) or name
         for into, which in ((live, scenario), (stored, concealed)):
-            into.append(Configuration(label, settings, replace(which, name=name), str(folder)))
+            named = replace(_sharing_sign_in(which) if shares_sign_in else which, name=name)
+            into.append(Configuration(label, settings, named, str(folder)))
         trees.append(tree)
     return ScenarioFile(live, stored, Mask(secrets), trees)
 
@@ -92,6 +95,35 @@ def _with_checked_params(scenario: Scenario, tree: Node, converter: Converter) -
     keys = ("target", "params")
     checked = converter.convert(tree.nearest(list(keys)), params_type, keys)
     return replace(scenario, target=replace(scenario.target, params=msgspec.to_builtins(checked)))
+
+
+def _judge_needs_target_token(scenario: Scenario) -> bool:
+    """It asks for `{{token}}`, or it is on the target's host with no credentials of its own."""
+    target, judge = scenario.target, scenario.scoring.judge
+    if not (target.auth and judge) or judge.auth:
+        return False
+    asks = re.search(r"\{\{ *token *\}\}", " ".join([judge.url, *judge.headers.values()]))
+    same_host = _origin(judge.url) == _origin(target.url or "")
+    return bool(asks) or (same_host and not any(map(is_secret_name, judge.headers)))
+
+
+def _sharing_sign_in(scenario: Scenario) -> Scenario:
+    """The judge gets the target's `auth`, with its paths kept on the target's host."""
+    auth, judge = scenario.target.auth, scenario.scoring.judge
+    assert auth and judge
+
+    def absolute(url: str) -> str:
+        return url if "://" in url else f"{_origin(scenario.target.url or '')}/{url.lstrip('/')}"
+
+    if auth.oauth2:
+        auth = replace(auth, oauth2=replace(auth.oauth2, token_url=absolute(auth.oauth2.token_url)))
+    if auth.login:
+        auth = replace(auth, login=replace(auth.login, url=absolute(auth.login.url)))
+    return replace(scenario, scoring=replace(scenario.scoring, judge=replace(judge, auth=auth)))
+
+
+def _origin(url: str) -> str:
+    return "/".join(url.split("/")[:3])
 
 
 def _settings(row: MatrixRow, secrets: Secrets) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from bench.scenario.auth import Token
 from bench.scenario.decisions import Capacity, Tolerances
 from bench.scenario.load import Cache, Load
 from bench.scenario.prices import Prices
@@ -64,8 +65,9 @@ class Scenario(Section):
     seed: Annotated[int, Meta(ge=0)] = 1  #: Fixes the order and the timing of questions.
 
 
-class Configuration(Struct, frozen=True):
+class Configuration(Struct, frozen=True, omit_defaults=True):
     name: str
     settings: dict[str, Any]  # the matrix's values, by dotted key, without secrets
     scenario: Scenario
     folder: str  # the scenario file's; `module:name` and commands are looked up from here
+    token: Token | None = None  # while a service with `auth` is started; never stored

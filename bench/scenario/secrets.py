@@ -4,6 +4,7 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -25,8 +26,11 @@ _SENT_TO_A_SERVICE = {
     "proxy",
     "scheduler",
     "ready",
+    "client_secret",
 }
 _ROUTES = {("target", "path"), ("target", "stream_path")}
+_SIGN_INS = {("target", "auth"), ("judge", "auth"), ("endpoint", "auth")}
+_PLAIN_NAMES = {"oauth2": "login", "token_url": "url", "token": "selector"}
 _HARMLESS_HEADER = re.compile(r"accept.*|content-type|user-agent|cache-control|.*-version", re.I)
 _SECRET_WORD = re.compile(
     r"auth|authorization|authentication|\w*(?:key|token|secret|password)|passwd|pwd|pass|pin"
@@ -54,6 +58,15 @@ def expand(text: str, lookup: Callable[[re.Match[str]], str]) -> str:
 
 def _is_address(keys: Keys) -> bool:
     return keys[-1] in ("url", "ready") or tuple(key.lower() for key in keys) in _ROUTES
+
+
+def _without_sign_in(keys: Keys) -> Keys:
+    """The `auth` section and some of its keys have the names of secrets, and yet hold none."""
+    for at, pair in enumerate(pairwise(keys[:3]), start=1):
+        if pair in _SIGN_INS:
+            inner = keys[at + 1 :]
+            return (*keys[:at], *(_PLAIN_NAMES.get(key, key) for key in inner[:2]), *inner[2:])
+    return keys
 
 
 def _is_host_or_port(url: str, at: int) -> bool:
@@ -88,6 +101,7 @@ class Secrets:
 
     def conceal(self, keys: Keys, typed: str, expanded: Any, *, wary: bool = True) -> Any:
         """The value as it may be stored. `wary` also hides unfamiliar headers and URL queries."""
+        keys = _without_sign_in(keys)
         names = [reference["name"] for reference in ENV_REFERENCE.finditer(typed)]
         outgoing = _is_address(keys) or not _SENT_TO_A_SERVICE.isdisjoint(map(str.lower, keys))
         named = any(map(is_secret_name, keys)) and (outgoing or keys[-1] == "api_key")
@@ -120,7 +134,7 @@ class Secrets:
             found += [
                 each for name, each in _PARAMETER.findall(value) if _SUSPECT_NAME.search(name)
             ]
-            if any(map(_SUSPECT_NAME.search, keys)):
+            if any(map(_SUSPECT_NAME.search, _without_sign_in(keys))):
                 found += [value, *_INNER_VALUE.findall(value)]
             self.possible.update(found, map(unquote, found))
 

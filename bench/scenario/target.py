@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from bench.scenario.auth import Auth
 from bench.scenario.demo import DemoSettings
 from bench.scenario.types import ExistingPath, PositiveSeconds, Section
 
@@ -126,6 +127,7 @@ class Network(Section, kw_only=True):
 
     tls: Tls | None = None  #: Certificates for HTTPS.
     proxy: str | None = None  #: A URL, or `env` for the usual environment variables.
+    auth: Auth | None = None  #: How to get a token that expires.
 
 
 class TargetSettings(Network):

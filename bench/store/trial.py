@@ -8,6 +8,7 @@ Ending = Literal[
     "done",
     "interrupted",
     "unreachable",  # no connection, a 401, 403 or 404 at the first request, or a failed hook
+    "sign_in_failed",  # a token could not be renewed
     "budget",
     "aborted",  # by `abort_if`
     "fell_behind",  # the generator could not keep an open loop's schedule

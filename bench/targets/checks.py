@@ -3,20 +3,24 @@
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from bench.errors import BadSetting, suggest
 from bench.golden.item import Item
+from bench.scenario.auth import Login
 from bench.scenario.schema import Configuration, Scenario
 from bench.scenario.target import CacheControl, Call, Hook, TargetSettings
+from bench.targets import processes
 from bench.targets.connect import client_of
+from bench.targets.http.calls import call_values
 from bench.targets.http.checks import check_method
 from bench.targets.http.network import http_url, tls_context
 from bench.targets.parse.selectors import compile_selector
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import CONTROL, RequestBuilder, parsed_body, split_url
-from bench.targets.service import service_of
+from bench.targets.service import places_token, service_of
 from bench.targets.target import Capabilities
 from bench.targets.templates import SHORT_NAMES, fill_text, fill_url, item_values, names_in
 
@@ -29,6 +33,7 @@ def check_target(configuration: Configuration, items: Sequence[Item]) -> Capabil
     scenario = configuration.scenario
     _check_keys(scenario.target)
     spec, builder = ReplySpec(scenario.target), RequestBuilder(scenario)
+    check_auth(scenario.target, call_values(configuration), configuration.folder, "target")
     _check_templates(scenario, builder, items)
     modes = client_of(configuration).stream_modes(configuration)
     for key, step in _steps(scenario):
@@ -160,18 +165,32 @@ def _check_step(
     if service.collection_id and target.collection and step.url:
         values["collection_id"] = "0"
     command = step.command if isinstance(step, Hook) else ()
-    for name in names_in([step.url, step.headers, step.body, command]):
-        if name not in values:
-            raise BadSetting(key, f"no setting is called {{{{{name}}}}}. {suggest(name, values)}")
+    _check_names(key, [step.url, step.headers, step.body, command], values)
     if isinstance(step, Hook):
         _check_hook(configuration, key, step, values)
     if step.url:
-        check_method(f"{key}.method", step.method)
-        _check_headers(f"{key}.headers", step.headers)
-        parsed_body(step.body, f"{key}.body")
-        origin = split_url(step.url)[0]
-        if origin or service.client:  # only an HTTP target has a host for a relative URL
-            http_url(fill_url(origin, values), f"{key}.url")
+        _check_call(key, step, target, values)
+
+
+def _check_names(key: str, template: Any, values: dict[str, Any]) -> None:
+    for name in names_in(template):
+        if name not in values:
+            raise BadSetting(key, f"no setting is called {{{{{name}}}}}. {suggest(name, values)}")
+
+
+def _check_call(
+    key: str, call: Call | Hook | Login, target: TargetSettings, values: dict[str, Any]
+) -> None:
+    check_method(f"{key}.method", call.method)
+    _check_headers(f"{key}.headers", call.headers)
+    parsed_body(call.body, f"{key}.body")
+    _check_call_url(f"{key}.url", call.url or "", target, values)
+
+
+def _check_call_url(key: str, url: str, target: TargetSettings, values: dict[str, Any]) -> None:
+    origin = split_url(url)[0]
+    if origin or service_of(target.kind).client:  # only an HTTP target has a host for a path
+        http_url(fill_url(origin, values), key)
 
 
 def _check_hook(configuration: Configuration, key: str, hook: Hook, values: dict[str, Any]) -> None:
@@ -185,10 +204,36 @@ def _check_hook(configuration: Configuration, key: str, hook: Hook, values: dict
         return
     if hook.until or hook.body is not None or hook.headers or hook.method:
         raise BadSetting(key, "`method`, `headers`, `body` and `until` need `url`, not `command`.")
-    program = fill_text(hook.command[0], values)
-    if not shutil.which(program) and not shutil.which(Path(configuration.folder, program)):
+    _check_program(f"{key}.command", fill_text(hook.command[0], values), configuration.folder)
+
+
+def _check_program(key: str, program: str, folder: str) -> None:
+    if not shutil.which(processes.find(program, folder)):
         raise BadSetting(
-            f"{key}.command",
+            key,
             f"cannot run {program.split(' ')[0]!r}. A command is a list of arguments with no "
             "shell, as in [docker, restart, db], and is run from the scenario's folder.",
         )
+
+
+def check_auth(service: TargetSettings, values: dict[str, Any], folder: str, section: str) -> None:
+    if (auth := service.auth) is None:
+        return
+    key = f"{section}.auth"
+    if sum(map(bool, (auth.oauth2, auth.login, auth.command))) != 1:
+        raise BadSetting(key, "give one of `oauth2`, `login` and `command`.")
+    if "authorization" in map(str.lower, service.headers) and not places_token(service):
+        raise BadSetting(
+            f"{section}.headers",
+            "has an Authorization header, which `auth` would replace. Remove it, or write "
+            "{{token}} where the token goes.",
+        )
+    _check_names(key, msgspec.to_builtins(auth), values)
+    if auth.command:
+        _check_program(f"{key}.command", fill_text(auth.command[0], values), folder)
+    if auth.oauth2:
+        _check_call_url(f"{key}.oauth2.token_url", auth.oauth2.token_url, service, values)
+    if login := auth.login:
+        _check_call(f"{key}.login", login, service, values)
+        compile_selector(login.token, f"{key}.login.token")
+        compile_selector(login.expires_in or "expires_in", f"{key}.login.expires_in")

@@ -2,27 +2,27 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import IO, Any
-from uuid import uuid4
+from typing import IO
 
 from bench.errors import TargetUnavailable
 from bench.scenario.schema import Configuration
 from bench.scenario.target import Call, Hook
 from bench.targets import processes
+from bench.targets.auth import SignIn, SignInRefused
 from bench.targets.errors import MAX_DETAIL, error_message, redactor
-from bench.targets.http.calls import send_call
+from bench.targets.http.calls import call_values, send_call, sends_token
 from bench.targets.parse.selectors import compile_selector
-from bench.targets.templates import fill_text, scenario_values
+from bench.targets.templates import fill_text, names_in
 
 POLL_EVERY = 0.1  # seconds
 
 
 class Hooks:
-    def __init__(self, configuration: Configuration) -> None:
+    def __init__(self, configuration: Configuration, sign_in: SignIn | None) -> None:
+        self._sign_in = sign_in
         self._configuration = configuration
         self._redact = redactor(configuration.scenario.target)
         self._servers: dict[tuple[str, ...], tuple[processes.Process, IO[bytes]]] = {}
@@ -65,12 +65,19 @@ class Hooks:
 
     async def _attempt(self, hook: Hook, poll: bool) -> str | None:
         """Returns why it failed, if it did."""
-        if hook.url is None:
-            return await self._run_command(hook)
-        method = hook.method or ("GET" if poll else "POST")
-        call = Call(hook.url, method, hook.headers, hook.body, hook.timeout)
         try:
+            # Signing in waits until a step needs it, as an earlier step may start the service.
+            if hook.url is None:
+                if self._sign_in and "token" in names_in(hook.command):
+                    await self._sign_in.start()
+                return await self._run_command(hook)
+            method = hook.method or ("GET" if poll else "POST")
+            call = Call(hook.url, method, hook.headers, hook.body, hook.timeout)
+            if self._sign_in and sends_token(self._configuration, call):
+                await self._sign_in.start()
             document = await send_call(self._configuration, call)
+        except SignInRefused:
+            raise
         except TargetUnavailable as error:
             return str(error)
         if hook.until and not compile_selector(hook.until, "until")(document):
@@ -79,16 +86,14 @@ class Hooks:
 
     async def _run_command(self, hook: Hook) -> str | None:
         folder = self._configuration.folder
-        values: dict[str, Any] = scenario_values(self._configuration.scenario)
-        values["uuid"] = str(uuid4())
+        values = call_values(self._configuration)
         arguments = tuple(fill_text(argument, values) for argument in hook.command)
         await self._stop_server(arguments)  # starting a server again restarts it
-        program = None if os.path.dirname(arguments[0]) else shutil.which(arguments[0])
         # A file, not a pipe: a server that the command leaves behind would hold a pipe open.
         output = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             process = processes.start(
-                (program or str(Path(folder, arguments[0])), *arguments[1:]),
+                (processes.find(arguments[0], folder), *arguments[1:]),
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=output,

@@ -8,23 +8,43 @@ from typing import Any
 from msgspec.structs import replace
 
 from bench.errors import TargetUnavailable
+from bench.scenario.mask import Mask
 from bench.scenario.schema import Configuration
+from bench.targets.auth import SignIn
 from bench.targets.hooks import Hooks
+from bench.targets.http.calls import call_values
 from bench.targets.service import service_of
 
 
 @asynccontextmanager
-async def started_service(configuration: Configuration) -> AsyncIterator[Configuration]:
-    """Yields the configuration to connect to. Teardown runs however the trial ends."""
+async def started_service(
+    configuration: Configuration, mask: Mask | None = None
+) -> AsyncIterator[Configuration]:
+    """Yields the configuration to connect to. Teardown runs however the trial ends.
+
+    `mask` learns each token that the service issues.
+    """
     target = configuration.scenario.target
     service = service_of(target.kind)
     async with AsyncExitStack() as started:
         if service.start and not target.url:
             url = await started.enter_async_context(service.start(target))
             configuration = _with(configuration, url=url)
-        hooks = Hooks(configuration)
+        sign_in = None
+        if target.auth:
+            sign_in = SignIn(
+                configuration.scenario.target,
+                call_values(configuration),
+                configuration.folder,
+                (mask or Mask.of()).learn,
+            )
+            started.callback(sign_in.stop)
+            configuration = replace(configuration, token=sign_in.token)
+        hooks = Hooks(configuration, sign_in)
         try:
             await hooks.set_up()
+            if sign_in:
+                await sign_in.start()
             if service.collection_id and target.collection:
                 found = await service.collection_id(configuration)
                 configuration = _with(configuration, collection=found)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,12 @@ from typing import Any
 STOP_PATIENCE = 10.0  # seconds between asking a process to stop and killing it
 
 Process = subprocess.Popen[bytes]
+
+
+def find(program: str, folder: str) -> str:
+    """A bare name is looked for on PATH first; anything else is relative to `folder`."""
+    on_path = None if os.path.dirname(program) else shutil.which(program)
+    return on_path or os.path.join(folder, program)
 
 
 def start(arguments: Sequence[str], **options: Any) -> Process:

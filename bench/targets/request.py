@@ -12,6 +12,7 @@ from msgspec import Struct
 from yarl import URL
 
 from bench.errors import BadSetting
+from bench.scenario.auth import Token
 from bench.scenario.schema import Scenario
 from bench.scenario.target import Overlay, TargetSettings
 from bench.targets.service import service_of, with_defaults
@@ -84,11 +85,14 @@ class Template(Struct, frozen=True, dict=True):
 
 
 class RequestBuilder:
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, token: Token | None = None) -> None:
+        self.token = token or Token()
         self.target = with_defaults(scenario.target)
         self.settings = scenario_values(scenario)
         # A spreadsheet's own `model` column must not send the question to another model.
         self._named = {k: self.settings[k] for k in SHORT_NAMES if k in self.settings}
+        if scenario.target.auth:
+            self.settings["token"] = ""  # a known name, whose value comes with each request
         self._templates: dict[tuple[bool, bool, bool], Template] = {}
 
     def build(self, question: Question, uuid: str) -> Request:
@@ -98,6 +102,8 @@ class RequestBuilder:
 
     def values(self, question: Question, uuid: str) -> dict[str, Any]:
         own = {"query": question.text, "stream": question.stream, "uuid": uuid}
+        if self.target.auth:
+            own["token"] = self.token.value
         return self.settings | item_values(question.item) | self._named | own
 
     def varies_with_stream(self) -> bool:

@@ -10,8 +10,11 @@ from msgspec import Struct, structs
 from bench.scenario.schema import Configuration
 from bench.scenario.target import CacheControl, Kind, Stop, TargetSettings
 from bench.targets.target import Client
+from bench.targets.templates import names_in
 
 S = TypeVar("S", bound=Struct)
+
+_BEARER = {"Authorization": "Bearer {{token}}"}
 
 
 class Service(Struct, frozen=True, kw_only=True):
@@ -55,7 +58,17 @@ def service_of(kind: Kind) -> Service:
 def with_defaults(target: TargetSettings) -> TargetSettings:
     """The scenario's settings laid over its kind's, key by key. `params` stay the user's own."""
     service = service_of(target.kind)
-    return service.adjust(structs.replace(_over(service.defaults, target), params=target.params))
+    target = service.adjust(structs.replace(_over(service.defaults, target), params=target.params))
+    if target.auth and not places_token(target):
+        return structs.replace(target, headers=target.headers | _BEARER)
+    return target
+
+
+def places_token(target: TargetSettings) -> bool:
+    """Whether its request says where `{{token}}` goes."""
+    return "token" in names_in(
+        [target.url, target.path, target.headers, target.body, target.params]
+    )
 
 
 def _over(defaults: S, given: S) -> S:

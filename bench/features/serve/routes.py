@@ -149,7 +149,7 @@ async def serve_scenario(
         )
     configuration = plan.configurations[0].configuration
     try:
-        async with started_service(configuration) as provided:
+        async with started_service(configuration, plan.mask) as provided:
             evaluator = Evaluator(plan, provided)
             routes = _Routes(evaluator, token, {n.lower() for n in ("localhost", host, *names)})
             await _listen(routes.handle, host, port, ready, evaluator.interrupt)

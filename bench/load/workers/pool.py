@@ -13,6 +13,7 @@ from bench.load.profile import LoadStep
 from bench.load.recorder import Stop
 from bench.load.state import TrialState
 from bench.load.workers.process import GRACE, Command, Job, Message, ProcessLink, WorkerLost
+from bench.scenario.auth import Token
 
 
 class Link(Protocol):
@@ -66,6 +67,9 @@ class WorkerPool:
         await asyncio.wait(self._listeners, timeout=GRACE)
         for listener in self._listeners:
             listener.cancel()
+
+    def use_token(self, token: Token) -> None:
+        self._tell_all(token)
 
     def _tell_all(self, command: Command) -> None:
         for commands in self._commands:

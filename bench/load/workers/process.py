@@ -23,6 +23,7 @@ from bench.load.profile import LoadStep, Shard
 from bench.load.recorder import Recorder, WorkerUpdate
 from bench.load.sender import Sender
 from bench.load.workers.worker import Worker
+from bench.scenario.auth import Token
 from bench.targets.connect import connect
 
 
@@ -34,7 +35,7 @@ class Job(NamedTuple):
     origin: float  # on the worker's own clock
 
 
-Command = Job | LoadStep | Literal["close"]
+Command = Job | LoadStep | Token | Literal["close"]
 Message = WorkerUpdate | Literal["ready"]
 
 HEADER = 8  # bytes that give a message's length
@@ -187,5 +188,7 @@ async def _serve(commands: IO[bytes], outbox: SimpleQueue[bytes]) -> None:
             if isinstance(command, LoadStep):
                 group.create_task(worker.run(command))
                 await asyncio.sleep(0)  # lets it open the sender before a command closes it
+            elif isinstance(command, Token):
+                worker.use_token(command)
             else:
                 sender.close()

@@ -9,6 +9,7 @@ from bench.load.plan import TrialPlan
 from bench.load.profile import LoadStep, Shard
 from bench.load.sampler import QuestionSampler
 from bench.load.sender import Sender
+from bench.scenario.auth import Token
 
 
 class Worker:
@@ -19,6 +20,10 @@ class Worker:
         self._sampler = QuestionSampler(plan.scenario, plan.items, plan.log)
         for question in self._sampler.questions:
             sender.target.prepare(question)
+
+    def use_token(self, token: Token) -> None:
+        if own := self._plan.configuration.token:
+            own.value = token.value
 
     async def run(self, step: LoadStep) -> None:
         """Returns when every reply is in. Cancelling it abandons those in flight."""

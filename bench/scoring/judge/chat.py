@@ -7,15 +7,18 @@ from typing import Any
 
 from asyncio_throttle import Throttler  # type: ignore[attr-defined]
 
+from bench.errors import TargetUnavailable
 from bench.scenario.mask import Mask
 from bench.scenario.scoring import Endpoint
-from bench.scenario.target import TargetSettings
+from bench.scenario.target import Network, TargetSettings
 from bench.scoring.judge.response import ChatFailure, ChatReader, Messages
 from bench.store.reply import Reply
+from bench.targets.auth import SignIn, SignInRefused
 from bench.targets.http.network import http_url
 from bench.targets.http.pool import ConnectionPool
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import Request, Template, endpoint
+from bench.targets.service import with_defaults
 
 FIRST_PAUSE = 0.5  # seconds; it doubles with each try
 MAX_PAUSE = 15.0
@@ -25,26 +28,31 @@ GIVE_UP_AFTER = 10  # failures in a row
 GIVE_UP_FOR = 600.0
 
 
+def as_target(settings: Endpoint) -> TargetSettings:
+    shared = ("url", "headers", "params", "timeout", *Network.__struct_fields__)
+    given = {name: getattr(settings, name) for name in shared}
+    return TargetSettings(kind="openai", path="/chat/completions", **given)
+
+
 class Chat:
     def __init__(
         self,
         settings: Endpoint,
         max_requests: int | None = None,
         rate_limit_patience: float | None = None,
+        folder: str = ".",
     ) -> None:
         self._settings, self._max_requests = settings, max_requests
         self._patience = rate_limit_patience or RATE_LIMIT_PATIENCE
         self.calls = 0
         self.tokens = Reply(input_tokens=0, output_tokens=0)  # the sums over all replies
-        target = TargetSettings(
-            kind="openai",
-            url=settings.url,
-            path="/chat/completions",
-            headers=settings.headers,
-            params=settings.params,
-        )
+        target = as_target(settings)
+        self._headers = with_defaults(target).headers
         self._url, self._spec = endpoint(target, stream=False), ReplySpec(target)
         self._mask = Mask.of(endpoint=settings)
+        self._sign_in = settings.auth and SignIn(
+            target, {}, folder, self._mask.learn, "scoring.judge"
+        )
         # One request for each short period: a longer period would let a burst through.
         period = 1 / settings.rate
         self._throttler = Throttler(1, period, retry_interval=min(max(period / 20, 0.001), 0.05))
@@ -104,6 +112,7 @@ class Chat:
         while True:
             async with turn:
                 await self._wait_for_turn()
+                await self._refresh_token()
             try:
                 text = await self._send(pool, messages, defaults)
             except ChatFailure as failure:
@@ -136,6 +145,17 @@ class Chat:
             raise ChatFailure(f"not asked, as max_requests ({self._max_requests}) was reached")
         async with self._throttler:
             self.calls += 1
+
+    async def _refresh_token(self) -> None:
+        try:
+            if self._sign_in:
+                await self._sign_in.refresh()
+        except TargetUnavailable as error:
+            failure = ChatFailure(
+                str(error), "lasting" if type(error) is SignInRefused else "other"
+            )
+            self._count(failure)
+            raise failure from None
 
     def _slow_down(self, failure: ChatFailure) -> None:
         """Holds back every request, for as long again as the limit has lasted so far."""
@@ -170,8 +190,11 @@ class Chat:
             body["stream_options"] = {"include_usage": True}
         body |= settings.params | {"messages": messages}
         body = {key: value for key, value in body.items() if value is not None}
+        values: dict[str, Any] = {"body": body}
+        if self._sign_in:
+            values["token"] = self._sign_in.token.value
         try:
-            return Template("POST", self._url, settings.headers, "{{body}}").render({"body": body})
+            return Template("POST", self._url, self._headers, "{{body}}").render(values)
         except KeyError:
             raise ChatFailure("its url and headers cannot hold {{templates}}", "lasting") from None
 

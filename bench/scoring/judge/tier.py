@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from bench.errors import BadSetting
@@ -12,13 +13,14 @@ from bench.scenario.scoring import Scoring
 from bench.scoring.cascade import Case
 from bench.scoring.judge import prompts
 from bench.scoring.judge.cache import is_concealed, open_cache
-from bench.scoring.judge.chat import Chat
+from bench.scoring.judge.chat import Chat, as_target
 from bench.scoring.judge.response import ChatFailure, Messages
 from bench.scoring.rules.grounding import ground
 from bench.scoring.rules.refusal import MARKER
 from bench.scoring.rules.statements import statements
 from bench.scoring.rules.verdict import AnswerVerdict
 from bench.store.score import ScorerUsage
+from bench.targets.checks import check_auth
 from bench.targets.http.network import check_network
 from bench.text.normalise import clean
 from bench.text.thinking import without_thinking
@@ -63,14 +65,16 @@ class LlmJudge:
     def __init__(self, settings: Scoring, folder: str) -> None:
         if (judge := settings.judge) is None:
             raise BadSetting("scoring.scorer", "a judge needs scoring.judge, with url and model.")
-        if not is_concealed([judge.url, judge.proxy]):
+        auth = msgspec.to_builtins(judge.auth)
+        if not is_concealed([judge.url, judge.proxy, auth]):
             check_network(judge.url, judge, "scoring.judge")
+            check_auth(as_target(judge), {}, folder, "scoring.judge")
         self._judge, self._markers = judge, (MARKER, *settings.refusal_markers)
         self._cache = Path(folder, judge.cache or ".goldbench")
         if not next(p for p in (self._cache, *self._cache.parents) if p.exists()).is_dir():
             raise BadSetting("scoring.judge.cache", "must be a folder, not a file.")
-        self._chat = Chat(judge, judge.max_requests)
-        self._offline = is_concealed([judge.url, judge.proxy, judge.headers, judge.params])
+        self._chat = Chat(judge, judge.max_requests, folder=folder)
+        self._offline = is_concealed([judge.url, judge.proxy, judge.headers, judge.params, auth])
         self.name = f"judge {judge.model} on {judge.ask} replies" + (
             "" if judge.groundedness else ", groundedness by rules"
         )

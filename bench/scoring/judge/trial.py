@@ -12,18 +12,20 @@ RATE_LIMIT_PATIENCE = 20.0  # seconds; someone is waiting for the load to begin
 _ANSWER = "A week has seven days."
 
 
-async def try_judges(sections: Iterable[Scoring]) -> None:
+async def try_judges(sections: Iterable[Scoring], folder: str = ".") -> None:
     """Raises BadInput, in a judge's own words, unless each gives a verdict that can be read."""
     tried: list[Judge] = []
     for scoring in sections:
         if scoring.scorer == "judge" and scoring.judge and scoring.judge not in tried:
             tried.append(scoring.judge)
-            await _try(scoring.judge)
+            await _try(scoring.judge, folder)
 
 
-async def _try(judge: Judge) -> None:
+async def _try(judge: Judge, folder: str) -> None:
     messages = prompts.ask_verdict("How many days are in a week?", ["seven"], _ANSWER)
-    [reply] = await Chat(judge, rate_limit_patience=RATE_LIMIT_PATIENCE).ask([messages])
+    [reply] = await Chat(judge, rate_limit_patience=RATE_LIMIT_PATIENCE, folder=folder).ask(
+        [messages]
+    )
     try:
         if isinstance(reply, ChatFailure):
             raise reply

@@ -1,6 +1,7 @@
 """Untimed HTTP calls: resets, hooks and changes to the service's data."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -9,13 +10,19 @@ from yarl import URL
 
 from bench.errors import TargetUnavailable
 from bench.scenario.schema import Configuration
-from bench.scenario.target import Call
+from bench.scenario.target import Call, TargetSettings
 from bench.targets.errors import error_message, redactor
 from bench.targets.http.pool import ConnectionPool
 from bench.targets.request import Template, merge_headers, parsed_body, split_url
 from bench.targets.service import service_of, with_defaults
 from bench.targets.templates import fill_url, names_in, scenario_values
 from bench.targets.values import parse_json
+
+
+class CallFailed(TargetUnavailable):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status  # 0 if no response came
 
 
 class _Response:
@@ -41,18 +48,36 @@ async def reset_cache(configuration: Configuration) -> None:
         raise TargetUnavailable(f"The cache could not be reset. {error}") from None
 
 
+def call_values(configuration: Configuration) -> dict[str, Any]:
+    """What the templates of a call or a command may use."""
+    values = scenario_values(configuration.scenario) | {"uuid": str(uuid4())}
+    if configuration.token:
+        values["token"] = configuration.token.value
+    return values
+
+
+def sends_token(configuration: Configuration, call: Call) -> bool:
+    target = configuration.scenario.target
+    return "token" in _template(target, call, call_values(configuration)).names()
+
+
 async def send_call(configuration: Configuration, call: Call) -> Any:
     """Returns the reply's JSON, if any. Raises TargetUnavailable unless the call succeeds."""
-    target = configuration.scenario.target
-    values = scenario_values(configuration.scenario) | {"uuid": str(uuid4())}
+    target, values = configuration.scenario.target, call_values(configuration)
     look_up = service_of(target.kind).collection_id
     if look_up and "collection_id" in names_in([call.url, call.headers, call.body]):
         values["collection_id"] = await look_up(configuration)
-    request = _template(configuration, call, values).render(values)
+    return await call_service(target, call, values)
+
+
+async def call_service(
+    target: TargetSettings, call: Call, values: Mapping[str, Any], section: str = "target"
+) -> Any:
+    request = _template(target, call, values).render(values)
     response = _Response()
     # Loading certificates takes tens of milliseconds, and the load may be running.
     pool = await asyncio.to_thread(
-        ConnectionPool, request.url, target, call.timeout or target.timeout
+        ConnectionPool, request.url, target, call.timeout or target.timeout, section
     )
     try:
         _, fault = await pool.send(request, response)
@@ -69,11 +94,12 @@ async def send_call(configuration: Configuration, call: Call) -> Any:
         return document
     why = fault[1] if fault else f"HTTP {response.status} {error_message(bytes(response.body))}"
     place = f"{request.url.origin()}{request.url.path}"
-    raise TargetUnavailable(redactor(target, call)(f"{request.method} {place} failed: {why}"))
+    message = redactor(target, call)(f"{request.method} {place} failed: {why}")
+    raise CallFailed(message, 0 if fault else response.status)
 
 
-def _template(configuration: Configuration, call: Call, values: dict[str, Any]) -> Template:
-    target = with_defaults(configuration.scenario.target)
+def _template(target: TargetSettings, call: Call, values: Mapping[str, Any]) -> Template:
+    target = with_defaults(target)
     home, url = split_url(target.url or "")[0], call.url
     if not split_url(url)[0]:
         url = f"{home}/{url.lstrip('/')}"
@@ -90,5 +116,5 @@ def _template(configuration: Configuration, call: Call, values: dict[str, Any]) 
     return Template(call.method.upper(), url, headers, parsed_body(call.body, "body"))
 
 
-def _origin(url: str, values: dict[str, Any]) -> URL:
+def _origin(url: str, values: Mapping[str, Any]) -> URL:
     return URL(fill_url(split_url(url)[0], values)).origin()

@@ -27,12 +27,13 @@ class HttpTarget:
         target = configuration.scenario.target
         self._configuration = configuration
         self._traced = target.traceparent
-        self._builder = RequestBuilder(configuration.scenario)
+        self._builder = RequestBuilder(configuration.scenario, configuration.token)
         self._spec = ReplySpec(target)
         origin = URL(fill_url(split_url(target.url or "")[0], self._builder.settings))
         self.transport: Transport = ConnectionPool(origin, target, target.timeout)
         self._prepared: dict[tuple[object, ...], Request] = {}
         self._room = MAX_PREPARED
+        self._prepared_with = self._builder.token.value
 
     @staticmethod
     def stream_modes(configuration: Configuration) -> set[bool]:
@@ -66,6 +67,9 @@ class HttpTarget:
 
     def _request(self, question: Question) -> Request | None:
         """None when the question's item lacks a field that the request names."""
+        if self._prepared_with != self._builder.token.value:
+            self._prepared_with, self._room = self._builder.token.value, MAX_PREPARED
+            self._prepared.clear()
         item = question.item.id if question.item else None
         key = (question.text, item, question.stream, question.bypass, question.exact)
         if request := self._prepared.get(key):

@@ -50,7 +50,7 @@ class PythonTarget:
             test(function) or test(type(function).__call__)
             for test in (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
         )
-        self._builder = RequestBuilder(configuration.scenario)
+        self._builder = RequestBuilder(configuration.scenario, configuration.token)
         self._spec = ReplySpec(configuration.scenario.target)
         self._threads = _Threads()
 

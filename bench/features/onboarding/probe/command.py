@@ -61,11 +61,11 @@ async def probe_scenario(
     if len(file.configurations) > 1:
         notes.append(f"This is the first configuration, {configuration.name}; --set picks another.")
     if scenario.scoring.scorer == "judge":
-        await try_judges([scenario.scoring])
+        await try_judges([scenario.scoring], configuration.folder)
         notes.append("The judge answered a trial call. The verdicts here are those of the rules.")
     exchanges = []
     try:
-        async with started_service(configuration) as started:
+        async with started_service(configuration, mask) as started:
             for stream in _modes(started, item):
                 question = Question(item.query, item, stream, scenario.cache.mode == "bypass")
                 exchanges.append(exchange := await _ask(started, question, mask))
