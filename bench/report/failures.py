@@ -1,103 +1,179 @@
-"""Lists of questions with their answers, cut to a size so that the page stays small."""
+"""Lists of questions with their replies, cut to a size so that the page stays small."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import escape
+from msgspec.structs import astuple, replace
 
-from bench.report.model import ListedReply, Listing
+from bench.report.model import Facet, ListedReply, Listing
 from bench.report.names import CAUSES, FLIPS, numbered
-from bench.store.summary import ConfigurationSummary, Details, Failure
+from bench.report.tables import FAILURES, FLIPPED, Numbered
+from bench.scoring.rules.refusal import MARKER
+from bench.store.summary import Details, Failure
 from bench.text.escape import escape_controls, one_line, shorten
+from bench.text.language import N_, _, ngettext, translate
 
 LONGEST_TEXT = 1200
 MOST_CONTEXTS = 5
-_MARKUP_BYTES = 100  # around each text
+FAILURE_BYTES = 2_500_000
+LIST_BYTES = 750_000  # for each of the other lists
+_MARKUP_BYTES = 130  # around each text
+
+# The cell of the confusion matrix that a wrong reply is in.
+OUTCOMES = {
+    "tp": N_("answered wrongly"),
+    "fn": N_("had an answer, got none"),
+    "fp": N_("should have refused"),
+    "tn": N_("must be refused, and failed"),
+}
 
 
-def listing(
-    title: str,
-    entries: Iterable[ListedReply],
-    total: int,
-    budget: int,
-    source: str = "summary.json",
-) -> Listing:
+def outcome(failure: Failure) -> str:
+    answered = not (failure.refused or failure.error)
+    if failure.expected is None:
+        return "fp" if answered else "tn"
+    return "tp" if answered else "fn"
+
+
+def within(entries: Iterable[ListedReply], budget: int) -> list[ListedReply]:
+    """The first entries, as many as fit in so many bytes of the page."""
     kept = []
     for entry in entries:
-        texts = [
-            entry.question,
-            entry.tag,
-            entry.aside,
-            *(t for _, t in entry.shown + entry.folded),
-        ]
+        texts = [entry.question, entry.tag, entry.aside, str(entry.counts), *entry.facets.values()]
+        texts += [text for _label, text in (*entry.shown, *entry.folded)]
         budget -= sum(len(escape(text).encode()) + _MARKUP_BYTES for text in texts)
         if budget < 0:
             break
         kept.append(entry)
-    return Listing(title, kept, total, source)
+    return kept
 
 
 def shown_text(text: str) -> str:
-    return escape_controls(shorten(text.strip(), LONGEST_TEXT)) or "(empty)"
+    return escape_controls(shorten(text.strip(), LONGEST_TEXT)) or _("(empty)")
+
+
+def shown_answer(text: str, *, refused: bool = False) -> str:
+    """A refusal is called one, since its text may be only a marker for programs."""
+    if not (refused or MARKER in text):
+        return shown_text(text)
+    rest = text.replace(MARKER, "").strip()
+    return _("(refused to answer) {text}", text=shown_text(rest) if rest else "").strip()
 
 
 def _expected(phrases: Sequence[str] | None) -> str:
-    return "(a refusal)" if phrases is None else shown_text("  |  ".join(phrases))
+    if phrases is None:
+        return _("(a refusal: the question has no answer)")
+    return shown_text("  |  ".join(phrases))
 
 
-def failures(details: Mapping[int, Details], total: int, budget: int) -> Listing:
-    """The same answer to the same question is listed once, the most frequent first."""
-    alike: dict[tuple[str, str, str, str], list[tuple[int, Failure]]] = {}
+def _configurations(entries: Sequence[ListedReply], names: Mapping[int, str]) -> Facet:
+    present = sorted({n for entry in entries for n in entry.counts})
+    options = {str(n): one_line(f"#{n} {names[n]}", 100) for n in present}
+    return Facet("configuration", _("Every configuration"), options)
+
+
+def _facet(
+    entries: Sequence[ListedReply], name: str, label: str, wordings: Mapping[str, str] | None = None
+) -> Facet:
+    values = sorted({entry.facets[name] for entry in entries if entry.facets.get(name)})
+    return Facet(name, label, {v: _(wordings[v]) if wordings else one_line(v, 60) for v in values})
+
+
+def failures(details: Mapping[int, Details], names: Mapping[int, str]) -> Listing:
+    """Replies that share their question, text and reason are one entry, the most frequent first."""
+    examples: dict[tuple[object, ...], Failure] = {}
+    counts: dict[tuple[object, ...], Counter[int]] = {}
     for n, each in details.items():
-        for f in each.failures:
-            alike.setdefault((f.id, f.query, f.cause, f.answer or ""), []).append((n, f))
-    groups = sorted(alike.values(), key=lambda group: -sum(f.count for _, f in group))
-
-    def entry(group: list[tuple[int, Failure]]) -> ListedReply:
-        f, count = group[0][1], sum(f.count for _, f in group)
-        where = numbered((n for n, _ in group), total).replace("all", "all configurations")
-        times = ("once" if count == 1 else f"{count:,} times") + f", over {where}" * (total > 1)
-        aside = " · ".join(one_line(part, 80) for part in (f.id, f.query_type, times) if part)
-        shown = [("Expected", _expected(f.expected)), ("Answer", shown_text(f.answer or ""))]
-        shown.append(("Why", shown_text(f.reason)))
-        folded = [("Unsupported", shown_text("\n".join(f.unsupported)))] if f.unsupported else []
-        folded += [
-            (f"Context {i} of {len(f.contexts)}", shown_text(context))
-            for i, context in enumerate(f.contexts[:MOST_CONTEXTS], 1)
-        ]
-        return ListedReply(shown_text(f.query), CAUSES[f.cause], aside, shown, folded)
-
-    return listing("Failures", map(entry, groups), len(groups), budget, "requests.csv")
+        for failure in each.failures:
+            key = astuple(replace(failure, count=0, contexts=(), unsupported=()))
+            examples.setdefault(key, failure)
+            counts.setdefault(key, Counter())[n] += failure.count
+    ordered = sorted(examples, key=lambda key: -counts[key].total())
+    entries = within((_failure(examples[k], counts[k], len(names)) for k in ordered), FAILURE_BYTES)
+    facets = [
+        _configurations(entries, names),
+        _facet(entries, "cause", _("Every cause"), {str(k): v for k, v in CAUSES.items()}),
+        _facet(entries, "type", _("Every question type")),
+        _facet(entries, "outcome", _("Every outcome"), OUTCOMES),
+        _facet(entries, "error", _("Every kind of error")),
+    ]
+    return Listing(FAILURES, entries, facets, len(ordered), "requests.csv")
 
 
-def flips(c: ConfigurationSummary, budget: int) -> Listing:
-    found = c.degradation.flips if c.degradation else []
-    entries = (
-        ListedReply(
-            shown_text(flip.query),
-            FLIPS[flip.how],
-            f"{one_line(flip.id, 80)} · {flip.count:,} of {flip.asked:,} times",
-            [("Unloaded", shown_text(flip.unloaded)), ("Under load", shown_text(flip.loaded))]
-            + ([("Which answers", shown_text(flip.answer_to))] if flip.answer_to else []),
-            [],
-        )
-        for flip in found
-    )
-    return listing("Questions that load made wrong", entries, len(found), budget)
+def _failure(f: Failure, counts: Counter[int], total: int) -> ListedReply:
+    times = ngettext("{count:,} reply", "{count:,} replies", counts.total())
+    if total > 1:
+        each = [f"#{n}: {count:,}" for n, count in sorted(counts.items())]
+        times += f" ({', '.join(each) if len(each) <= 6 else numbered(counts, total)})"
+    shown = [(_("Expected"), _expected(f.expected))]
+    if f.answer is None:
+        rest = _("(further replies, whose texts and reasons differ; requests.csv has each one)")
+        shown.append((_("Answer"), rest))
+    else:
+        if f.answer or not f.error:
+            shown.append((_("Answer"), shown_answer(f.answer, refused=f.refused and not f.error)))
+        reason = f.reason.replace(f'holds the marker "{MARKER}"', _("the service refused"))
+        parts = shown_text(reason).split("; ")
+        shown.append((_("Why"), "; ".join(map(translate, parts))))
+    if f.unsupported:
+        shown.append((_("Not in the passages"), shown_text("\n".join(f.unsupported))))
+    passages = [
+        (_("{place:d} of {total:d}", place=place, total=len(f.contexts)), shown_text(context))
+        for place, context in enumerate(f.contexts[:MOST_CONTEXTS], 1)
+    ]
+    aside = " · ".join(one_line(part, 80) for part in (f.id, f.query_type, times) if part)
+    facets = {"cause": f.cause, "outcome": outcome(f), "error": f.error or ""}
+    facets["type"] = one_line(f.query_type or "", 60)
+    tag = _(CAUSES[f.cause])
+    return ListedReply(shown_text(f.query), tag, aside, shown, dict(counts), facets, passages)
 
 
-def false_hits(c: ConfigurationSummary, budget: int) -> Listing:
+def flips(rows: Numbered, names: Mapping[int, str]) -> Listing:
+    """Questions that were right unloaded and wrong under load."""
+    found = [(n, flip) for n, c in rows.items() if c.degradation for flip in c.degradation.flips]
+    found.sort(key=lambda pair: -pair[1].count)
+
+    def entries() -> Iterable[ListedReply]:
+        for n, flip in found:
+            shown = [
+                (_("Expected"), _expected(flip.expected)),
+                (_("Without load"), shown_answer(flip.unloaded, refused=flip.expected is None)),
+                (_("Under load"), shown_answer(flip.loaded, refused=flip.refused)),
+            ]
+            if flip.answer_to:
+                shown.append((_("Which answers"), shown_text(flip.answer_to)))
+            times = _("{count:,} of {total:,} replies", count=flip.count, total=flip.asked)
+            aside = one_line(f"{one_line(flip.id, 80)} · {times} · {names[n]}", 300)
+            tag = _(FLIPS[flip.how])
+            yield ListedReply(
+                shown_text(flip.query), tag, aside, shown, {n: flip.count}, {"cause": flip.how}
+            )
+
+    kept = within(entries(), LIST_BYTES)
+    causes = _facet(kept, "cause", _("Every cause"), {str(k): v for k, v in FLIPS.items()})
+    facets = [_configurations(kept, names), causes]
+    return Listing(FLIPPED, kept, facets, len(found), "summary.json")
+
+
+def false_hits(rows: Numbered, names: Mapping[int, str]) -> Listing:
+    """Look-alike questions that were served another question's cached answer."""
+    found = [(n, hit) for n, c in rows.items() for hit in c.false_hits]
     entries = (
         ListedReply(
             shown_text(hit.asked),
-            "false hit",
-            "",
+            _("false hit"),
+            names[n],
             [
-                ("Cached for", shown_text(hit.primed)),
-                ("Answer", shown_text(hit.answer)),
-                ("Expected", _expected(hit.expected)),
+                (_("Expected"), _expected(hit.expected)),
+                (_("Answer"), shown_answer(hit.answer)),
+                (_("Cached for"), shown_text(hit.primed)),
             ],
-            [],
+            {n: 1},
         )
-        for hit in c.false_hits
+        for n, hit in found
     )
-    return listing("False cache hits", entries, len(c.false_hits), budget)
+    kept = within(entries, LIST_BYTES)
+    return Listing(
+        "false-hit-list", kept, [_configurations(kept, names)], len(found), "summary.json"
+    )

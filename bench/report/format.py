@@ -4,6 +4,7 @@ from decimal import ROUND_FLOOR, Context
 
 from bench.metrics.registry import define
 from bench.store.summary import Interval, SloResult
+from bench.text.language import _
 
 DASH = "-"
 _SUFFIXES = {"ms": " ms", "s": " s", "per_s": "/s"}
@@ -31,7 +32,7 @@ def figure(metric: str, value: float | None, extra_digits: int = 0) -> str:
 def quantity(metric: str, value: float | None, extra_digits: int = 0) -> str:
     """With its unit, for a sentence."""
     if value is None:
-        return "not measured"
+        return _("not measured")
     return figure(metric, value, extra_digits) + _SUFFIXES.get(unit_of(metric), "")
 
 
@@ -55,7 +56,8 @@ def difference(metric: str, value: float | None) -> str:
 
 def span(metric: str, interval: Interval) -> str:
     low, high = (figure(metric, end) for end in interval)
-    return f"{low.removesuffix('%')}{' to ' if interval[0] < 0 else '–'}{high}"
+    low = low.removesuffix("%")
+    return _("{low} to {high}", low=low, high=high) if interval[0] < 0 else f"{low}–{high}"
 
 
 def percent(share: float, extra_digits: int = 0) -> str:
@@ -65,6 +67,19 @@ def percent(share: float, extra_digits: int = 0) -> str:
     while digits < 8 and round(share * 100, digits) in (0, 100):
         digits += 1
     return f"{share:.{digits}%}"
+
+
+def rough_percent(share: float) -> str:
+    """In whole percent for a sentence, unless that would hide how near it is to none or all."""
+    return f"{share:.0%}" if 0.02 <= share <= 0.98 else percent(share)
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 2 * 3600:
+        return _("{count:,.1f} hours", count=seconds / 3600)
+    if seconds >= 2 * 60:
+        return _("{count:,.0f} minutes", count=seconds / 60)
+    return _("{count:.3g} seconds", count=round(seconds, 0 if seconds >= 10 else 2))
 
 
 def number(value: float, extra_digits: int = 0) -> str:

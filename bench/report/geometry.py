@@ -7,9 +7,12 @@ keeps its size, and the style sheet colours it for dark mode and print.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import median_high
 from typing import Literal
 
-from bench.report.format import unit_of
+from bench.report.format import quantity, unit_of
+from bench.text.escape import one_line
+from bench.text.language import _
 
 Mark = Literal["dot", "hollow", "ring", "cross"]
 
@@ -20,8 +23,9 @@ class Point:
     y: float | None  # None breaks the line
     interval: tuple[float, float] | None = None
     mark: Mark | None = None
-    tip: str = ""
+    tip: str = ""  # by default, its series' name and its value
     label: str = ""
+    x_text: str = ""  # heads the tips of all the points at this x
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,15 @@ class Series:
     style: str  # a class of the style sheet
     points: Sequence[Point]
     joined: bool = True
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A series as it is drawn. What later series would cover is drawn larger, so that it shows."""
+
+    series: Series
+    width: float
+    marks: list[tuple[Point, float]]  # each with its radius
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,41 @@ class Panel:
             drawing = point.y is not None
         return "".join(steps)
 
+    def layers(self) -> list[Layer]:
+        # Points cover each other within 1% across and 3% up, which is about a mark's size.
+        drawn_later: dict[int, list[float]] = {}
+        layers: list[Layer] = []
+        for series in reversed(self.series):
+            places = [
+                (point, round(self.x.at(point.x)), self.y.at(point.y))
+                for point in series.points
+                if point.y is not None
+            ]
+            covers = [
+                sum(abs(y - other) < 3 for other in drawn_later.get(x, ()))
+                for _point, x, y in places
+            ]
+            marks = [
+                (point, 4 + _growth(count))
+                for (point, _x, _y), count in zip(places, covers, strict=True)
+                if point.mark
+            ]
+            layers.insert(0, Layer(series, 2 + 2 * _growth(median_high(covers or [0])), marks))
+            for x, y in {x: y for _point, x, y in places}.items():
+                drawn_later.setdefault(x, []).append(y)
+        return layers
+
+    def stops(self) -> list[tuple[float, str]]:
+        """Each place across the plot at which there are values, and those values in words."""
+        lines: dict[float, list[str]] = {}
+        for series in self.series:
+            for point in series.points:
+                if point.y is not None:
+                    value = f"{series.name or self.y.title}: {quantity(self.metric, point.y)}"
+                    found = lines.setdefault(round(self.x.at(point.x), 1), [point.x_text])
+                    found.append(one_line(point.tip or value, 200))
+        return [(x, "\n".join(filter(None, texts))) for x, texts in sorted(lines.items())]
+
     def labels(self) -> list[tuple[float, float, str]]:
         """Points too close to be labelled apart share a label."""
         groups: list[tuple[float, float, list[str]]] = []
@@ -78,14 +126,15 @@ class Panel:
                     group[2].append(point.label.removeprefix("#"))
                 else:
                     groups.append((x, y, [point.label]))
-        return [(x, y, ",".join(texts[:4]) + "…" * bool(texts[4:])) for x, y, texts in groups]
+        return [(x, y, ",".join(texts[:4]) + ("…" if texts[4:] else "")) for x, y, texts in groups]
 
 
 @dataclass(frozen=True)
 class Bar:
     label: str
     total: str
-    parts: list[tuple[str, float, str]]  # style, percent of the longest bar, tip
+    parts: list[tuple[str, float]]  # style, and percent of the longest bar
+    tip: str
 
 
 @dataclass(frozen=True)
@@ -106,9 +155,15 @@ def stacked(title: str, caption: str, panels: Sequence[Panel | None]) -> list[Ch
     return [Chart(title, caption, drawn, legend=legend if len(legend) > 1 else {})] if drawn else []
 
 
+def _growth(covered_by: int) -> float:
+    """Pixels, in steps that get smaller so that many series still fit."""
+    return round(2 * math.pow(covered_by, 0.75), 1)
+
+
 def style(index: int) -> str:
     """Eight colours, then the same again in dashes."""
-    return f"c{index % 8}{' dashed' * (index // 8 % 2)}"
+    colour = f"c{index % 8}"
+    return f"{colour} dashed" if index // 8 % 2 else colour
 
 
 def panel(
@@ -126,7 +181,7 @@ def panel(
     values += [end for point in points for end in point.interval or ()]
     # A limit far above the data would only flatten it.
     near = [limit for limit in limits if unit_of(metric) == "share" or limit[0] <= 4 * max(values)]
-    y = axis(metric, title, values + [value for value, _ in near])
+    y = axis(metric, title, values + [value for value, _label in near])
     return Panel(x, y, series, metric, near, upright)
 
 
@@ -136,7 +191,7 @@ def axis(metric: str, title: str, values: Sequence[float]) -> Axis:
     if unit_of(metric) == "share":
         return linear(title, max(0.0, min(low, high - 0.1)), max(high, 0.1), _percent)
     if low > 0 and high / low > 50:
-        return _logarithmic(f"{title} (log scale)", low, high)
+        return _logarithmic(_("{title} (log scale)", title=title), low, high)
     return linear(title, min(0.0, low), max(high, 4.0) if unit_of(metric) == "count" else high)
 
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bench.report.format import slo_value
+from bench.report.tables import is_judged
 from bench.store.summary import ConfigurationSummary, Summary, Verdict
 from bench.text.escape import one_line
 
@@ -57,7 +58,7 @@ def _cases(c: ConfigurationSummary, excused: bool) -> list[TestCase]:
             message += " Too close to call."
         if slo.note:
             message += f" ({slo.note})"
-        if c.verdict == "invalid":
+        if not is_judged(c, slo):
             result, message = "error", f"No valid measurement. {cause}"
         if excused and result != "system-out":
             result = "skipped"

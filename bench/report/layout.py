@@ -93,15 +93,16 @@ def paragraph(text: str, hang: str = "") -> str:
             text,
             WIDTH,
             initial_indent=hang,
-            subsequent_indent=" " * len(hang),
+            subsequent_indent=" " * width(hang),
             break_on_hyphens=False,
         )
     )
 
 
 def tagged(lines: Sequence[Remark]) -> str:
-    indent = max((len(line.tag) for line in lines), default=0) + 2
-    return "\n".join(paragraph(line.text, line.tag.ljust(indent)) for line in lines)
+    indent = max((width(line.tag) for line in lines), default=0) + 2
+    padded = (line.tag + " " * (indent - width(line.tag)) for line in lines)
+    return "\n".join(paragraph(line.text, tag) for line, tag in zip(lines, padded, strict=True))
 
 
 def blocks(*texts: str) -> str:

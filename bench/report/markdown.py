@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from html import escape
 
 from tabulate import tabulate
 
 from bench.report import messages, tables
+from bench.report.cells import merged, named
 from bench.report.layout import blocks
-from bench.report.model import Remark, Table, Topic, merged
-from bench.report.names import labels
-from bench.store.summary import Summary, Verdict
+from bench.report.model import Opening, Remark, Table, Topic
+from bench.report.names import labels, sentences, stored
+from bench.report.opening import opening_of
+from bench.store.summary import Summary
 from bench.text.escape import one_line
+from bench.text.language import N_, _
 
 LONGEST = 60_000  # GitHub refuses a comment of more than 65,536 characters
 MOST_ROWS = 50
@@ -27,9 +30,27 @@ def escaped(text: str) -> str:
     return _LINKS.sub(r"\g<0>&#8203;", _SYNTAX.sub(r"\\\g<0>", one_line(text)))
 
 
-def heading(verdict: Verdict, subject: str, reason: str) -> str:
-    icon = _ICONS[messages.VERDICT_TONES[verdict]]
-    return f"## {icon} {verdict.upper()}: {escaped(subject)}\n\n**Why:** {escaped(reason)}"
+def opening_text(opening: Opening, subject: str) -> str:
+    return blocks(
+        f"## {_ICONS[opening.tone]} {opening.label}: {escaped(subject)}",
+        f"**{escaped(opening.headline)}**",
+        "\n".join(
+            f"- **{heading}:** {sentences(*map(escaped, texts))}"
+            for heading, texts in opening.parts
+        ),
+        f"### {_('Before you decide')}" if opening.cautions else "",
+        bullets(opening.cautions),
+    )
+
+
+def reason_text(reason: str) -> str:
+    return f"**{_('Why')}:** {escaped(stored(reason))}"
+
+
+def folded(table: Table, *, is_open: bool = False) -> str:
+    tag = "<details open>" if is_open else "<details>"
+    title = _LINKS.sub(r"\g<0>&#8203;", escape(one_line(table.title), quote=False))
+    return f"{tag}<summary>{title}</summary>\n\n{pipe_table(table)}\n\n</details>"
 
 
 def bullets(lines: Sequence[Remark]) -> str:
@@ -50,8 +71,11 @@ def pipe_table(table: Table) -> str:
         colalign=["left" if column.words else "right" for column in table.columns],
         disable_numparse=True,
     )
-    cut = [f"{MOST_ROWS} of {len(table.rows):,} rows are shown."] if table.rows[MOST_ROWS:] else []
-    return blocks(text, escaped(" ".join(cut + table.notes)))
+    notes = list(table.notes)
+    if len(table.rows) > MOST_ROWS:
+        message = N_("{shown:,} of {total:,} are shown; summary.json has all.")
+        notes.insert(0, _(message, shown=MOST_ROWS, total=len(table.rows)))
+    return blocks(text, sentences(*map(escaped, notes)))
 
 
 def within_limit(*parts: str) -> str:
@@ -61,26 +85,20 @@ def within_limit(*parts: str) -> str:
         if sum(len(text) + 2 for text in [*kept, part]) <= LONGEST:
             kept.append(part)
     if len(kept) < len(list(filter(None, parts))):
-        kept.append("Some of this was too long to show here. The HTML page has more.")
+        kept.append(_("Some of this was too long to show here. The HTML page has more."))
     return blocks(*kept) + "\n"
 
 
 def render_markdown(summary: Summary, topics: Sequence[Topic] = ()) -> str:
     rows = tables.by_number(summary)
-    names = dict(enumerate(labels(summary.configurations), 1))
-
-    def shown(table: Table, *notes: str) -> str:
-        noted = replace(table, notes=[*table.notes, *notes])
-        return pipe_table(merged(noted, len(rows), names)) if table.rows else ""
-
+    main = named(tables.headline(rows, gated=2), labels(summary.configurations))
+    main.notes.append(_("(n) is the number of replies that a share rests on."))
     return within_limit(
-        heading(summary.verdict, summary.scenario, summary.reason),
-        shown(tables.headline(rows, gated=2), "(n) is a denominator."),
+        opening_text(opening_of(summary, topics), summary.scenario),
         *(blocks(bullets(topic.remarks), *map(pipe_table, topic.tables)) for topic in topics),
-        bullets(messages.slo_lines(summary)),
-        bullets(messages.warning_lines(summary) + messages.advice_lines(summary)),
-        *(
-            f"<details><summary>{table.title}</summary>\n\n{shown(table)}\n\n</details>"
-            for table in tables.further(rows)
-        ),
+        pipe_table(main) if rows else "",
+        bullets(messages.slo_remarks(summary)),
+        reason_text(summary.reason),
+        bullets(messages.finding_remarks(summary) + messages.warning_remarks(summary, ["note"])),
+        *(folded(merged(table, len(rows))) for table in tables.further(rows)),
     )

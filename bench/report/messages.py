@@ -1,151 +1,197 @@
-"""What a report says in words: SLO verdicts, warnings and advice."""
+"""What a report says below its opening: SLO verdicts, warnings and findings."""
 
-from bench.report.format import counted, number, percent, slo_value, threshold
+from collections.abc import Collection, Mapping, Sequence
+
+from bench.report.cells import bound_sign
+from bench.report.format import number, percent, slo_value, threshold
 from bench.report.model import Remark, Tone
-from bench.report.names import labels, numbered
-from bench.report.tables import by_number, is_close
-from bench.store.summary import Notice, RiskCoverage, SloResult, Summary, Verdict
+from bench.report.names import numbered, sentences, slo_label, stored
+from bench.report.scorer import judge_agreement_sentence, usage_sentence
+from bench.report.tables import Numbered, by_number, is_close, is_judged
+from bench.results.sweeps import FALLING_ACCURACY
+from bench.results.warning_codes import RANKS, Rank, rank
+from bench.store.summary import Notice, Review, RiskCoverage, SloResult, Summary
 from bench.text.escape import one_line
+from bench.text.language import N_, _
 
-VERDICT_TONES: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "invalid": "warn"}
+DECISIVE: tuple[Rank, ...] = ("invalid", "decision")
+_RANK_TAGS: dict[Rank, tuple[str, Tone]] = {
+    "invalid": (N_("invalid"), "bad"),
+    "decision": (N_("warning"), "warn"),
+    "note": (N_("note"), ""),
+}
 
 
-def slo_lines(summary: Summary) -> list[Remark]:
-    """A line for each SLO, over all the configurations that have it."""
-    total = len(summary.configurations)
-    invalid = {n for n, c in by_number(summary).items() if c.verdict == "invalid"}
+def slo_remarks(summary: Summary) -> list[Remark]:
+    """One for each SLO, over all the configurations that have it."""
+    rows = by_number(summary)
     by_text: dict[str, dict[int, SloResult]] = {}
-    for n, c in by_number(summary).items():
+    for n, c in rows.items():
         for slo in c.slos:
-            by_text.setdefault(slo.slo + (" (implied)" if slo.implied else ""), {})[n] = slo
-
-    lines = []
-    for text, results in by_text.items():
-        valid = {n: slo for n, slo in results.items() if n not in invalid}
-        failed = {n: slo for n, slo in valid.items() if not slo.held}
-        close = {n: slo for n, slo in valid.items() if is_close(slo)}
-        held = {n: slo for n, slo in valid.items() if slo.held and n not in close}
-        groups = {"failed": failed, "too close to call": close, "held": held}
-        parts = [_outcome(word, group, total) for word, group in groups.items() if group]
-        if void := results.keys() - valid.keys():
-            parts.append(f"no valid measurement{_where(set(void), total)}")
-        sentence = one_line(f"{text}: {'; '.join(parts)}")
-        if failed:
-            lines.append(Remark("FAIL", "bad", sentence))
-        elif void or close:
-            lines.append(Remark("VOID" if void else "close", "warn", sentence))
-        else:
-            lines.append(Remark("ok", "good", sentence))
-    return lines
+            text = _("{slo} (implied)", slo=slo.slo) if slo.implied else slo.slo
+            by_text.setdefault(text, {})[n] = slo
+    return [_slo_remark(text, results, rows) for text, results in by_text.items()]
 
 
-def _where(numbers: set[int], total: int) -> str:
-    return f" in {numbered(numbers, total)}" if total > 1 else ""
+def _slo_remark(text: str, results: dict[int, SloResult], rows: Numbered) -> Remark:
+    total = len(rows)
+    valid = {n: slo for n, slo in results.items() if is_judged(rows[n], slo)}
+    failed = {n: slo for n, slo in valid.items() if not slo.held}
+    close = {n: slo for n, slo in valid.items() if is_close(slo)}
+    held = {n: slo for n, slo in valid.items() if slo.held and n not in close}
+    groups = {_("failed"): failed, _("too close to call"): close, _("held"): held}
+    parts = [
+        f"{_where(outcome, group, total)} ({_values(group, rows, noted=group is not held)})"
+        for outcome, group in groups.items()
+        if group
+    ]
+    void = results.keys() - valid.keys()
+    if void:
+        parts.append(_where(_("no valid measurement"), void, total))
+    sentence, title = (
+        one_line(f"{text}: {'; '.join(parts)}"),
+        slo_label(next(iter(results.values()))),
+    )
+    if failed:
+        return Remark(_("FAIL"), "bad", sentence, title)
+    if void or close:
+        return Remark(_("VOID") if void else _("close"), "warn", sentence, title)
+    return Remark(_("ok"), "good", sentence, title)
 
 
-def _outcome(word: str, results: dict[int, SloResult], total: int) -> str:
-    ordered = sorted(results.values(), key=lambda slo: (slo.value is None, slo.value))
-    measured = [slo for slo in ordered if slo.value is not None]
-    values = " to ".join(dict.fromkeys(map(slo_value, measured[:1] + measured[-1:])))
-    if len(measured) < len(ordered):
-        values += ", or not measured" if values else "not measured"
-    # Notes differ in their figures. The one nearest the limit is the hardest to settle.
-    noted = {n: slo for n, slo in results.items() if slo.note and word != "held"}
-    if noted:
-        n = min(noted, key=lambda n: abs((noted[n].value or 0) - noted[n].limit))
-        shared = all(slo.note == noted[n].note for slo in results.values())
-        note = (noted[n].note or "").removeprefix("not measured: ").rstrip(".")
-        values += f"; {note}" if shared else f"; #{n}: {note}"
-    return f"{word}{_where(set(results), total)} ({values})"
+def _where(outcome: str, numbers: Collection[int], total: int) -> str:
+    if total == 1:
+        return outcome
+    return _("{outcome} in {numbers}", outcome=outcome, numbers=numbered(numbers, total))
 
 
-def warning_lines(summary: Summary) -> list[Remark]:
-    """Those that void a result come first. One kind of warning is said once."""
-    total = len(summary.configurations)
-    by_kind: dict[tuple[str, bool], dict[str, set[int]]] = {}
-    for n, c in by_number(summary).items():
-        for notice in c.warnings:
-            messages = by_kind.setdefault((notice.code, notice.invalidates), {})
-            messages.setdefault(notice.message, set()).add(n)
-
-    notices = list(summary.warnings)
-    for (code, invalidates), messages in by_kind.items():
-        # Messages that differ only in their figures are one warning.
-        alike: dict[str, list[str]] = {}
-        for message in messages:
-            alike.setdefault("".join(filter(str.isalpha, message)), []).append(message)
-        for first, *others in alike.values():
-            text = f"{numbered(messages[first], total)}: {first}" if total > 1 else first
-            if rest := {n for message in others for n in messages[message]}:
-                text += f" Likewise {numbered(rest, total)}."
-            notices.append(Notice(code, text, invalidates))
-    return notice_lines(notices)
+def _values(results: dict[int, SloResult], rows: Numbered, *, noted: bool) -> str:
+    """The range of the values, and the note of the one that is nearest the limit."""
+    measured = [n for n, slo in results.items() if slo.value is not None]
+    measured.sort(key=lambda n: results[n].value or 0)
+    texts = (
+        bound_sign(rows[n], results[n].metric) + slo_value(results[n])
+        for n in measured[:1] + measured[-1:]
+    )
+    ends = list(dict.fromkeys(texts))
+    parts = [_("{low} to {high}", low=ends[0], high=ends[1])] if ends[1:] else ends
+    notes = {n: slo for n, slo in results.items() if slo.note and noted}
+    if notes:
+        n = min(notes, key=lambda n: abs((notes[n].value or 0) - notes[n].limit))
+        note = stored(notes[n].note or "").rstrip(".")
+        shared = all(slo.note == notes[n].note for slo in results.values())
+        parts.append(note if shared else f"#{n}: {note}")
+    elif len(measured) < len(results):
+        parts.append(_("not measured"))
+    return "; ".join(parts)
 
 
-def notice_lines(notices: list[Notice]) -> list[Remark]:
+def warning_remarks(summary: Summary, ranks: Sequence[Rank]) -> list[Remark]:
+    by_configuration = {n: c.warnings for n, c in by_number(summary).items()}
+    return notice_remarks(summary.warnings, by_configuration, ranks)
+
+
+def notice_remarks(
+    general: Sequence[Notice],
+    by_configuration: Mapping[int, Sequence[Notice]],
+    ranks: Sequence[Rank],
+) -> list[Remark]:
+    """The warnings of these ranks, the gravest first.
+
+    A warning that several configurations have is said once, in the words of the first.
+    """
+    total = len(by_configuration)
+    kinds: dict[tuple[str, Rank, int], dict[str, set[int]]] = {}
+    for n, notices in by_configuration.items():
+        seen: list[str] = []
+        for notice in dict.fromkeys(notices):
+            # One configuration may have two warnings with the same code, on different things.
+            kind = notice.code, rank(notice), seen.count(notice.code)
+            kinds.setdefault(kind, {}).setdefault(notice.message, set()).add(n)
+            seen.append(notice.code)
+
+    texts = [(rank(notice), stored(notice.message)) for notice in dict.fromkeys(general)]
+    for (_code, its_rank, _place), messages in kinds.items():
+        first, *others = messages
+        text = stored(first)
+        if len(messages[first]) < total:
+            text = f"{numbered(messages[first], total)}: {text}"
+        if others:
+            rest = numbered((n for message in others for n in messages[message]), total)
+            text = sentences(text, _("Likewise {numbers}.", numbers=rest))
+        texts.append((its_rank, text))
     return [
-        Remark("invalid", "bad", one_line(notice.message))
-        if notice.invalidates
-        else Remark("warning", "warn", one_line(notice.message))
-        for notice in sorted(notices, key=lambda notice: not notice.invalidates)
+        Remark(_(_RANK_TAGS[wanted][0]), _RANK_TAGS[wanted][1], text)
+        for wanted in RANKS
+        for its_rank, text in texts
+        if its_rank == wanted and wanted in ranks
     ]
 
 
-def advice_lines(summary: Summary) -> list[Remark]:
-    """The recommendation, what shows across configurations, and people's review."""
-    total = len(summary.configurations)
-    numbers = {c.name: n for n, c in by_number(summary).items()}
-    described = labels(summary.configurations)
-    lines = []
-
-    declined: dict[str, set[int]] = {}
-    for choice in summary.recommendations:
-        among = {numbers[name] for name in choice.among}
-        if choice.name is None:
-            declined.setdefault(choice.reason, set()).update(among)
-            continue
-        n = numbers[choice.name]
-        scope = f" of {numbered(among, total)}" if len(among) < total else ""
-        text = f"#{n} ({described[n - 1]}){scope}: {choice.reason}"
-        if choice.tied_with:
-            text += f" Tied with {numbered((numbers[name] for name in choice.tied_with), total)}."
-        lines.append(Remark("choose", "good", one_line(text)))
-    for reason, among in declined.items():
-        scope = f"{numbered(among, total)}: " if len(among) < total else ""
-        lines.append(Remark("no choice", "", one_line(scope + reason)))
-
-    lines += [Remark("finding", "", one_line(notice.message)) for notice in summary.findings]
+def finding_remarks(summary: Summary) -> list[Remark]:
+    """What shows across configurations, and people's review, less what the opening says."""
+    remarks = [
+        Remark(_("finding"), "", stored(notice.message))
+        for notice in summary.findings
+        if notice.code != FALLING_ACCURACY
+    ]
     if summary.risk_coverage:
-        lines.append(Remark("threshold", "", risk_sentence(summary.risk_coverage)))
-    return lines + _review_lines(summary)
+        remarks.append(Remark(_("threshold"), "", risk_sentence(summary.risk_coverage)))
+    if summary.review:
+        remarks.append(Remark(_("review"), "", _review_sentence(summary.review)))
+    if summary.scorer_usage:
+        remarks.append(Remark(_("scoring"), "", usage_sentence(summary.scorer_usage)))
+    return remarks
 
 
 def risk_sentence(curve: RiskCoverage) -> str:
-    text = f"By {curve.signal}, the area under the risk-coverage curve is {number(curve.area)}."
-    if curve.max_hallucination_rate is not None:
-        limit = f"a hallucination rate of {percent(curve.max_hallucination_rate)}"
-        if curve.best and curve.best.threshold is not None:
-            text += (
-                f" A threshold of {threshold(curve.best.threshold)} gives the most coverage"
-                f" ({percent(curve.best.coverage)}) within {limit}."
-            )
-        elif all(point.hallucination_rate is None for point in curve.points):
-            text += " No question that must be refused was asked, so no threshold can be chosen."
-        else:
-            text += f" No threshold answers anything within {limit}."
-    return one_line(text)
-
-
-def _review_lines(summary: Summary) -> list[Remark]:
-    if not (review := summary.review):
-        return []
-    text = f"People judged {review.reviewed:,} of the replies, and overrode {review.overridden:,}."
-    if review.agreement is not None:
-        kappa = "" if review.kappa is None else f" (kappa {review.kappa:.2f})"
-        text += f" They agreed with {percent(review.agreement)} of the scorer's verdicts{kappa}."
-    if review.mean_rating is not None and review.satisfaction is not None:
-        text += (
-            f" Of {counted(review.rated, 'rating')}, {percent(review.satisfaction)} were 4 or 5;"
-            f" the mean is {review.mean_rating:.1f}."
+    area = _(
+        "By {signal}, the area under the risk-coverage curve is {area}; lower is better.",
+        signal=stored(curve.signal),
+        area=number(curve.area),
+    )
+    if curve.max_hallucination_rate is None:
+        return area
+    limit = percent(curve.max_hallucination_rate)
+    if curve.best and curve.best.threshold is not None:
+        choice = _(
+            "A threshold of {threshold} gives the most coverage ({coverage}) within a "
+            "hallucination rate of {limit}.",
+            threshold=threshold(curve.best.threshold),
+            coverage=percent(curve.best.coverage),
+            limit=limit,
         )
-    return [Remark("review", "", text)]
+    elif all(point.hallucination_rate is None for point in curve.points):
+        choice = _("No question that must be refused was asked, so no threshold can be chosen.")
+    else:
+        choice = _(
+            "No threshold answers anything within a hallucination rate of {limit}.", limit=limit
+        )
+    return sentences(area, choice)
+
+
+def _review_sentence(review: Review) -> str:
+    parts = [
+        _(
+            "People judged {count:,} of the replies, and overrode {overridden:,}.",
+            count=review.reviewed,
+            overridden=review.overridden,
+        )
+    ]
+    if review.agreement is not None:
+        share = percent(review.agreement)
+        parts.append(_("They agreed with {share} of the scorer's verdicts.", share=share))
+    if review.kappa is not None:
+        parts.append(
+            _("Cohen's kappa, which allows for chance, is {kappa:.2f}.", kappa=review.kappa)
+        )
+    if review.mean_rating is not None and review.satisfaction is not None:
+        parts.append(
+            _(
+                "Of the ratings ({count:,}), {share} were 4 or 5; the mean is {mean:.1f}.",
+                count=review.rated,
+                share=percent(review.satisfaction),
+                mean=review.mean_rating,
+            )
+        )
+    return sentences(*parts, judge_agreement_sentence(review))

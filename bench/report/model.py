@@ -1,16 +1,20 @@
 """What a report is made of. The terminal, Markdown and HTML each lay it out their own way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
-from bench.report.format import figure, span, unit_of
 from bench.report.geometry import Chart
-from bench.report.names import metric_title, numbered
-from bench.store.summary import MetricSet
-from bench.text.escape import one_line
+from bench.store.summary import Verdict
+from bench.text.language import N_, _
 
 Tone = Literal["", "good", "bad", "warn"]
+VERDICT_TONES: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "invalid": "warn"}
+VERDICT_NAMES: dict[Verdict, str] = {
+    "pass": N_("pass"),
+    "fail": N_("fail"),
+    "invalid": N_("invalid"),
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,14 @@ class IntervalBar:
 
 
 @dataclass(frozen=True)
+class Link:
+    """Leads from a count to the replies that it counts."""
+
+    listing: str  # its anchor
+    filters: Mapping[str, str]  # a value for each of some facets
+
+
+@dataclass(frozen=True)
 class Cell:
     text: str
     interval: str = ""
@@ -33,14 +45,16 @@ class Cell:
     tone: Tone = ""
     metric: str = ""  # that the text names
     bar: IntervalBar | None = None
+    link: Link | None = field(default=None, compare=False)
 
     @property
     def basis(self) -> str:
+        """What the figure rests on."""
+        if not self.unscored:
+            return "" if self.of is None else f"n={self.of:,}"
         if self.of is None:
-            return f"{self.unscored:,} unscored" if self.unscored else ""
-        if self.unscored:
-            return f"{self.of:,} of {self.of + self.unscored:,} scored"
-        return f"n={self.of:,}"
+            return _("{count:,} unscored", count=self.unscored)
+        return _("{count:,} of {total:,} scored", count=self.of, total=self.of + self.unscored)
 
     @property
     def inline(self) -> str:
@@ -66,8 +80,7 @@ class Table:
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
-    folded: bool = False  # on the page
-    cards: bool = False  # on a phone, each row becomes a card
+    folded: bool = False  # on the page; the terminal leaves it out
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,16 @@ class Remark:
     tag: str
     tone: Tone
     text: str
+    title: str = ""  # the page puts it above the text
+
+
+@dataclass(frozen=True)
+class Facet:
+    """One way to filter a listing."""
+
+    name: str
+    label: str  # of the choice that filters nothing
+    options: Mapping[str, str]  # value -> label
 
 
 @dataclass(frozen=True)
@@ -85,16 +108,43 @@ class ListedReply:
     tag: str
     aside: str
     shown: list[tuple[str, str]]  # label and text
-    folded: list[tuple[str, str]]
+    counts: Mapping[int, int]  # the replies that it stands for, in each configuration
+    facets: Mapping[str, str] = field(default_factory=dict)
+    folded: Sequence[tuple[str, str]] = ()
     tone: Tone = "bad"
 
 
 @dataclass(frozen=True)
 class Listing:
-    title: str
+    anchor: str
     entries: list[ListedReply]
+    facets: Sequence[Facet]
     total: int
-    source: str  # where those that did not fit can be found
+    source: str  # where the entries that did not fit can be found
+    title: str = ""
+    counts_replies: bool = True  # if not, an entry's `counts` only say where it belongs
+
+
+@dataclass(frozen=True)
+class Opening:
+    """The answer, in plain sentences. Every output starts with it."""
+
+    verdict: Verdict
+    tone: Tone  # a pass is green only when nothing qualifies it
+    headline: str
+    tested: Sequence[str]  # each of these is a paragraph
+    found: Sequence[str]
+    advice: Sequence[str]
+    cautions: Sequence[Remark] = ()  # the warnings that could change the decision
+
+    @property
+    def label(self) -> str:
+        return _(VERDICT_NAMES[self.verdict]).upper()
+
+    @property
+    def parts(self) -> list[tuple[str, Sequence[str]]]:
+        parts = {_("Tested"): self.tested, _("Found"): self.found, _("What to do"): self.advice}
+        return [(heading, texts) for heading, texts in parts.items() if texts]
 
 
 @dataclass(frozen=True)
@@ -109,78 +159,9 @@ class Topic:
     listings: Sequence[Listing] = ()
     views: Sequence["Topic"] = ()  # the page shows one of these at a time
     opened: str = ""  # the anchor of the view that is shown first
+    note: str = ""
+    folded: bool = False
+    opening: Opening | None = None  # takes the place of the run's own
 
     def __bool__(self) -> bool:
         return any((self.remarks, self.tables, self.charts, self.listings, self.views))
-
-
-def metric_cell(figures: MetricSet, metric: str) -> Cell:
-    value = figures.metrics.get(metric)
-    unscored = figures.unscored.get(metric, 0)
-    if value is None:
-        why = one_line(figures.not_measured.get(metric, ""))
-        return Cell(figure(metric, None), unscored=unscored, why=why)
-    interval = figures.intervals.get(metric)
-    return Cell(
-        figure(metric, value),
-        interval=span(metric, interval) if interval else "",
-        of=figures.samples.get(metric) if unit_of(metric) == "share" else None,
-        unscored=unscored,
-    )
-
-
-def metric_table(title: str, rows: Mapping[int, MetricSet], metrics: Sequence[str]) -> Table:
-    """A row for each configuration that has any of the metrics."""
-    return Table(
-        title,
-        [Column(metric_title(metric), metric) for metric in metrics],
-        [
-            Row(number, tuple(metric_cell(figures, metric) for metric in metrics))
-            for number, figures in rows.items()
-            if any(metric in figures.metrics for metric in metrics)
-        ],
-    )
-
-
-def words(text: str, limit: int = 300, tone: Tone = "") -> Cell:
-    return Cell(one_line(text, limit), tone=tone)
-
-
-def merged(table: Table, total: int, names: Mapping[int, str] | None = None) -> Table:
-    """Names each row's configuration in a column. Those whose rows read the same share them."""
-    by_number: dict[int, list[tuple[Cell, ...]]] = {}
-    for row in table.rows:
-        by_number.setdefault(row.number or 0, []).append(row.cells)
-    alike: dict[tuple[tuple[Cell, ...], ...], list[int]] = {}
-    for n, lines in by_number.items():
-        alike.setdefault(tuple(lines), []).append(n)
-
-    headings = [] if total < 2 else ["#", "configuration"] if names else ["#"]
-    if len(alike) == 1 and len(by_number) == total:
-        headings = headings[:1]
-    rows = []
-    for shared, numbers in alike.items():
-        name = names.get(numbers[0], "") if names and len(numbers) == 1 else ""
-        who = [numbered(numbers, total).removeprefix("#"), one_line(name, 100)]
-        for i, cells in enumerate(shared):
-            keys = (Cell("" if i else text) for text in who[: len(headings)])
-            rows.append(Row(None, (*keys, *cells)))
-    columns = [*(Column(heading, words=True) for heading in headings), *table.columns]
-    return replace(table, columns=columns, rows=rows, notes=table.notes + gaps(table, total))
-
-
-def gaps(table: Table, total: int) -> list[str]:
-    """A sentence for each reason why a figure is a dash."""
-    reasons: dict[str, tuple[dict[str, None], set[int]]] = {}
-    for row in table.rows:
-        for column, cell in zip(table.columns, row.cells, strict=True):
-            if cell.why:
-                names, numbers = reasons.setdefault(cell.why, ({}, set()))
-                names[column.label] = None
-                numbers.update([row.number] if row.number and total > 1 else [])
-    sentences = []
-    for why, (names, numbers) in reasons.items():
-        where = f" in {numbered(numbers, total)}" if numbers else ""
-        what = "" if len(names) == len(table.columns) else f" ({', '.join(names)})"
-        sentences.append(f"Not measured{where}{what}: {why.rstrip('.')}.")
-    return sentences

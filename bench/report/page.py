@@ -1,139 +1,163 @@
-"""report.html: what goes on it, and how much."""
+"""report.html: its topics, in order, and how much of each it holds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from bench.report import breakdown, failures, messages, tables
+from bench.report.cells import gaps, metric_column, named, words
 from bench.report.charts import across, single
-from bench.report.format import DASH, counted, number
 from bench.report.html import fill
-from bench.report.model import Cell, Column, Row, Table, Topic, gaps, merged, words
-from bench.report.names import labels, setting_headings, setting_text
-from bench.store.summary import ConfigurationSummary, Details, Results, Summary
+from bench.report.model import (
+    VERDICT_NAMES,
+    VERDICT_TONES,
+    Cell,
+    Column,
+    Listing,
+    Row,
+    Table,
+    Topic,
+)
+from bench.report.names import labels, sentences, spelled_out
+from bench.report.opening import by_interest, opening_of
+from bench.store.summary import Results, Summary
 from bench.text.escape import one_line
+from bench.text.language import _
 
 MOST_CONFIGURATIONS = 200
-MOST_SECTIONS = 24
-FAILURE_BYTES = 2_500_000
-SECTION_LIST_BYTES = 1_500_000  # for all the flipped questions and false hits
+MOST_CLOSE_UPS = 24
 
 
 def render_page(results: Results, topics: Sequence[Topic] = ()) -> str:
+    """`topics` are a feature's own, and follow the opening."""
     summary = results.summary
-    everything = tables.by_number(summary)
-    notable = _by_interest(summary)
+    everything, names = tables.by_number(summary), labels(summary.configurations)
+    notable = by_interest(summary)
     rows = {n: everything[n] for n in sorted(notable[:MOST_CONFIGURATIONS])}
     details = {n: results.details[n - 1] for n in notable}
-    close = [n for n in notable if everything[n].metrics.get("requests")][:MOST_SECTIONS]
-    names = dict(enumerate(labels(summary.configurations), 1))
+    close = [n for n in notable if everything[n].metrics.get("requests")][:MOST_CLOSE_UPS]
     charts = [
         *across.sweeps(rows),
-        *across.percentiles(summary, details),
         *across.trade_offs(summary, rows),
+        *across.percentiles(summary, details),
         *single.risk_coverage(summary.risk_coverage),
         *across.stage_times(summary, rows),
     ]
-    views = [_close_up(n, names[n], everything[n], details[n], len(close)) for n in sorted(close)]
-    failed = failures.failures(details, len(everything), FAILURE_BYTES)
-    sections = [
-        *topics,
-        Topic("Result", tables=[_headline(rows, summary)] if rows else []),
-        Topic("Warnings", remarks=messages.warning_lines(summary)),
-        Topic("SLOs", remarks=messages.slo_lines(summary)),
-        Topic("Findings", remarks=messages.advice_lines(summary)),
-        Topic("Charts", "charts", charts=charts),
-        Topic("Close-up", "close-up", views=views, opened=f"c{close[0]}" if close else ""),
-        Topic("Failures", "failures", listings=[failed] if failed.total else []),
+
+    def with_names(*found: Table) -> list[Table]:
+        return [named(table, names) for table in found if table.rows]
+
+    def if_any(listing: Listing) -> list[Listing]:
+        return [listing] if listing.total else []
+
+    slos = [slo for c in summary.configurations for slo in c.slos]
+    own = [
+        Topic(_("Results"), "results", tables=[_main_table(summary, rows, names)] if rows else []),
         Topic(
-            "Tables", "tables", tables=[merged(t, len(names), names) for t in tables.further(rows)]
+            _("Service-level objectives (SLOs)"),
+            remarks=messages.slo_remarks(summary),
+            note=spelled_out(summary.reason, slos),
         ),
+        Topic(_("Findings"), remarks=messages.finding_remarks(summary)),
+        Topic(_("Charts"), "charts", charts=charts),
+        Topic(
+            _("Questions that load made wrong"),
+            "under-load",
+            tables=with_names(tables.under_load(rows), tables.quality_change(rows)),
+            listings=if_any(failures.flips(rows, names)),
+        ),
+        Topic(
+            _("False cache hits"), "false-hits", listings=if_any(failures.false_hits(rows, names))
+        ),
+        Topic(
+            _("Failures"),
+            "failures",
+            tables=with_names(tables.errors(rows), tables.causes(rows)),
+            listings=if_any(failures.failures(details, names)),
+        ),
+        Topic(
+            _("Close-up"),
+            "close-up",
+            views=[_close_up(results, n, names[n]) for n in sorted(close)],
+            opened=f"c{close[0]}" if close else "",
+            note=_cut_note(len(close), len(everything)),
+        ),
+        Topic(_("More figures"), "tables", tables=with_names(*tables.measurements(rows))),
+        Topic(_("Other notes"), remarks=messages.warning_remarks(summary, ["note"])),
     ]
-    return fill(summary.scenario, summary.verdict, summary.reason, _facts(summary), sections)
+    return fill(summary.scenario, opening_of(summary, topics), _facts(summary), [*topics, *own])
 
 
-def _by_interest(summary: Summary) -> list[int]:
-    """What a reader looks for first: the setting to ship after a pass, or else what went wrong."""
-    chosen = {choice.name for choice in summary.recommendations}
-    rows = tables.by_number(summary)
-
-    def interest(n: int) -> tuple[bool, bool, float]:
-        c = rows[n]
-        first = c.name in chosen if summary.verdict == "pass" else c.verdict == summary.verdict
-        return first, c.verdict != "pass", c.rate or c.concurrency or 0
-
-    return sorted(rows, key=interest, reverse=True)
+def _cut_note(shown: int, total: int) -> str:
+    if shown == total:
+        return ""
+    return _("{shown:,} of {total:,} configurations are shown here.", shown=shown, total=total)
 
 
 def _facts(summary: Summary) -> dict[str, str]:
     started = datetime.fromisoformat(summary.started).strftime("%Y-%m-%d %H:%M %Z").strip()
-    requests = sum(int(c.metrics.get("requests") or 0) for c in summary.configurations)
     return {
-        "Target": one_line(summary.target, 200),
-        "Started": started,
-        "Golden set": f"{counted(summary.golden_items, 'item')} ({summary.golden_digest[:8]})",
-        "Counted requests": f"{requests:,}",
-        "Scorer": one_line(summary.scorer, 200),
+        _("Service"): one_line(summary.target, 200),
+        _("Started"): started,
+        _("Fingerprint of the golden set"): summary.golden_digest[:8],
+        _("Answers scored by"): one_line(summary.scorer, 200),
     }
 
 
-def _headline(rows: tables.Numbered, summary: Summary) -> Table:
+def _main_table(summary: Summary, rows: tables.Numbered, names: Mapping[int, str]) -> Table:
     table = tables.headline(rows, gated=3)
-    headings = setting_headings(summary.configurations)
-    chosen = {choice.name for choice in summary.recommendations}
-
-    def row(n: int, c: ConfigurationSummary, cells: tuple[Cell, ...]) -> Row:
-        settings = (
-            setting_text(c.settings[key]) if key in c.settings else DASH for key in headings
+    table = replace(table, columns=[metric_column(column.metric) for column in table.columns])
+    chosen = {choice.name for choice in summary.recommendations if choice.name}
+    key = [
+        _(
+            "Under a figure are its 95% interval, in which the true value likely lies, "
+            "and n, the number of replies that it rests on."
         )
-        mark = " ★" if c.name in chosen else ""
-        verdict = Cell(c.verdict + mark, tone=messages.VERDICT_TONES[c.verdict])
-        return Row(n, (Cell(str(n)), verdict, *(words(text, 80) for text in settings), *cells))
+    ]
+    tones = {cell.tone for row in table.rows for cell in row.cells}
+    if "bad" in tones:
+        key.append(_("Red missed an objective."))
+    if "warn" in tones:
+        key.append(_("Amber met an objective, but is too close to call."))
+    if chosen:
+        key.append(_("★ is recommended for its load."))
+    notes = [*table.notes, sentences(*key, _cut_note(len(rows), len(names)))]
+    notes += gaps(table, len(names))
+    if len(names) == 1:
+        return replace(table, notes=notes)
 
-    notes = [f"{table.notes[0]} Under a figure are its 95% interval and its denominator, n."]
-    tones = {cell.tone for line in table.rows for cell in line.cells}
-    notes[0] += " Red broke an SLO." * ("bad" in tones)
-    notes[0] += " Amber held an SLO, but is too close to call." * ("warn" in tones)
-    notes[0] += " ★ is recommended for its load." * any(chosen)
-    if len(rows) < len(summary.configurations):
-        notes.append(
-            f"{len(rows)} of {len(summary.configurations):,} are shown; summary.csv has all."
-        )
-    return Table(
-        "",
-        [*(Column(h, words=True) for h in ["#", "verdict", *headings.values()]), *table.columns],
-        [row(n, c, line.cells) for (n, c), line in zip(rows.items(), table.rows, strict=True)],
-        notes + gaps(table, len(summary.configurations)),
-        cards=True,
-    )
+    lines = []
+    for (n, c), row in zip(rows.items(), table.rows, strict=True):
+        verdict = _(VERDICT_NAMES[c.verdict]) + ("\xa0★" if c.name in chosen else "")
+        keys = words(f"#{n} {names[n]}", 120), Cell(verdict, tone=VERDICT_TONES[c.verdict])
+        lines.append(Row(n, (*keys, *row.cells)))
+    headings = [Column(_("Configuration"), words=True), Column(_("Verdict"), words=True)]
+    return Table("", [*headings, *table.columns], lines, notes)
 
 
-def _close_up(n: int, name: str, c: ConfigurationSummary, details: Details, among: int) -> Topic:
-    budget = SECTION_LIST_BYTES // (2 * among)
-    slowest = Table(
-        "Slowest requests",
-        [Column("ms"), Column("trace id", words=True), Column("question", words=True)],
-        [
-            Row(
-                None,
-                (Cell(number(slow.latency_ms)), words(slow.trace_id or ""), words(slow.query, 120)),
-            )
-            for slow in details.slowest[:20]
-        ],
-    )
+def _close_up(results: Results, n: int, name: str) -> Topic:
+    c, details = results.summary.configurations[n - 1], results.details[n - 1]
     differs = c.degradation.stream_differs if c.degradation else []
     streamed = Table(
-        "Streamed text that was never the unstreamed text",
-        [Column("questions"), Column("ids", words=True)],
+        _("Questions whose streamed text was never the unstreamed text"),
+        [Column(_("Questions")), Column(_("Ids"), words=True)],
         [Row(None, (Cell(f"{len(differs):,}"), words(", ".join(differs), 600)))] if differs else [],
     )
-    charts = single.timeline(details.timeline) + single.load_stages(c)
-    shown = [breakdown.confusion(c), breakdown.query_types(c), streamed, slowest]
-    shown += [breakdown.distributions(c), breakdown.single_figures(c)]
-    listings = failures.flips(c, budget), failures.false_hits(c, budget)
+    shown = [
+        breakdown.slowest(details.slowest, datetime.fromisoformat(results.summary.started)),
+        breakdown.confusion(c, n, details.failures),
+        breakdown.query_types(c, n, details.failures),
+        streamed,
+        breakdown.distributions(c),
+        breakdown.single_figures(c),
+    ]
     return Topic(
-        f"#{n} {one_line(name, 100)} ({c.verdict})",
+        f"#{n} {one_line(name, 100)} ({_(VERDICT_NAMES[c.verdict])})",
         f"c{n}",
-        charts=charts + single.risk_coverage(c.risk_coverage),
+        charts=[
+            *single.timeline(details.timeline),
+            *single.load_stages(c),
+            *single.risk_coverage(c.risk_coverage),
+        ],
         tables=[table for table in shown if table.rows],
-        listings=[listing for listing in listings if listing.total],
     )

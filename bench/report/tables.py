@@ -1,18 +1,24 @@
 """The tables across a run's configurations. One with no rows is left out of every output."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
 from bench.metrics.metric import Metric
 from bench.metrics.registry import CORE, GROUPS, HEADLINE, METRICS, define, is_quality, split_name
+from bench.report.cells import count_cell, metric_cell, metric_column, metric_table, words
 from bench.report.format import DASH, difference, figure
-from bench.report.model import Cell, Column, Row, Table, metric_cell, metric_table, words
-from bench.report.names import CAUSES, FLIPS, metric_title
+from bench.report.model import Cell, Column, Row, Table
+from bench.report.names import CAUSES, FLIPS, metric_title, sentences
+from bench.results.health import SATURATED
 from bench.store.summary import ConfigurationSummary, MetricSet, SloResult, Summary
+from bench.text.language import _, translate
 
 Numbered = Mapping[int, ConfigurationSummary]
 
+FAILURES, FLIPPED = (
+    "failure-list",
+    "flipped-list",
+)  # the anchors of the listings that counts link to
 MOST_NAMED = 12  # stages, cache layers or custom measures, of which there could be any number
 CORE_QUALITY = [name for name in CORE if is_quality(name)]
 # These groups are folded away, unless the scenario asked for one of their metrics.
@@ -43,12 +49,30 @@ def is_close(slo: SloResult) -> bool:
     return slo.held and slo.too_close and not slo.implied
 
 
+def is_judged(c: ConfigurationSummary, slo: SloResult) -> bool:
+    """Whether an SLO's result stands. A saturated generator spoils times, but not answers."""
+    flaws = {notice.code for notice in c.warnings if notice.invalidates}
+    return c.verdict != "invalid" or (flaws == {SATURATED} and is_quality(slo.metric))
+
+
 def headline(rows: Numbered, gated: int = 0) -> Table:
     """The main table, with up to `gated` more columns for other metrics that have an SLO."""
-    columns = dict(HEADLINE)
-    note = "Times are in ms: the median TTFT, and P95 and P99 of the whole reply."
+    columns = {name: translate(heading) for name, heading in HEADLINE.items()}
+    times = _(
+        "Latency is the time to the end of a reply: 95% of replies took no longer than P95, and "
+        "99% no longer than P99. QPS is replies a second."
+    )
+    first_text = _("TTFT is the median time to the first token. Times are in ms.")
     if not all(c.streamed for c in rows.values()):
-        note += " Without streaming, the first text comes with the last, so TTFT equals latency."
+        unstreamed = _("Without streaming, all text comes at once, so TTFT equals latency.")
+        first_text = sentences(first_text, unstreamed)
+    quality = _(
+        "Good replies are right and fast enough. Accuracy is the share of replies that were "
+        "right, and coverage the share that were not refusals. The hallucination rate is the "
+        "share of answers that went to questions with no answer. Faithfulness is the share of "
+        "the other answers that were right."
+    )
+    notes = [sentences(times, first_text), quality]
     recalls = [
         name
         for row in ("ann_recall@k", "recall@k", "mrr")
@@ -56,9 +80,14 @@ def headline(rows: Numbered, gated: int = 0) -> Table:
     ]
     if recalls and not any(map(_has_answers, rows.values())):
         speeds = ["latency_ms.p95", "latency_ms.p99", "qps", "error_rate"]
-        columns = {"latency_ms.p50": "P50"} | {name: HEADLINE[name] for name in speeds}
+        columns = {"latency_ms.p50": "P50"} | {name: columns[name] for name in speeds}
         columns |= {name: metric_title(name) for name in recalls}
-        note = "Times are in ms. No answer was scored, so quality is that of the retrieval."
+        notes = [
+            times,
+            _("Times are in ms. No answer was scored, so quality is that of retrieval."),
+        ]
+    if any(c.is_upper_bound(name) for c in rows.values() for name in columns):
+        notes.append(_("≤: the load generator ran late, so the service's own time may be less."))
     broken_first = sorted((slo for c in rows.values() for slo in c.slos), key=lambda slo: slo.held)
     others = list(dict.fromkeys(slo.metric for slo in broken_first if slo.metric not in columns))
     columns |= {metric: metric_title(metric) for metric in others[:gated]}
@@ -66,7 +95,7 @@ def headline(rows: Numbered, gated: int = 0) -> Table:
         "",
         [Column(label, metric) for metric, label in columns.items()],
         [Row(n, tuple(_judged_cell(c, metric) for metric in columns)) for n, c in rows.items()],
-        [note],
+        notes,
     )
 
 
@@ -77,27 +106,30 @@ def _has_answers(c: ConfigurationSummary) -> bool:
 def _judged_cell(c: ConfigurationSummary, metric: str) -> Cell:
     """A figure, coloured by its SLO."""
     if c.metrics.get("requests") == 0:
-        return Cell(DASH, why="no counted request was sent")
+        return Cell(DASH, why=_("no counted request was sent"))
     cell = metric_cell(c, metric)
-    slos = [slo for slo in c.slos if slo.metric == metric and c.verdict != "invalid"]
+    slos = [slo for slo in c.slos if slo.metric == metric and is_judged(c, slo)]
     if any(not slo.held for slo in slos):
         return replace(cell, tone="bad")
     return replace(cell, tone="warn") if any(map(is_close, slos)) else cell
 
 
 def further(rows: Numbered) -> list[Table]:
-    """Every table across configurations that has data, but for the headline."""
-    tables = [
-        under_load(rows),
-        quality_change(rows),
+    """Every table across configurations that has data, but for the main one."""
+    tables = [under_load(rows), quality_change(rows), errors(rows), causes(rows)]
+    return [table for table in [*tables, *measurements(rows)] if table.rows]
+
+
+def measurements(rows: Numbered) -> list[Table]:
+    """The figures that the main table has no room for."""
+    hits = _contrast(rows, _("Cache hits and misses"), "cache_hit_rate", "hit", "miss")
+    repeats = _contrast(rows, _("First asks and repeats"), "repeat_rate", "first", "repeat")
+    return [
         load_stages(rows),
-        errors(rows),
-        causes(rows),
-        _contrast(rows, "Cache hits and misses", "cache_hit_rate", "hit", "miss"),
-        _contrast(rows, "First asks and repeats", "repeat_rate", "first", "repeat"),
+        hits,
+        replace(repeats, folded=bool(hits.rows)),
         *(_group(title, metrics, rows) for title, metrics in GROUPS.items()),
     ]
-    return [table for table in tables if table.rows]
 
 
 def _group(title: str, metrics: list[Metric], rows: Numbered) -> Table:
@@ -105,7 +137,8 @@ def _group(title: str, metrics: list[Metric], rows: Numbered) -> Table:
     shown = {name: m for m in metrics for name in shown_names(m, rows) if name not in HEADLINE}
     asked_for = any(metric.needs for metric in shown.values())
     return replace(
-        metric_table(title, rows, list(shown)), folded=title in _BACKGROUND and not asked_for
+        metric_table(translate(title), rows, list(shown)),
+        folded=title in _BACKGROUND and not asked_for,
     )
 
 
@@ -129,8 +162,8 @@ def load_stages(rows: Numbered) -> Table:
         if any(stage.metrics.get(name) is not None for _n, stage in stages)
     ]
     return Table(
-        "Stages of load",
-        [Column("stage", words=True), *(Column(metric_title(m), m) for m in metrics)],
+        _("Stages of load"),
+        [Column(_("Stage"), words=True), *(metric_column(m) for m in metrics)],
         [
             Row(n, (words(s.name, 40), *(Cell(figure(m, s.metrics.get(m))) for m in metrics)))
             for n, s in stages
@@ -139,17 +172,19 @@ def load_stages(rows: Numbered) -> Table:
 
 
 def under_load(rows: Numbered) -> Table:
-    verdicts = {True: Cell("yes", tone="bad"), False: Cell("no"), None: Cell(DASH)}
+    verdicts = {True: Cell(_("yes"), tone="bad"), False: Cell(_("no")), None: Cell(DASH)}
+    paired = {n: c.degradation for n, c in rows.items() if c.degradation}
+    kinds = [k for k in FLIPS if any(f.how == k for d in paired.values() for f in d.flips)]
     metrics = ["degraded_rate", "noise_rate"]
-    columns = [Column(metric_title(metric), metric) for metric in metrics]
-    columns += [Column("beyond noise"), Column("questions that flipped", words=True)]
-    table = Table("Right when unloaded, and not under load", columns, [])
-    for n, c in rows.items():
-        if c.degradation:
-            kinds = Counter(FLIPS[flip.how] for flip in c.degradation.flips)
-            tally = ", ".join(f"{kind} {count}" for kind, count in kinds.most_common())
-            rates = (metric_cell(c, metric) for metric in metrics)
-            table.rows.append(Row(n, (*rates, verdicts[c.degradation.beyond_noise], words(tally))))
+    columns = [*map(metric_column, metrics), Column(_("More than chance"))]
+    columns += [Column(_("Replies: {cause}", cause=_(FLIPS[kind]))) for kind in kinds]
+    table = Table(_("Right without load, and wrong under it"), columns, [])
+    for n, d in paired.items():
+        cells = [*(metric_cell(rows[n], metric) for metric in metrics), verdicts[d.beyond_noise]]
+        for kind in kinds:
+            count = sum(flip.count for flip in d.flips if flip.how == kind)
+            cells.append(count_cell(count, FLIPPED, configuration=n, cause=kind))
+        table.rows.append(Row(n, tuple(cells)))
     return table
 
 
@@ -158,36 +193,36 @@ def quality_change(rows: Numbered) -> Table:
     metrics = [
         m for m in CORE_QUALITY if any(d.reference.get(m) is not None for d in paired.values())
     ]
-    columns = [Column("", words=True), *(Column(metric_title(m), m) for m in metrics)]
-    table = Table("Quality when unloaded, and its change under load", columns, [])
+    columns = [Column(_("Figure"), words=True), *(metric_column(m) for m in metrics)]
+    table = Table(_("Quality when unloaded, and its change under load"), columns, [])
     for n, d in paired.items():
         unloaded = (Cell(figure(m, d.reference.get(m))) for m in metrics)
         changes = (Cell(difference(m, d.change.get(m))) for m in metrics)
-        table.rows.append(Row(n, (Cell("unloaded"), *unloaded)))
-        table.rows.append(Row(n, (Cell("change"), *changes)))
+        table.rows.append(Row(n, (Cell(_("unloaded")), *unloaded)))
+        table.rows.append(Row(n, (Cell(_("change")), *changes)))
     return table
 
 
 def causes(rows: Numbered) -> Table:
     seen = [cause for cause in CAUSES if any(c.causes.get(cause) for c in rows.values())]
-    return Table(
-        "Replies that were not right, by cause",
-        [Column("requests", "requests"), *(Column(CAUSES[cause]) for cause in seen)],
-        [
-            Row(n, (metric_cell(c, "requests"), *(Cell(f"{c.causes.get(k, 0):,}") for k in seen)))
-            for n, c in rows.items()
-            if any(c.causes.values())
-        ],
-    )
+    columns = [metric_column("requests"), *(Column(_(CAUSES[cause])) for cause in seen)]
+    table = Table(_("Replies that were not right, by cause"), columns, [])
+    for n, c in rows.items():
+        if any(c.causes.values()):
+            counts = (
+                count_cell(c.causes.get(k, 0), FAILURES, configuration=n, cause=k) for k in seen
+            )
+            table.rows.append(Row(n, (metric_cell(c, "requests"), *counts)))
+    return table
 
 
 def errors(rows: Numbered) -> Table:
-    return Table(
-        "Errors by kind",
-        [Column("kind", words=True), Column("count"), Column("example", words=True)],
-        [
-            Row(n, (words(error.kind), Cell(f"{error.count:,}"), words(error.example)))
-            for n, c in rows.items()
-            for error in c.errors
-        ],
-    )
+    columns = [Column(_("Kind"), words=True), Column(_("Count")), Column(_("Example"), words=True)]
+    table = Table(_("Errors by kind"), columns, [])
+    for n, c in rows.items():
+        for error in c.errors:
+            count = Cell(f"{error.count:,}")
+            if c.causes.get("request_failed"):  # only scored questions are listed
+                count = count_cell(error.count, FAILURES, configuration=n, error=error.kind)
+            table.rows.append(Row(n, (words(error.kind), count, words(error.example))))
+    return table

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bench.report import breakdown, tables
+from bench.report import breakdown, messages, tables
+from bench.report.cells import gaps, merged
 from bench.report.format import DASH, figure
 from bench.report.layout import (
     TextColumn,
@@ -15,63 +16,76 @@ from bench.report.layout import (
     text_columns,
     text_table,
 )
-from bench.report.messages import advice_lines, slo_lines, warning_lines
-from bench.report.model import Cell, Remark, Row, Topic, gaps, merged
-from bench.report.names import labels, setting_headings, setting_text
+from bench.report.model import Cell, Opening, Remark, Row, Topic
+from bench.report.names import labels, setting_headings, setting_text, stored
+from bench.report.opening import opening_of
 from bench.store.summary import MetricSet, Summary
-from bench.text.escape import one_line
+from bench.text.language import _
 
 
 def render(summary: Summary, topics: Sequence[Topic] = ()) -> str:
-    rows = tables.by_number(summary)
+    """The verdict is also the last line, which is what stays on the screen."""
+    rows, opening = tables.by_number(summary), opening_of(summary, topics)
+    further = [merged(table, len(rows)) for table in tables.further(rows) if not table.folded]
     return blocks(
-        _headline(summary) if rows else "",
-        *(
-            text_table(merged(table, len(rows)))
-            for table in tables.further(rows)
-            if not table.folded
-        ),
+        render_opening(opening),
         *(blocks(*map(text_table, topic.tables), tagged(topic.remarks)) for topic in topics),
-        tagged(advice_lines(summary)),
-        tagged(slo_lines(summary)),
-        tagged(warning_lines(summary)),
-        paragraph(f"{summary.verdict.upper()}: {one_line(summary.reason)}"),
+        _main_table(summary) if rows else "",
+        *map(text_table, further),
+        tagged(messages.finding_remarks(summary)),
+        tagged(messages.slo_remarks(summary)),
+        tagged(messages.warning_remarks(summary, ["note"])),
+        paragraph(f"{opening.label}: {stored(summary.reason)}"),
     )
+
+
+def render_opening(opening: Opening) -> str:
+    lines = [
+        Remark("" if place else heading, "", text)
+        for heading, texts in opening.parts
+        for place, text in enumerate(texts)
+    ]
+    headline = paragraph(opening.headline, f"{opening.label}  ")
+    return blocks(headline, tagged(lines), tagged(opening.cautions))
 
 
 def render_figures(figures: MetricSet) -> str:
     """The metrics of answers that were scored with no run."""
     metrics = breakdown.single_figures(figures)
-    notes = ["(n) is a share's denominator."]
+    notes = [_("(n) is the number of replies that a share rests on.")]
     for name, value, _interval in (row.cells for row in metrics.rows):
         if value.why:
-            notes.append(f"Not measured ({name.text}): {value.why.rstrip('.')}.")
-    shown = [replace(metrics, notes=notes), breakdown.confusion(figures)]
-    shown.append(breakdown.query_types(figures))
+            notes.append(_("Not measured ({scope}): {why}.", scope=name.text, why=value.why))
+    shown = [
+        replace(metrics, title="", notes=notes),
+        breakdown.confusion(figures),
+        breakdown.query_types(figures),
+    ]
     return blocks(*(text_table(table) for table in shown if table.rows))
 
 
-def _headline(summary: Summary) -> str:
+def _main_table(summary: Summary) -> str:
+    """The settings are columns if they fit, and else a key above the table."""
     configurations = summary.configurations
     table = tables.headline(tables.by_number(summary))
+    errors_at = [column.metric for column in table.columns].index("error_rate")
 
-    # Errors are shown as a count of the requests, which then need not be said again.
     def brief(row: Row) -> Row:
+        """Errors are shown as a count of the requests, which then need not be said again."""
         metrics = configurations[(row.number or 1) - 1].metrics
         requests = metrics.get("requests")
-        errors = Cell(f"{figure('errors', metrics.get('errors'))}/{figure('requests', requests)}")
         cells = [
             replace(c, of=None) if c.of == requests and not c.unscored else c for c in row.cells
         ]
         if requests:
-            cells[[column.metric for column in table.columns].index("error_rate")] = errors
+            errors = figure("errors", metrics.get("errors"))
+            cells[errors_at] = Cell(f"{errors}/{figure('requests', requests)}")
         return Row(row.number, tuple(cells))
 
     table = replace(table, rows=[brief(row) for row in table.rows])
-    figures = text_columns(table)
-    number = (
-        [TextColumn("#", [str(row.number) for row in table.rows])] if configurations[1:] else []
-    )
+    figures, numbers = text_columns(table), []
+    if len(configurations) > 1:
+        numbers.append(TextColumn("#", [str(row.number) for row in table.rows]))
     settings = [
         TextColumn(
             heading.replace("_", " "),
@@ -80,10 +94,10 @@ def _headline(summary: Summary) -> str:
         )
         for key, heading in setting_headings(configurations).items()
     ]
-    legend = ""
-    if not settings or not fits(number + settings + figures, 1):
-        named = enumerate(labels(configurations), 1)
-        legend = tagged([Remark(f"#{n}", "", label) for n, label in named if number or settings])
+    key = ""
+    if (numbers or settings) and not (settings and fits(numbers + settings + figures, 1)):
+        key = tagged([Remark(f"#{n}", "", label) for n, label in labels(configurations).items()])
         settings = []
-    notes = [f"{table.notes[0]} (n) is a denominator.", *gaps(table, len(configurations))]
-    return blocks(legend, "\n".join([grid(number, settings + figures), *map(paragraph, notes)]))
+    notes = [*table.notes, _("(n) is the number of replies that a share rests on.")]
+    notes += gaps(table, len(configurations))
+    return blocks(key, "\n".join([grid(numbers, settings + figures), *map(paragraph, notes)]))

@@ -102,7 +102,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     files = (path for path in paths if path.is_file() and path.suffix != ".pyc")
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
-    assert {"bench/py.typed", "bench/report/templates/report.html"} <= packed
+    assert {"bench/py.typed", "bench/report/templates/page.html"} <= packed
     assert packed == {file.relative_to(ROOT).as_posix() for file in files}
 
 

@@ -44,9 +44,26 @@ def test_the_load_chart_has_a_line_for_each_other_setting_on_one_shared_axis():
     assert latency.x is accuracy.x
     assert len(latency.series) == 4
     first = latency.series[0]
-    assert first.name == "cache bypass, stream false"
+    assert first.name == "cache bypass, not streamed"
     assert [(point.x, point.y) for point in first.points] == [(1, 70), (8, 280), (32, 1000)]
-    assert latency.limits == [(800, "SLO 800 ms")]
+    assert latency.limits == [(800, "objective: 800 ms")]
+
+
+def test_a_series_that_later_ones_cover_is_drawn_wider_than_they_are():
+    lines = [
+        geometry.Series("", "c0", [geometry.Point(x, y, mark="dot") for x in range(3)])
+        for y in (4, 4, 4, 1)
+    ]
+    layers = geometry.panel(geometry.linear("", 0, 2), "qps", "", lines).layers()
+    widths, radii = [layer.width for layer in layers], [layer.marks[0][1] for layer in layers]
+    assert widths[0] > widths[1] > widths[2] == widths[3]
+    assert radii[0] > radii[1] > radii[2] == radii[3]
+
+
+def test_the_hallucination_limit_is_drawn_only_across_the_hallucination_rate():
+    [chart] = single.risk_coverage(samples.everything("text").summary.risk_coverage)
+    limits = {panel.y.title: [value for value, _ in panel.limits] for panel in chart.panels}
+    assert limits == {"Risk: answers that are wrong": [], "Hallucination rate": [0.05]}
 
 
 def test_each_trade_off_has_its_own_frontier_and_names_its_groups_apart():

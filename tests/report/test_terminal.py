@@ -20,7 +20,7 @@ def flat(text):
 
 def test_a_matrix_has_a_row_for_each_configuration_with_its_settings_and_denominators():
     lines = [flat(line) for line in render(summary(samples.matrix())).splitlines()]
-    assert "#5 users 8, cache bypass, stream false" in lines
+    assert "#5 8 users, cache bypass, not streamed" in lines
     assert "5 93.3 280 420 28.6 21.4 0/120 86.7% 68.3% 7.3% (82) 92.1% (76)" in lines
     assert sum("0/120" in line for line in lines) == 12
 
@@ -77,7 +77,7 @@ def test_a_saturated_generator_shows_no_latency_and_no_held_slo():
 
 def test_one_warning_is_said_once_for_all_the_configurations_that_have_it():
     counts = [30, 30, 45, None, 30]
-    warned = [[Notice("few", f"Only {n} requests.")] if n else [] for n in counts]
+    warned = [[Notice("few_requests", f"Only {n} requests.")] if n else [] for n in counts]
     text = render(summary([configuration({"seed": i}, warnings=w) for i, w in enumerate(warned)]))
     assert "#1-2,5: Only 30 requests. Likewise #3." in text
     assert text.count("Only") == 1
@@ -97,7 +97,7 @@ def test_a_pass_that_is_too_close_says_so_with_the_sample_that_would_settle_it()
 
 
 def test_further_tables_appear_only_with_their_data():
-    titles = ["Retrieval", "Stages of load", "Cache hits", "not under load", "Errors by kind"]
+    titles = ["Retrieval", "Stages of load", "Cache hits", "wrong under it", "Errors by kind"]
     full = render(samples.everything("text").summary)
     bare = render(summary([configuration()]))
     assert [title for title in titles if title in full] == titles
@@ -105,12 +105,12 @@ def test_further_tables_appear_only_with_their_data():
 
 
 def test_a_run_with_no_configuration_still_gives_its_verdict():
-    assert render(summary([], verdict="invalid", reason="No reply.")) == "INVALID: No reply."
+    assert render(summary([], verdict="invalid", reason="No reply.")).endswith("INVALID: No reply.")
 
 
 def test_a_comparison_names_the_regression_with_its_interval():
     text = flat(render_comparison(samples.comparison("large")))
-    assert "accuracy 90.0% 78.0% -12.0 pt -17.0 to -7.0 pt 2.0 pt REGRESSION" in text
+    assert "accuracy REGRESSION 90.0% 78.0% -12.0 pt -17.0 to -7.0 pt 2.0 pt" in text
     assert "target.model: small -> large" in text
     assert "99% for accuracy" in text
 
@@ -161,7 +161,7 @@ def test_ann_recall_is_shown_at_the_deepest_k_that_was_measured():
 def test_a_configuration_that_never_ran_has_one_reason():
     text = render(summary([configuration(), configuration(metrics={"requests": 0})]))
     assert text.count("Not measured") == 1
-    assert "Not measured in #2: no counted request was sent." in text
+    assert "Not measured (#2): no counted request was sent." in text
 
 
 def test_a_printed_comparison_keeps_to_gated_metrics_and_real_changes():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from bench.features.capacity.queue import queue_growth
 from bench.features.capacity.replicas import plan_replicas
@@ -19,9 +20,10 @@ from bench.store.summary import (
     Verdict,
 )
 from bench.store.trial import Trial
+from bench.text.language import N_, _
 
-QUEUE = "the queue keeps growing"
-GENERATOR = "the generator gave out"
+QUEUE = N_("the queue keeps growing")
+GENERATOR = N_("the generator gave out")
 _SHOWN = ("requests", "offered_qps", "qps", "latency_ms.p95", "error_rate", "accuracy")
 
 
@@ -66,7 +68,7 @@ def assess_trial(
     if growth:
         limited_by.append(QUEUE)
     if trial.ending != "done" and not limited_by:
-        limited_by = [trial.message or "it was stopped early"]
+        limited_by = [trial.message or _("it was stopped early")]
     attempt = Attempt(
         rate=trial.rate,
         confirming=trial.confirming,
@@ -107,9 +109,10 @@ def conclude(
         result.reason = _unfinished(outcomes)
     elif not any(f.summary.metrics.get("qps") for f in outcomes):
         errors = [error for f in outcomes for error in f.summary.errors]
-        result.reason = "No request succeeded at any rate" + (
-            f" ({errors[0].kind}: {errors[0].example})." if errors else "."
-        )
+        result.reason = _("No request succeeded at any rate.")
+        if errors:
+            message = N_("No request succeeded at any rate ({kind}: {example}).")
+            result.reason = _(message, kind=errors[0].kind, example=errors[0].example)
     else:
         low, high = (
             next((f for f in reversed(outcomes) if attempt and f.attempt is attempt), None)
@@ -129,32 +132,41 @@ def _settle(result: CapacityResult, low: TrialOutcome | None, high: TrialOutcome
         result.qps = low.trial.rate
     if high and high.limited_by == [GENERATOR]:
         result.outcome = "generator_gave_out"
-        known = f"at least {result.qps:g} requests/s" if result.qps else "unknown"
-        result.reason = (
-            f"The generator gave out at {high.trial.rate:g} requests/s, so the capacity is "
-            f"{known}. Raise load.workers or load.max_in_flight, or use a quieter machine."
-        )
-    elif low and low.limited_by:
-        result.outcome, result.limited_by = "none_holds", low.limited_by
-        top = "the most that the other SLOs allow" if high else "capacity.max_rate"
-        result.reason = f"No rate holds: at {low.trial.rate:g} requests/s, {top}, {_why(low)}."
+        message = N_("The generator gave out at {high:g} requests/s, so the capacity is unknown.")
+        if result.qps:
+            message = N_(
+                "The generator gave out at {high:g} requests/s, so the capacity is at least "
+                "{low:g} requests/s."
+            )
+        remedy = _("Raise `load.workers` or `load.max_in_flight`, or use a quieter machine.")
+        result.reason = f"{_(message, high=high.trial.rate, low=result.qps)} {remedy}"
+        return
+    if low and low.limited_by:
+        result.outcome, result.limited_by, broken = "none_holds", low.limited_by, low
+        message = N_("No rate holds: at {high:g} requests/s, which is `capacity.max_rate`, {why}.")
+        if high:
+            message = N_(
+                "No rate holds: at {high:g} requests/s, the most that the other SLOs allow, {why}."
+            )
     elif high is None:
         result.outcome = "ceiling_holds"
-        result.reason = (
-            f"The ceiling that you set holds: every SLO held at {result.qps:g} requests/s. "
-            "Raise capacity.max_rate to find the service's own limit."
+        result.reason = _(
+            "The ceiling that you set holds: every SLO held at {rate:g} requests/s. "
+            "Raise `capacity.max_rate` to find the service's own limit.",
+            rate=result.qps,
         )
+        return
     elif low is None:
-        result.outcome, result.limited_by = "none_holds", _first_to_break(high)
-        result.reason = (
-            f"No rate holds: at {high.trial.rate:g} requests/s, the lowest allowed by "
-            f"capacity.min_rate, {_why(high)}."
+        result.outcome, result.limited_by, broken = "none_holds", _first_to_break(high), high
+        message = N_(
+            "No rate holds: at {high:g} requests/s, the lowest allowed by `capacity.min_rate`, "
+            "{why}."
         )
     else:
-        result.outcome, result.limited_by = "found", _first_to_break(high)
-        result.reason = (
-            f"Every SLO held at {result.qps:g} requests/s; at {high.trial.rate:g}, {_why(high)}."
-        )
+        result.outcome, result.limited_by, broken = "found", _first_to_break(high), high
+        message = N_("Every SLO held at {low:g} requests/s; at {high:g}, {why}.")
+    result.broken_at, result.broken = broken.trial.rate, broken.limited_by
+    result.reason = _(message, low=result.qps, high=broken.trial.rate, why=_why(broken))
 
 
 def _first_to_break(outcome: TrialOutcome) -> list[str]:
@@ -172,27 +184,30 @@ def _first_to_break(outcome: TrialOutcome) -> list[str]:
 
 
 def _why(outcome: TrialOutcome) -> str:
+    """Only what this trial did break."""
     slos = {slo.slo: slo for slo in outcome.summary.slos}
-    causes = [
-        f"'{text}' broke" + (f" ({slos[text].note})" if slos[text].note else "")
-        if text in slos
-        else text.rstrip(".")
-        for text in outcome.limited_by
-    ]
-    if causes == [QUEUE] and (first := _first_to_break(outcome)[0]) != QUEUE:
-        return f"{QUEUE}, which would go on to break '{first}'"
-    return " and ".join(causes)
+    causes = []
+    for text in outcome.limited_by:
+        if text not in slos:
+            causes.append(text.rstrip("."))
+        elif note := slos[text].note:
+            causes.append(_("'{slo}' broke ({note})", slo=text, note=note))
+        else:
+            causes.append(_("'{slo}' broke", slo=text))
+    return reduce(lambda first, last: _("{others} and {last}", others=first, last=last), causes)
 
 
 def _unfinished(outcomes: Sequence[TrialOutcome]) -> str:
     if not outcomes:
-        return "The search never started."
-    last = outcomes[-1]
-    ending = f"Its last trial was {last.trial.ending or 'killed'}."
-    cause = "" if last.attempt else last.trial.message or ending
-    held = [f.attempt.rate for f in outcomes if f.attempt and not f.limited_by]
-    so_far = f" The highest rate to hold so far, unconfirmed, is {max(held):g}/s." if held else ""
-    return f"The search did not finish.{so_far} {cause}".strip()
+        return _("The search never started.")
+    parts, last = [_("The search did not finish.")], outcomes[-1]
+    if held := [each.attempt.rate for each in outcomes if each.attempt and not each.limited_by]:
+        message = N_("The highest rate to hold so far, unconfirmed, is {rate:g}/s.")
+        parts.append(_(message, rate=max(held)))
+    if not last.attempt:
+        ending = _("Its last trial was {ending}.", ending=last.trial.ending or "killed")
+        parts.append(last.trial.message or ending)
+    return " ".join(parts)
 
 
 def _listed(outcome: TrialOutcome) -> CapacityTrial:
@@ -202,7 +217,7 @@ def _listed(outcome: TrialOutcome) -> CapacityTrial:
         rate=outcome.trial.rate or 0,
         held=outcome.attempt is not None and not outcome.limited_by,
         confirming=outcome.trial.confirming,
-        limited_by=outcome.limited_by if outcome.attempt else ["it was cut short"],
+        limited_by=outcome.limited_by if outcome.attempt else [_("it was cut short")],
         metrics={name: summary.metrics.get(name) for name in names},
     )
 
@@ -218,5 +233,9 @@ def verdict_on(results: Sequence[CapacityResult], require: str) -> tuple[Verdict
         return "fail", about(failed[0])
     found = len(results) - len(failed)
     if len(results) > 1:
-        return "pass", f"Found a rate that holds in {found} of {len(results)} configurations."
-    return "pass", "Found a rate that holds every SLO."
+        return "pass", _(
+            "Found a rate that holds in {count:,} of {total:,} configurations.",
+            count=found,
+            total=len(results),
+        )
+    return "pass", _("Found a rate that holds every SLO.")

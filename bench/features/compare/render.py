@@ -1,24 +1,19 @@
 """What `compare` found: for the terminal, as Markdown and as a page."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from bench.features.compare.result import (
-    Comparison,
-    ConfigurationPair,
-    FlippedQuestion,
-    MetricChange,
-)
+from bench.features.compare.opening import comparison_opening, warnings_of
+from bench.features.compare.result import Comparison, ConfigurationPair, MetricChange
 from bench.metrics.registry import define
 from bench.report import markdown
-from bench.report.failures import listing, shown_text
-from bench.report.format import DASH, counted, difference, percent, quantity
+from bench.report.failures import shown_answer, shown_text, within
+from bench.report.format import DASH, difference, percent, quantity
 from bench.report.html import fill
 from bench.report.layout import blocks, paragraph, tagged, text_table
-from bench.report.messages import notice_lines
 from bench.report.model import (
     Cell,
     Column,
+    Facet,
     IntervalBar,
     ListedReply,
     Listing,
@@ -28,117 +23,168 @@ from bench.report.model import (
     Tone,
     Topic,
 )
-from bench.report.names import setting_text
+from bench.report.names import metric_label, sentences, setting_text, stored
+from bench.report.terminal import render_opening
 from bench.text.escape import one_line
+from bench.text.language import N_, _, ngettext
 
 MOST_FLIPS = 5  # outside the page, which lists them all
 MOST_PAIRS = 100
 FLIP_BYTES = 3_000_000
 
+_CHANGES = {"better": N_("better"), "worse": N_("worse"), "unclear": N_("unclear")}
+_TONES: dict[str, Tone] = {"better": "good", "worse": "warn", "unclear": ""}
+
 
 def render_comparison(comparison: Comparison) -> str:
-    def pair_text(pair: ConfigurationPair) -> str:
-        table = replace(_changes(pair, brief=True), title=_title(pair))
-        return blocks(text_table(table), tagged(_remarks(pair) + _flips(pair)))
-
+    opening = comparison_opening(comparison)
     return blocks(
-        *map(pair_text, comparison.pairs),
-        tagged(notice_lines(comparison.warnings)),
-        paragraph(f"{comparison.verdict.upper()}: {one_line(comparison.reason)}"),
+        render_opening(opening),
+        *(
+            blocks(text_table(_brief_table(pair)), tagged(_settings(pair) + _first_flips(pair)))
+            for pair in comparison.pairs
+        ),
+        tagged(warnings_of(comparison, ["note"])),
+        paragraph(f"{opening.label}: {stored(comparison.reason)}"),
     )
 
 
 def comparison_files(comparison: Comparison) -> dict[str, str]:
-    pairs = sorted(comparison.pairs, key=lambda pair: pair.verdict == "pass")[:MOST_PAIRS]
-    topics = [Topic("Warnings", remarks=notice_lines(comparison.warnings))]
-    for pair in pairs:
-        flipped = [_flipped(pair.flipped, FLIP_BYTES // len(pairs))] if pair.flipped else []
-        topics.append(Topic(_title(pair), "", _remarks(pair), [_changes(pair)], listings=flipped))
-    facts = {"Base": comparison.base, "New": comparison.new}
-    page = fill("comparison", comparison.verdict, comparison.reason, facts, topics)
-    subject = f"{comparison.new} against {comparison.base}"
+    opening, notes = comparison_opening(comparison), warnings_of(comparison, ["note"])
+    numbered = list(enumerate(comparison.pairs, 1))
+    pairs = sorted(numbered, key=lambda each: each[1].verdict == "pass")[:MOST_PAIRS]
+    topics = [_topic(n, pair, len(numbered), FLIP_BYTES // len(pairs)) for n, pair in pairs]
+    topics.append(Topic(_("Other notes"), remarks=notes))
+    facts = {_("Base run"): comparison.base, _("New run"): comparison.new}
+    facts[_("Pairs shown")] = _("{place:d} of {total:d}", place=len(pairs), total=len(numbered))
     text = markdown.within_limit(
-        markdown.heading(comparison.verdict, subject, comparison.reason),
-        markdown.bullets(notice_lines(comparison.warnings)),
+        markdown.opening_text(
+            opening, _("{new} against {base}", new=comparison.new, base=comparison.base)
+        ),
         *(
             blocks(
-                f"### {markdown.escaped(_title(pair))}",
-                markdown.pipe_table(_changes(pair, brief=True)),
-                markdown.bullets(_remarks(pair) + _flips(pair)),
+                markdown.bullets(_settings(pair) + _first_flips(pair)),
+                markdown.folded(_brief_table(pair), is_open=pair.verdict != "pass"),
             )
-            for pair in pairs
+            for _n, pair in pairs
         ),
+        markdown.bullets(notes),
+        markdown.reason_text(comparison.reason),
     )
-    return {"compare.html": page, "compare.md": text}
+    return {"compare.html": fill(_("comparison"), opening, facts, topics), "compare.md": text}
 
 
 def _title(pair: ConfigurationPair) -> str:
-    return f"{one_line(pair.name, 200)} ({counted(pair.questions, 'question')} on both sides)"
+    return ngettext(
+        "{name} ({count:,} question on both sides)",
+        "{name} ({count:,} questions on both sides)",
+        pair.questions,
+        name=one_line(pair.name, 200),
+    )
 
 
-def _ordered(pair: ConfigurationPair, *, brief: bool = False) -> list[tuple[str, MetricChange]]:
-    """The gated metrics, then the others: each at its deepest k, and if brief, only if changed."""
-    gated = [(name, c) for name, c in pair.metrics.items() if c.tolerance is not None]
-    others: dict[str, tuple[str, MetricChange]] = {}
-    for name, change in pair.metrics.items():
-        if change.tolerance is None and (change.base, change.new) != (None, None):
-            family = name.partition("@")[0]
-            kept = others.get(family, (name, change))[0]
-            if (len(name), name) >= (len(kept), kept):
-                others[family] = name, change
-    return gated + [
-        (n, c) for n, c in others.values() if not brief or c.change != "unclear" or c.note
+def _topic(n: int, pair: ConfigurationPair, total: int, budget: int) -> Topic:
+    """What changed is open, and the rest is folded."""
+    metrics = _measured(pair)
+    changed = {name: change for name, change in metrics.items() if change.change != "unclear"}
+    rest = {name: change for name, change in metrics.items() if name not in changed}
+    tables = [
+        _table(_("What changed"), changed, on_page=True),
+        replace(_table(_("No clear change"), rest, on_page=True), folded=True),
     ]
+    return Topic(
+        f"#{n} {_title(pair)}" if total > 1 else _title(pair),
+        remarks=_settings(pair),
+        tables=[table for table in tables if table.rows],
+        listings=[_flipped(n, pair, budget)] if pair.flipped else [],
+        folded=total > 1 and pair.verdict == "pass" and not changed and not pair.flipped,
+    )
 
 
-def _changes(pair: ConfigurationPair, *, brief: bool = False) -> Table:
+def _measured(pair: ConfigurationPair) -> dict[str, MetricChange]:
+    """Regressions, other changes, then the rest. An ungated metric has only its deepest k."""
+    kept: dict[str, str] = {}
+    for name in sorted(pair.metrics, key=lambda name: (len(name), name)):
+        change = pair.metrics[name]
+        if change.tolerance is not None:
+            kept[name] = name
+        elif (change.base, change.new) != (None, None):
+            kept[name.partition("@")[0]] = name
+
+    def order(name: str) -> tuple[bool, bool, bool]:
+        change = pair.metrics[name]
+        return not change.regression, change.change == "unclear", change.tolerance is None
+
+    names = sorted((name for name in pair.metrics if name in kept.values()), key=order)
+    return {name: pair.metrics[name] for name in names}
+
+
+def _brief_table(pair: ConfigurationPair) -> Table:
+    """The gated metrics, and the others only where they changed."""
+    metrics = {
+        name: change
+        for name, change in _measured(pair).items()
+        if change.tolerance is not None or change.change != "unclear" or change.note
+    }
+    table = _table(_title(pair), metrics, on_page=False)
+    if hidden := len(pair.metrics) - len(metrics):
+        table.notes.append(
+            ngettext(
+                "compare --json has {count:,} more metric.",
+                "compare --json has {count:,} more metrics.",
+                hidden,
+            )
+        )
+    return table
+
+
+def _table(title: str, metrics: dict[str, MetricChange], *, on_page: bool) -> Table:
+    """The page names metrics in words, and draws each interval."""
     rows = []
     notes: dict[str, list[str]] = {}
     levels: dict[float, list[str]] = {}
-    for name, change in _ordered(pair, brief=brief):
-        tones: dict[str, Tone] = {"better": "good", "worse": "warn", "unclear": ""}
-        verdict = Cell(change.change, tone=tones[change.change])
-        cells = (
-            Cell(one_line(name, 60), metric=name),
+    for name, change in metrics.items():
+        label = metric_label(name) if on_page else one_line(name, 60)
+        tone = "bad" if change.regression else _TONES[change.change]
+        tolerance = "" if change.tolerance is None else difference(name, change.tolerance)
+        cells = [
+            Cell(label, metric=name),
+            Cell(_("REGRESSION") if change.regression else _(_CHANGES[change.change]), tone=tone),
             Cell(DASH if change.base is None else quantity(name, change.base)),
             Cell(DASH if change.new is None else quantity(name, change.new)),
             Cell(difference(name, change.difference)),
             Cell(_ends(name, change)),
-            Cell(
-                "" if change.tolerance is None else difference(name, change.tolerance).lstrip("+")
-            ),
-            Cell("REGRESSION", tone="bad") if change.regression else verdict,
-            Cell("", bar=_interval_bar(name, change)),
-        )
-        rows.append(Row(None, cells))
+            Cell(tolerance.lstrip("+")),
+        ]
+        if on_page:
+            cells.append(Cell("", tone=tone, bar=_interval_bar(name, change)))
+        rows.append(Row(None, tuple(cells)))
         if change.note:
-            notes.setdefault(change.note, []).append(name)
+            notes.setdefault(change.note, []).append(label)
         if change.interval and change.confidence != 0.95:
-            levels.setdefault(change.confidence, []).append(name)
-    wider = "".join(
-        f"; {level * 100:.4g}% for {', '.join(names)}" for level, names in levels.items()
-    )
-    hidden = len(pair.metrics) - len(rows)
-    rest = f" compare --json has {counted(hidden, 'more metric')}." if hidden else ""
-    figures = map(Column, ["base", "new", "difference", "interval", "tolerance"])
-    return Table(
-        "",
-        [Column("metric", words=True), *figures, Column("change", words=True), Column("")],
-        rows,
-        [
-            one_line(
-                f"Intervals are 95%{wider}. Only a metric with a tolerance can fail the run.{rest}"
-            ),
-            *(one_line(f"{', '.join(names)}: {note}") for note, names in notes.items()),
-        ],
-    )
+            levels.setdefault(change.confidence, []).append(label)
+
+    columns = [Column(_("Metric"), words=True), Column(_("Change"), words=True)]
+    columns += map(Column, [_("Base"), _("New"), _("Difference"), _("Interval"), _("Tolerance")])
+    key = [_("The true difference likely lies in its 95% interval; pt is percentage points.")]
+    for level, names in levels.items():
+        message = N_("The interval is {level:.4g}% for {metrics}.")
+        key.append(_(message, level=level * 100, metrics=_(", ").join(names)))
+    key.append(_("Only a metric with a tolerance can fail the run."))
+    if on_page:
+        columns.append(Column(""))
+        key.append(
+            _("In the picture, the solid line is no change and the dashed one the tolerance.")
+        )
+    reasons = [one_line(f"{_(', ').join(names)}: {stored(note)}") for note, names in notes.items()]
+    return Table(title, columns, rows, [one_line(sentences(*key)), *reasons])
 
 
 def _ends(name: str, change: MetricChange) -> str:
     if not change.interval:
         return DASH
     low, high = (difference(name, end) for end in change.interval)
-    return f"{low.split()[0].removesuffix('/s')} to {high}"
+    return _("{low} to {high}", low=low.split()[0].removesuffix("/s"), high=high)
 
 
 def _interval_bar(name: str, change: MetricChange) -> IntervalBar | None:
@@ -151,48 +197,61 @@ def _interval_bar(name: str, change: MetricChange) -> IntervalBar | None:
     def at(value: float) -> float:
         return round(50 + 46 * value / reach, 1)
 
+    low, high = change.interval
     tolerance = None if change.tolerance is None else at(worse * change.tolerance)
-    return IntervalBar(
-        at(change.difference), at(change.interval[0]), at(change.interval[1]), tolerance
-    )
+    return IntervalBar(at(change.difference), at(low), at(high), tolerance)
 
 
-def _remarks(pair: ConfigurationPair) -> list[Remark]:
-    settings = [
-        Remark("setting", "", one_line(f"{s.key}: {setting_text(s.base)} -> {setting_text(s.new)}"))
-        for s in pair.settings
-    ]
-    return settings + notice_lines(pair.warnings)
+def _settings(pair: ConfigurationPair) -> list[Remark]:
+    changes = (f"{s.key}: {setting_text(s.base)} -> {setting_text(s.new)}" for s in pair.settings)
+    return [Remark(_("setting"), "", one_line(text)) for text in changes]
 
 
-def _flips(pair: ConfigurationPair) -> list[Remark]:
-    lines = [
-        Remark(
-            q.change,
-            "good" if q.change == "better" else "bad",
-            f'{one_line(q.query, 100)} Was "{one_line(q.base_answer, 60)}",'
-            f' now "{one_line(q.new_answer, 60)}".',
+def _first_flips(pair: ConfigurationPair) -> list[Remark]:
+    remarks = []
+    for q in pair.flipped[:MOST_FLIPS]:
+        text = _(
+            '{question} Was "{before}", now "{after}".',
+            question=one_line(q.query, 100),
+            before=one_line(shown_answer(q.base_answer), 60),
+            after=one_line(shown_answer(q.new_answer), 60),
         )
-        for q in pair.flipped[:MOST_FLIPS]
-    ]
+        remarks.append(
+            Remark(_(_CHANGES[q.change]), "good" if q.change == "better" else "bad", text)
+        )
     if pair.flipped[MOST_FLIPS:]:
         worse = sum(q.change == "worse" for q in pair.flipped)
-        text = f"{worse:,} questions got worse and {len(pair.flipped) - worse:,} better, in all."
-        lines.append(Remark("flipped", "", text))
-    return lines
+        message = N_("{worse:,} questions got worse and {better:,} better, in all.")
+        text = _(message, worse=worse, better=len(pair.flipped) - worse)
+        remarks.append(Remark(_("flipped"), "", text))
+    return remarks
 
 
-def _flipped(questions: Sequence[FlippedQuestion], budget: int) -> Listing:
+def _flipped(n: int, pair: ConfigurationPair, budget: int) -> Listing:
     entries = (
         ListedReply(
             shown_text(q.query),
-            q.change,
-            f"{one_line(q.id, 80)} · right in {percent(q.base_right)} of replies,"
-            f" now {percent(q.new_right)}",
-            [("Base", shown_text(q.base_answer)), ("New", shown_text(q.new_answer))],
-            [],
-            "good" if q.change == "better" else "bad",
+            _(_CHANGES[q.change]),
+            _(
+                "{id} · right in {before} of replies, now in {after}",
+                id=one_line(q.id, 80),
+                before=percent(q.base_right),
+                after=percent(q.new_right),
+            ),
+            [(_("Base"), shown_answer(q.base_answer)), (_("New"), shown_answer(q.new_answer))],
+            {n: 1},
+            {"change": q.change},
+            tone="good" if q.change == "better" else "bad",
         )
-        for q in questions
+        for q in pair.flipped
     )
-    return listing("Questions that flipped", entries, len(questions), budget, "compare --json")
+    options: dict[str, str] = {q.change: _(_CHANGES[q.change]) for q in pair.flipped}
+    return Listing(
+        f"flipped-{n}",
+        within(entries, budget),
+        [Facet("change", _("Better or worse"), options)],
+        len(pair.flipped),
+        "compare --json",
+        _("Questions whose answers changed"),
+        counts_replies=False,
+    )

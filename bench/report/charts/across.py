@@ -17,18 +17,30 @@ from bench.report.geometry import (
     stacked,
     style,
 )
-from bench.report.names import labels, metric_title, setting_headings, setting_text
+from bench.report.names import (
+    labels,
+    metric_label,
+    metric_title,
+    sentences,
+    setting_headings,
+    setting_label,
+)
 from bench.report.tables import Numbered, shown_names
 from bench.store.summary import ConfigurationSummary, Details, Frontier, Summary
+from bench.text.escape import one_line
+from bench.text.language import N_, _
 
 MOST_LINES = 16  # as many as there are styles
 MOST_CHARTS = 3  # of one kind
-_LOADS = {"load.concurrency": "concurrent users", "load.rate": "offered requests a second"}
+_WHISKERS = N_("The pale bar through a point is its 95% interval.")
+_LOADS = {"load.concurrency": N_("users at once"), "load.rate": N_("requests a second")}
 
 
 def slo_limits(rows: Numbered, metric: str) -> list[tuple[float, str]]:
     limits = {slo.limit for c in rows.values() for slo in c.slos if slo.metric == metric}
-    return [(limit, f"SLO {quantity(metric, limit)}") for limit in sorted(limits)]
+    return [
+        (limit, _("objective: {limit}", limit=quantity(metric, limit))) for limit in sorted(limits)
+    ]
 
 
 def sweeps(rows: Numbered) -> list[Chart]:
@@ -40,9 +52,9 @@ def sweeps(rows: Numbered) -> list[Chart]:
         for n, c in rows.items():
             if isinstance(x := c.settings.get(key), int | float) and not isinstance(x, bool):
                 others = (
-                    f"{headings[k]} {setting_text(v)}" for k, v in c.settings.items() if k != key
+                    setting_label(k, headings[k], v) for k, v in c.settings.items() if k != key
                 )
-                lines.setdefault(", ".join(others), []).append((x, n))
+                lines.setdefault(_(", ").join(others), []).append((x, n))
         swept = [(name, sorted(line)) for name, line in lines.items() if len(line) > 1]
         if swept:
             charts += _sweep(rows, key, headings[key], swept)
@@ -52,48 +64,57 @@ def sweeps(rows: Numbered) -> list[Chart]:
 def _sweep(
     rows: Numbered, key: str, heading: str, lines: list[tuple[str, list[tuple[float, int]]]]
 ) -> list[Chart]:
-    x_axis = geometry.steps(_LOADS.get(key, heading), [x for _, line in lines for x, _ in line])
+    title = _(_LOADS[key]) if key in _LOADS else heading
+    x_axis = geometry.steps(title, [x for _name, line in lines for x, _n in line])
     broken = [slo.metric for c in rows.values() for slo in c.slos if not slo.held]
     speed = next((m for m in broken if unit_of(m) == "ms"), "latency_ms.p95")
     quality = [m for m in broken if is_quality(m)][:1]
     metrics = [speed, *_ann_recall(rows), "accuracy", *quality, "false_hit_rate", "stale_rate"]
-    metrics += ["degraded_rate", "qps"] if key in _LOADS else ["cache_hit_rate"] * _hits_vary(rows)
+    if key in _LOADS:
+        metrics += ["degraded_rate", "qps"]
+    elif len({c.metrics.get("cache_hit_rate") for c in rows.values()}) > 1:
+        metrics.append("cache_hit_rate")
     panels = [
         panel(
             x_axis,
             metric,
             metric_title(metric),
             [
-                Series(name, style(i), [_point(x, n, rows[n], metric) for x, n in line])
+                Series(
+                    name,
+                    style(i),
+                    [_point(x, f"#{n} {name}", rows[n], metric, title) for x, n in line],
+                )
                 for i, (name, line) in enumerate(lines[:MOST_LINES])
             ],
             slo_limits(rows, metric),
         )
         for metric in dict.fromkeys(metrics)
     ]
-    caption = "Whiskers are 95% intervals." + _cut(len(lines), "lines")
-    against = "load" if key in _LOADS else heading
-    return stacked(f"Latency and quality against {against}", caption, panels)
+    caption = sentences(_(_WHISKERS), _cut(len(lines)))
+    against = _("load") if key in _LOADS else heading
+    return stacked(_("Latency and quality against {setting}", setting=against), caption, panels)
 
 
 def _ann_recall(rows: Numbered) -> list[str]:
     return shown_names(METRICS["ann_recall@k"], rows)
 
 
-def _hits_vary(rows: Numbered) -> bool:
-    return len({c.metrics.get("cache_hit_rate") for c in rows.values()}) > 1
+def _cut(count: int) -> str:
+    if count <= MOST_LINES:
+        return ""
+    return _("{shown:,} of {total:,} are drawn.", shown=MOST_LINES, total=count)
 
 
-def _cut(count: int, things: str) -> str:
-    return f" {MOST_LINES} of {count} {things} are drawn." if count > MOST_LINES else ""
-
-
-def _point(x: float, n: int, c: ConfigurationSummary, metric: str) -> Point:
+def _point(x: float, name: str, c: ConfigurationSummary, metric: str, x_title: str) -> Point:
     value, interval = c.metrics.get(metric), c.intervals.get(metric)
-    tip = f"#{n}: {quantity(metric, value)}" + (f" ({span(metric, interval)})" if interval else "")
+    tip = f"{name.strip()}: {quantity(metric, value)}"
+    if interval:
+        tip += f" ({span(metric, interval)})"
     if c.verdict == "invalid":
-        return Point(x, value, interval, "cross", f"{tip}; not a valid measurement")
-    return Point(x, value, interval, "dot", tip)
+        tip += f"; {_('no valid measurement')}"
+    mark: Mark = "cross" if c.verdict == "invalid" else "dot"
+    return Point(x, value, interval, mark, tip, x_text=f"{x_title}: {x:,g}")
 
 
 def percentiles(summary: Summary, details: Mapping[int, Details]) -> list[Chart]:
@@ -107,7 +128,7 @@ def percentiles(summary: Summary, details: Mapping[int, Details]) -> list[Chart]
         return -math.log10(1 - percentile / 100)
 
     tail = max(
-        (nines(p) for n in shown for p, _ in details[n].percentiles["latency_ms"] if p < 100),
+        (nines(p) for n in shown for p, _ms in details[n].percentiles["latency_ms"] if p < 100),
         default=1,
     )
     ticks = [
@@ -115,12 +136,18 @@ def percentiles(summary: Summary, details: Mapping[int, Details]) -> list[Chart]
     ]
     # The maximum has no place on this scale, so it stands a step past the last percentile.
     end = tail + max(0.3, tail / 5)
-    x_axis = Axis("percentile", 0, end, [*ticks, (end, "max")])
-    streamed = any(summary.configurations[n - 1].streamed for n in shown)
+    x_axis = Axis(_("percentile"), 0, end, [*ticks, (end, _("most"))])
+    titles = {"latency_ms": _("Latency, ms")}
+    if any(summary.configurations[n - 1].streamed for n in shown):
+        titles["ttft_ms"] = _("Time to first token, ms")
 
     def line(n: int, metric: str) -> list[Point]:
         curve = details[n].percentiles.get(metric, [])
-        return [Point(nines(p) if p < 100 else end, ms) for p, ms in curve if p >= 10]
+        return [
+            Point(nines(p), ms, x_text=f"P{p:.6g}") if p < 100 else Point(end, ms, x_text=_("most"))
+            for p, ms in curve
+            if p >= 10
+        ]
 
     panels = [
         panel(
@@ -128,16 +155,14 @@ def percentiles(summary: Summary, details: Mapping[int, Details]) -> list[Chart]
             f"{metric}.p50",
             title,
             [
-                Series(f"#{n} {described[n - 1]}", style(i), line(n, metric))
+                Series(f"#{n} {described[n]}", style(i), line(n, metric))
                 for i, n in enumerate(shown)
             ],
         )
-        for metric, title in [("latency_ms", "latency, ms"), ("ttft_ms", "TTFT, ms")][
-            : 1 + streamed
-        ]
+        for metric, title in titles.items()
     ]
-    caption = "The axis stretches the slow tail." + _cut(len(drawn), "configurations")
-    return stacked("Latency by percentile", caption, panels)
+    caption = _("At P95, 95% of replies were faster. The axis stretches the slow tail.")
+    return stacked(_("Latency by percentile"), sentences(caption, _cut(len(drawn))), panels)
 
 
 def trade_offs(summary: Summary, rows: Numbered) -> list[Chart]:
@@ -172,7 +197,7 @@ def _trade_off_points(
         x, y = c.metrics.get(speed), c.metrics.get(quality)
         if x is not None and y is not None and c.verdict != "invalid":
             mark: Mark = "dot" if c.name in front.names else "hollow"
-            tip = f"#{n} {described[n - 1]}: {quantity(speed, x)}, {quantity(quality, y)}"
+            tip = f"#{n} {described[n]}: {quantity(speed, x)}, {quantity(quality, y)}"
             interval = c.intervals.get(quality)
             points.append(Point(x, y, interval, "ring" if c.name == chosen else mark, tip, f"#{n}"))
     return points
@@ -182,20 +207,26 @@ def _trade_off(rows: Numbered, speed: str, quality: str, series: list[Series]) -
     points = [point for each in series for point in each.points]
     if len(points) < 2:
         return []
-    caption = "Whiskers are 95% intervals."
+    caption = [_(_WHISKERS)]
     if any(point.mark == "dot" for point in points):
-        caption += " No other with the same load beats a filled dot on both speed and quality."
+        caption.append(
+            _("No other with the same load beats a filled dot on both speed and quality.")
+        )
     if any(point.mark == "ring" for point in points):
-        caption += " The ring marks the recommended setting."
+        caption.append(_("The ring marks the recommended setting."))
     x_axis = geometry.axis(speed, metric_title(speed), [point.x for point in points])
     drawn = panel(x_axis, quality, metric_title(quality), series, slo_limits(rows, quality))
-    return stacked(f"Speed against {metric_title(quality)}", caption, [drawn])
+    return stacked(
+        _("Speed against quality: {metric}", metric=metric_label(quality)),
+        sentences(*caption),
+        [drawn],
+    )
 
 
 def _shared_settings(group: list[ConfigurationSummary], summary: Summary) -> str:
     headings = setting_headings(summary.configurations)
-    return ", ".join(
-        f"{headings[key]} {setting_text(value)}"
+    return _(", ").join(
+        setting_label(key, headings[key], value)
         for key, value in group[0].settings.items()
         if all(c.settings.get(key) == value for c in group)
     )
@@ -209,28 +240,24 @@ def stage_times(summary: Summary, rows: Numbered) -> list[Chart]:
         n: [(i, ms) for i, stage in enumerate(stages) if (ms := c.metrics.get(stage))]
         for n, c in rows.items()
     }
-    totals = {n: sum(ms for _, ms in parts) for n, parts in times.items() if parts}
+    totals = {n: sum(ms for _i, ms in parts) for n, parts in times.items() if parts}
     if not totals:
         return []
     longest, unit = max(totals.values()), "latency_ms.mean"
-    bars = [
-        Bar(
-            f"#{n} {described[n - 1]}",
-            quantity(unit, totals[n]),
-            [
-                (style(i), round(100 * ms / longest, 2), f"{names[i]}: {quantity(unit, ms)}")
-                for i, ms in times[n]
-            ],
+    title = _("Where the service spends its time")
+    caption = _("Means, over the replies that reported each stage. A cache hit may report none.")
+
+    def bar(label: str, parts: list[tuple[int, float]]) -> Bar:
+        return Bar(
+            label,
+            quantity(unit, sum(ms for _i, ms in parts)),
+            [(style(i), round(100 * ms / longest, 2)) for i, ms in parts],
+            "\n".join(f"{one_line(names[i], 60)}: {quantity(unit, ms)}" for i, ms in parts),
         )
-        for n in list(totals)[:MOST_LINES]
-    ]
-    caption = "Means, over the replies that reported each stage. A cache hit may report none."
+
     if len(rows) == 1:
         [parts] = times.values()
-        each = [
-            Bar(names[i], quantity(unit, ms), [part])
-            for (i, ms), part in zip(parts, bars[0].parts, strict=True)
-        ]
-        return [Chart("Time by stage", caption, bars=each)]
+        return [Chart(title, caption, bars=[bar(names[i], [(i, ms)]) for i, ms in parts])]
+    bars = [bar(f"#{n} {described[n]}", times[n]) for n in list(totals)[:MOST_LINES]]
     legend = {name: style(i) for i, name in enumerate(names)}
-    return [Chart("Time by stage", caption + _cut(len(totals), "bars"), bars=bars, legend=legend)]
+    return [Chart(title, sentences(caption, _cut(len(totals))), bars=bars, legend=legend)]

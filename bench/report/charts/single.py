@@ -8,7 +8,7 @@ from bench.report import geometry
 from bench.report.format import percent, quantity, threshold
 from bench.report.geometry import Chart, Point, Series, panel, stacked
 from bench.report.messages import risk_sentence
-from bench.report.names import metric_title
+from bench.report.names import metric_title, sentences
 from bench.store.summary import (
     ConfigurationSummary,
     RiskCoverage,
@@ -16,6 +16,7 @@ from bench.store.summary import (
     Second,
 )
 from bench.text.escape import one_line
+from bench.text.language import _
 
 MOST_POINTS = 240
 
@@ -31,33 +32,42 @@ def timeline(seconds: Sequence[Second]) -> list[Chart]:
         points = []
         for stretch in stretches:
             values = [value for s in stretch if (value := getattr(s, field)) is not None]
-            points.append(Point(stretch[0].second, worst(values, default=None)))
+            second = stretch[0].second
+            heading = _("second {second:,}", second=second)
+            points.append(Point(second, worst(values, default=None), x_text=heading))
         return Series(name, style, points if any(p.y is not None for p in points) else [])
 
     last = seconds[-1].second
-    scale = geometry.linear("seconds of counted load", 0, max(last, 5))
+    scale = geometry.linear(_("seconds of counted load"), 0, max(last, 5))
     x_axis = geometry.Axis(scale.title, 0, last or 1, [t for t in scale.ticks if t[0] <= last])
     latencies = [
-        line("P50", "c0", "latency_p50_ms", max),
+        line(_("median"), "c0", "latency_p50_ms", max),
         line("P95", "c1", "latency_p95_ms", max),
         line("P99", "c3", "latency_p99_ms", max),
-        line("TTFT P95", "c1 dashed", "ttft_p95_ms", max),
+        line(_("first token, P95"), "c1 dashed", "ttft_p95_ms", max),
     ]
     rates = [
-        line("started", "muted dashed", "requests", max),
-        line("replies", "c5", "replies", min),
+        line(_("started"), "muted dashed", "requests", max),
+        line(_("replies"), "c5", "replies", min),
     ]
     # The run ends partway through its last second, which would look like a collapse.
     rates = [replace(series, points=series.points[:-1]) for series in rates]
-    rates += [line("errors", "bad", "errors", max)] * any(s.errors for s in seconds)
+    if any(second.errors for second in seconds):
+        rates.append(line(_("errors"), "bad", "errors", max))
     panels = [
-        panel(x_axis, "latency_ms.p95", "latency, ms", latencies),
-        panel(x_axis, "qps", "requests a second", rates),
-        panel(x_axis, "accuracy", "accuracy", [line("accuracy", "c2", "accuracy", min)]),
+        panel(x_axis, "latency_ms.p95", _("Latency, ms"), latencies),
+        panel(x_axis, "qps", _("requests a second"), rates),
+        panel(
+            x_axis,
+            "accuracy",
+            metric_title("accuracy"),
+            [line(metric_title("accuracy"), "c2", "accuracy", min)],
+        ),
     ]
-    caption = "A request's time and accuracy count in the second in which it started."
-    caption += f" Each point is the worst of {size} seconds." * (size > 1)
-    return stacked("Timeline", caption, panels)
+    caption = _("A request's time and accuracy count in the second in which it started.")
+    if size > 1:
+        caption = sentences(caption, _("Each point is the worst of {count:,} seconds.", count=size))
+    return stacked(_("Timeline"), caption, panels)
 
 
 def load_stages(c: ConfigurationSummary) -> list[Chart]:
@@ -65,7 +75,7 @@ def load_stages(c: ConfigurationSummary) -> list[Chart]:
         return []
     named = list(enumerate(c.stages))
     ticks = [(float(i), one_line(s.name, 10)) for i, s in named[:: math.ceil(len(named) / 5)]]
-    x_axis = geometry.Axis("stage of load", -0.4, len(named) - 0.6, ticks)
+    x_axis = geometry.Axis(_("stage of load"), -0.4, len(named) - 0.6, ticks)
 
     def line(metric: str) -> Series:
         values = [(i, stage.name, stage.metrics.get(metric)) for i, stage in named]
@@ -78,7 +88,9 @@ def load_stages(c: ConfigurationSummary) -> list[Chart]:
         panel(x_axis, metric, metric_title(metric), [line(metric)])
         for metric in ("latency_ms.p95", "accuracy", "qps")
     ]
-    return stacked("Latency and quality by stage of load", "Stages are in their order.", panels)
+    return stacked(
+        _("Latency and quality by stage of load"), _("Stages are in their order."), panels
+    )
 
 
 def risk_coverage(curve: RiskCoverage | None) -> list[Chart]:
@@ -88,23 +100,28 @@ def risk_coverage(curve: RiskCoverage | None) -> list[Chart]:
     points.sort(key=lambda point: point.coverage)
     shown = [*points[: -1 : math.ceil(len(points) / MOST_POINTS)], points[-1]]
 
-    def marked(point: RiskPoint, y: float | None, mark: geometry.Mark) -> Point:
-        tip = f"coverage {percent(point.coverage)}, {quantity('accuracy', y)}"
-        at = "" if point.threshold is None else f"threshold {threshold(point.threshold)}: "
-        return Point(point.coverage, y, mark=mark, tip=at + tip)
+    def point(at: RiskPoint, y: float | None, mark: geometry.Mark | None) -> Point:
+        heading = _("coverage {share}", share=percent(at.coverage))
+        if at.threshold is not None:
+            heading += " · " + _("threshold {value}", value=threshold(at.threshold))
+        return Point(at.coverage, y, mark=mark, x_text=heading)
 
-    def line(value: Callable[[RiskPoint], float | None]) -> list[Point]:
-        few = len(shown) <= 12
-        return [marked(p, value(p), "dot") if few else Point(p.coverage, value(p)) for p in shown]
-
-    series = [
-        Series("wrong, or should have been refused", "c0", line(lambda p: p.risk)),
-        Series("hallucination rate", "c1", line(lambda p: p.hallucination_rate)),
-    ]
+    mark: geometry.Mark | None = "dot" if len(shown) <= 12 else None
+    risks = [Series("", "c0", [point(at, at.risk, mark) for at in shown])]
+    invented = [Series("", "c1", [point(at, at.hallucination_rate, mark) for at in shown])]
     if (best := curve.best) and best.threshold is not None:
-        series.append(Series("", "c1", [marked(best, best.hallucination_rate, "ring")], False))
+        ring = [point(best, best.hallucination_rate, "ring")]
+        invented.append(Series(_("best threshold"), "c1", ring, joined=False))
+    # The limit is on the hallucination rate alone, which so has a panel of its own.
     limit = curve.max_hallucination_rate
-    limits = [] if limit is None else [(limit, f"hallucination limit {percent(limit)}")]
-    x_axis = geometry.axis("coverage", "coverage", [0, points[-1].coverage])
-    drawn = panel(x_axis, "hallucination_rate", "share of answers", series, limits)
-    return stacked("Risk against coverage", risk_sentence(curve), [drawn])
+    limits = [] if limit is None else [(limit, _("limit: {limit}", limit=percent(limit)))]
+    x_title = _("coverage: the share of questions that are answered")
+    x_axis = geometry.axis("coverage", x_title, [0, points[-1].coverage])
+    panels = [
+        panel(x_axis, "hallucination_rate", _("Risk: answers that are wrong"), risks),
+        panel(x_axis, "hallucination_rate", metric_title("hallucination_rate"), invented, limits),
+    ]
+    caption = _(
+        "What would happen if the service refused whenever it is less sure than a threshold."
+    )
+    return stacked(_("Risk against coverage"), sentences(caption, risk_sentence(curve)), panels)

@@ -1,0 +1,97 @@
+"""The opening's account of what was tested: how long, under what load, and with what cache."""
+
+from collections.abc import Sequence
+
+from bench.report.format import duration, number
+from bench.report.names import listed, sentences, setting_headings
+from bench.store.summary import ConfigurationSummary, Summary
+from bench.text.escape import one_line
+from bench.text.language import N_, _, ngettext
+
+_SAID_APART = ("load.rate", "load.concurrency", "cache.mode")
+_CACHE_MODES = {
+    "as-is": N_(
+        "In cache mode `as-is`, caches are left alone, so they may answer repeated questions."
+    ),
+    "none": N_("Cache mode `none` states that the service has no cache."),
+    "bypass": N_("In cache mode `bypass`, caches are skipped, so each answer is made afresh."),
+    "cold": N_("In cache mode `cold`, caches are emptied before each pass over the questions."),
+    "warm": N_("In cache mode `warm`, every question is put in the cache beforehand."),
+    "mixed": N_("In cache mode `mixed`, a set share of requests find their answer in the cache."),
+    "fill": N_("In cache mode `fill`, caches start empty and fill as the test goes on."),
+}
+
+
+def what_was_tested(summary: Summary) -> str:
+    configurations = summary.configurations
+    if not configurations:
+        return ""
+    requests = sum(int(c.metrics.get("requests") or 0) for c in configurations)
+    size = ngettext(
+        "The test counted {count:,} request in {duration}.",
+        "The test counted {count:,} requests in {duration}.",
+        requests,
+        duration=duration(sum(c.seconds for c in configurations)),
+    )
+    return sentences(size, *_load(configurations), conditions(summary))
+
+
+def conditions(summary: Summary) -> str:
+    """The questions, the settings, the cache and the SLOs: all but the load."""
+    configurations = summary.configurations
+    parts = [
+        ngettext(
+            "The golden set (test questions with their expected answers) has {count:,} question.",
+            "The golden set (test questions with their expected answers) has {count:,} questions.",
+            summary.golden_items,
+        )
+    ]
+    headings = setting_headings(configurations)
+    settings = [heading for key, heading in headings.items() if key not in _SAID_APART]
+    if settings:
+        parts.append(
+            _(
+                "Several values were tried for {settings}.",
+                settings=listed(settings),
+            )
+        )
+    modes = dict.fromkeys(c.cache_mode for c in configurations)
+    parts += [_(_CACHE_MODES[mode]) for mode in modes if mode in _CACHE_MODES]
+    stated = {slo.slo for c in configurations for slo in c.slos if not slo.implied}
+    if stated:
+        parts.append(
+            ngettext(
+                "The scenario sets {count:,} service-level objective (SLO): a limit to keep.",
+                "The scenario sets {count:,} service-level objectives (SLOs): limits to keep.",
+                len(stated),
+            )
+        )
+    return sentences(*parts)
+
+
+def _load(configurations: Sequence[ConfigurationSummary]) -> list[str]:
+    rates, users, stages, paces = set[float](), set[int](), dict[str, None](), set[float]()
+    for c in configurations:
+        if c.stages:
+            stages |= dict.fromkeys(one_line(stage.name, 40) for stage in c.stages)
+        elif c.rate:
+            rates.add(c.rate)
+        elif c.concurrency:
+            users.add(c.concurrency)
+        elif pace := c.metrics.get("offered_qps") or c.metrics.get("qps"):
+            paces.add(pace)
+    parts = []
+    if rates:
+        values = listed([f"{rate:,g}" for rate in sorted(rates)])
+        parts.append(_("The load was {rates} requests a second.", rates=values))
+    if users == {1}:
+        parts.append(_("The load was one user, who asked one question after another."))
+    elif users:
+        values = listed([f"{count:,}" for count in sorted(users)])
+        parts.append(_("The load was {users} users asking at once.", users=values))
+    if stages:
+        parts.append(_("The load went through these stages: {stages}.", stages=listed([*stages])))
+    if paces:
+        pace_text = number(max(paces))
+        parts.append(_("The load came to {rate} requests a second.", rate=pace_text))
+    return parts
