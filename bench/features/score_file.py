@@ -12,8 +12,8 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.json import Decoder
 
 from bench.errors import BadInput
-from bench.files.decoding import read_text
-from bench.files.rows import FileRow, json_tree, jsonl_text_rows, unfenced
+from bench.files.read import read_rows
+from bench.golden import values
 from bench.golden.item import Item
 from bench.metrics.builder import TableBuilder
 from bench.metrics.configuration_data import ScorerTally
@@ -155,15 +155,31 @@ def _item_results(rows: Sequence[Scored]) -> list[ItemResult]:
 
 
 def _file_rows(path: str | Path) -> Iterator[tuple[int, Mapping[str, Any]]]:
-    """JSONL, or one JSON array."""
-    text = unfenced(read_text(path))
-    if not text.lstrip().startswith("["):
-        yield from jsonl_text_rows(text, path)
-        return
-    for number, row in enumerate(json_tree(text, path), 1):
-        if not isinstance(row, FileRow):
-            raise BadInput(f'entry {number} is not like {{"id": "w1", "answer": "..."}}.', path)
-        yield row.line, row
+    found = read_rows(path, lambda name: _field_name(name) in _Answer.__struct_fields__)
+    for row in found.rows:
+        yield row.line, _from_cells(row) if found.cells else row
+
+
+def _field_name(column: str) -> str:
+    name = "_".join(column.lower().split())
+    return {"question": "query", "问题": "query", "回答": "answer"}.get(name, name)
+
+
+def _named(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Under our own names. A field that already has one outranks another spelling."""
+    return {_field_name(name): value for name, value in row.items()} | dict(row)
+
+
+def _from_cells(row: Mapping[str, str]) -> dict[str, Any]:
+    """In a table, an empty cell is nothing, and a list is JSON or has "|" between its ids."""
+    fields: dict[str, Any] = {name: cell or None for name, cell in _named(row).items()}
+    if ids := fields.get("context_ids"):
+        fields["context_ids"] = values.from_cell("source", ids)
+    fields["contexts"] = values.literal(fields.get("contexts"))
+    for name in ("refused", "error"):
+        if (said := values.yes_or_no(fields.get(name))) is not None:
+            fields[name] = said
+    return fields
 
 
 def _read_answers(
@@ -176,9 +192,7 @@ def _read_answers(
     records = []
     for line, row in rows:
         try:
-            answer = msgspec.convert(
-                {k.strip().lower(): v for k, v in row.items()}, _Answer, strict=False
-            )
+            answer = msgspec.convert(_named(row), _Answer, strict=False)
             records.append(
                 Record(phase="load", item=_find(answer, ids, asking), reply=_reply(answer))
             )
@@ -226,6 +240,6 @@ def _reply(answer: _Answer) -> Reply:
         answer=text,
         refused=answer.refused,
         contexts=(answer.contexts,) if isinstance(answer.contexts, str) else answer.contexts,
-        context_ids=None if ids is None else tuple(map(str, ids)),
+        context_ids=None if ids is None else tuple(str(each).strip() for each in ids),
         confidence=answer.confidence,
     )

@@ -9,7 +9,7 @@ from typing import Any
 from bench.errors import BadInput
 from bench.files.decoding import MAX_FILE_BYTES, AnyPath, read_noted_text
 from bench.files.parquet import parquet_rows
-from bench.files.rows import FileRow, FileRows, content_lines, json_tree, jsonl_rows, unfenced
+from bench.files.rows import FileRow, FileRows, content_lines, json_tree, jsonl_rows
 from bench.files.tables import Wanted, text_table, workbook_table
 
 Layout = Callable[[Any, Path], list[FileRow]]  # finds the rows in a JSON or YAML document
@@ -54,7 +54,7 @@ def read_rows(
     text, notes = read_noted_text(path, max_bytes)
     if text.count("\n") > 3 * max_rows:  # a row may take several lines
         raise BadInput(f"is too long: the limit is {max_rows:,} rows.", path)
-    found = _text_rows(unfenced(text), path, wanted, layout)
+    found = _text_rows(_unfenced(text), path, wanted, layout)
     found.notes[:0] = notes
     return found
 
@@ -86,3 +86,11 @@ def _is_one_document(opening: list[str], suffix: str) -> bool:
     if len(opening) > 1 and opening[1].startswith("{") and first.removesuffix(",").endswith("}"):
         return False
     return suffix not in (".jsonl", ".ndjson")
+
+
+def _unfenced(text: str) -> str:
+    """Text pasted from a chat, without the Markdown fence around it. Lines keep their numbers."""
+    opening = re.match(r"\s*+(```\w*)[ \t]*\n", text)
+    if opening is None or not text.rstrip().endswith("\n```"):
+        return text
+    return text[: opening.start(1)] + text[opening.end(1) :].rstrip().removesuffix("```")

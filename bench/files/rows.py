@@ -130,15 +130,3 @@ def _decode(decoder: json.JSONDecoder, text: str, path: AnyPath, line: int | Non
     except RecursionError:
         raise BadInput("the JSON is nested too deeply.", path, line) from None
     return value
-
-
-def unfenced(text: str) -> str:
-    """Text pasted from a chat, without the Markdown fence around it. Lines keep their numbers."""
-    opening = re.match(r"\s*+(```\w*)[ \t]*\n", text)
-    if opening is None or not text.rstrip().endswith("\n```"):
-        return text
-    return text[: opening.start(1)] + text[opening.end(1) :].rstrip().removesuffix("```")
-
-
-def jsonl_text_rows(text: str, path: AnyPath) -> Iterator[tuple[int, dict[str, Any]]]:
-    return ((row.line, row) for row in jsonl_rows(text, path))

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from bench.golden.columns import claim, name_key
+from bench.golden.values import yes_or_no
 
 # "plain" can mean nothing but a refusal. "doubtful" may as well be a real answer.
 Reading = Literal["plain", "doubtful"]
@@ -27,8 +28,6 @@ _REFUSE_FLAGS = _keys(
     "should_decline should_abstain expect_refusal 应拒答 是否应拒答 是否需要拒答 是否拒答"
 )
 _ANSWER_FLAGS = _keys("answerable is_answerable should_answer 可回答 是否可回答")
-_YES = ("yes", "y", "true", "1", "是")
-_NO = ("no", "n", "false", "0", "否")
 
 _LABEL_COLUMNS = _keys("answerability answer_type expected_behavior expected_behaviour 期望行为")
 _REFUSE_LABELS = _keys(
@@ -137,9 +136,9 @@ def column_mark(name: str, value: Any) -> Literal["refuse", "answer", "doubtful"
         value = value[0]
     column, said = name_key(name), str(value).strip().casefold()
     if column in _REFUSE_FLAGS or column in _ANSWER_FLAGS:
-        if said not in (*_YES, *_NO):
+        if (yes := yes_or_no(value)) is None:
             return None
-        return "refuse" if (said in _YES) == (column in _REFUSE_FLAGS) else "answer"
+        return "refuse" if yes == (column in _REFUSE_FLAGS) else "answer"
     label = name_key(said[:100])
     labels = {label, _LABEL_SUFFIX.sub("", label)}
     if labels & _REFUSE_LABELS:

@@ -46,6 +46,13 @@ def texts(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(text, values))))
 
 
+def yes_or_no(value: Any) -> bool | None:
+    said = str(value).strip().casefold()
+    if said in ("yes", "y", "true", "1", "是"):
+        return True
+    return False if said in ("no", "n", "false", "0", "否") else None
+
+
 def turn(value: Any) -> int | None:
     """A turn's number, as in 2, "turn 2" or "第2轮"."""
     if not (written := text(value)):

@@ -36,12 +36,21 @@ _SECRET_WORD = re.compile(
     r"auth|authorization|authentication|\w*(?:key|token|secret|password)|passwd|pwd|pass|pin"
     r"|passphrase|cookie|credentials?|signature|sig|session|sessionid|jwt|bearer"
 )
-_SCHEME = re.compile(r"^(?:bearer|basic|token|apikey)\s+", re.I)
+SCHEME = re.compile(r"^(?:bearer|basic|token|apikey)\s+", re.I)
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]+(?=@)")
 _PROXY_USERINFO = re.compile(r"[^/?#\s]+(?=@)")  # it may be given without a scheme
 _ASSIGNMENT = re.compile(r"(?<![\w-])(?P<name>[\w-]+)(?:=|: )(?P<value>[^&;#=][^&;#]*)")
 _NAME_PART = re.compile(r"[A-Z]?[a-z]{1,12}\d{0,3}|[A-Z]{1,5}\d{0,3}|\d{1,8}[a-zA-Z]?")
-_RANDOM_LOOKING = re.compile(r"(?<![\w-])(?:sk-[\w-]{6,}|(?=[\w-]*\d)[\w-]{24,})", re.ASCII)
+KEY_LIKE = re.compile(
+    r"(?<![\w-])(?:eyJ[\w-]+\.[\w-]+\.[\w-]*|sk-[\w-]{6,}|(?:sk|pk|app|hf|ghp|gsk)[-_][\w-]{12,}"
+    r"|(?=[\w+-]{0,64}?(?=[a-z]{0,64}\d)(?=\d{0,64}[a-z])[a-z\d]{20})[\w+-]+={0,2})",
+    re.ASCII | re.IGNORECASE,
+)
+UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+# What is stored can spare more than a working request can, such as a long id.
+_RANDOM_LOOKING = re.compile(
+    rf"(?<![\w-])(?=[\w-]*\d)[\w-]{{24,}}|{KEY_LIKE.pattern}", KEY_LIKE.flags
+)
 
 # Too wide for what is stored (`author`, `keywords`), but a message loses little by it.
 _SUSPECT_NAME = re.compile(r"auth|key|token|secret|passw|cookie|credential|session|sig", re.I)
@@ -82,7 +91,24 @@ def _logins(key: str) -> re.Pattern[str]:
 
 def is_secret_name(name: str) -> bool:
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-    return any(_SECRET_WORD.fullmatch(word.lower()) for word in words)
+    return any(_SECRET_WORD.fullmatch(word.lower()) for word in words) or bool(
+        re.search("[cx]srf|access.?code|密码|密钥|令牌", name.lower())
+    )
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a random-looking value under this name is more likely an id than a secret."""
+    return bool(re.search(r"(^|[-_.])(?i:ids?|model)$|[a-z]Ids?$", name))
+
+
+def looks_secret(name: str, value: str) -> bool:
+    """Whether a header, parameter or field is a secret, by its name or by its value."""
+    if is_secret_name(name):
+        return True
+    if len(value) > 5 and re.search(r"ticket|(^|[-_])(code|sid)$", name.lower()):
+        return True
+    random = UUID.fullmatch(value) or (KEY_LIKE.search(value) and not re.search(r"[\s:]", value))
+    return bool(random) and not is_id_name(name)
 
 
 def _is_made_of_words(text: str) -> bool:
@@ -154,7 +180,7 @@ class Secrets:
                 self._hide(value, self.possible)
 
     def _hide(self, text: str, found: set[str]) -> str:
-        value = _SCHEME.sub("", text)
+        value = SCHEME.sub("", text)
         if ENV_REFERENCE.fullmatch(value) or _TEMPLATE.fullmatch(value):
             return text
         value = expand(value, lambda reference: reference[0])

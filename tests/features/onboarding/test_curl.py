@@ -7,6 +7,7 @@ import pytest
 
 from bench.errors import BadInput
 from bench.features.onboarding.init.curl import from_curl
+from bench.features.onboarding.init.parts import Variable, split
 from bench.features.onboarding.init.shell import split_words
 
 BODY = {"q": 'It\'s 100% 中文 & é!\n"ok"?', "k": 3}
@@ -64,8 +65,19 @@ def test_quoting_is_undone_for_any_word():
     for _ in range(300):
         letters = "ab '\"\\$`^&|;%{}()中😀"
         words = ["curl", *("".join(chance.choices(letters, k=6)) for _ in range(3))]
-        assert split_words(shlex.join(words)) == words
-        assert split_words(" ".join(["curl", *map(for_cmd, words[1:])])) == words
+        for command in (shlex.join(words), " ".join(["curl", *map(for_cmd, words[1:])])):
+            assert [split(word) for word in split_words(command)] == [[word] for word in words]
+
+
+@pytest.mark.parametrize(
+    "data", [r"""'{"q": "\u0024{HO\u004dE} \u007b{id}}"}'""", "q=%24%7BHOME%7D+%7B%7Bid%7D%7D"]
+)
+def test_encoded_text_never_becomes_a_variable(data):
+    assert split(from_curl(f"curl h -d {data}").body["q"]) == ["${HOME} {{id}}"]
+
+
+def test_a_dollar_sign_before_a_variable_does_not_escape_it():
+    assert split(from_curl(r'curl h -d "q=\$$PRICE"').body["q"]) == ["$", Variable("PRICE")]
 
 
 def test_get_moves_the_data_to_the_url():

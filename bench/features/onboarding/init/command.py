@@ -162,7 +162,8 @@ def _guess(options: InitOptions, item: Item, say: Say) -> TargetGuess | None:
             "cannot tell where the question goes in this request. "
             'Give the words that it asks, exactly, with --question "...".'
         )
-    (extractor := SecretExtractor()).empty(sample)
+    extractor = SecretExtractor()
+    extractor.extract(sample)
     say(f"kind: {kind}" + (f", with the question in {' and '.join(places)}." if places else "."))
     if text := asked or options.question:
         item = msgspec.structs.replace(item, query=text)
@@ -234,7 +235,7 @@ def _about_target(guess: TargetGuess) -> Iterator[str]:
             yield f"  {name:<{width}}  {guess.extractor.places.get(name, '')}".rstrip()
     if guess.guessed:
         yield "The field `question` in target.body is a guess. Check that the service reads it."
-    if re.search(r"/(conversation|session|thread)s?/[^/]*[\d\ufdd0]", guess.sample.path):
+    if re.search(r"/(conversation|session|thread)s?/[^/]*[\d$]", guess.sample.path):
         yield "The URL names one conversation, whose growing history may slow and sway the answers."
     for route, value in leaves(guess.target.get("body")):
         if value and route and _CONVERSATION.fullmatch(str(route[-1])):

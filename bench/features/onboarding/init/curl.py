@@ -5,14 +5,15 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, quote
+from urllib.parse import quote, unquote_plus
 
 from bench.errors import BadInput
-from bench.features.onboarding.init.shell import VARIABLE, split_words, template, variable
+from bench.features.onboarding.init.parts import map_literals, spell, split, unescaped, variables
+from bench.features.onboarding.init.shell import split_words
 from bench.features.onboarding.probe.body import MAX_DEPTH, leaves
 from bench.scenario.secrets import ENV_REFERENCE
-from bench.targets.templates import PLACEHOLDER
 
 MAX_COMMAND = 100_000  # characters
 FORM = "application/x-www-form-urlencoded"
@@ -60,10 +61,10 @@ class SampleRequest:
 
 def from_url(url: str, headers: Sequence[str] = (), body: str | None = None) -> SampleRequest:
     """These are typed as in a scenario, so `${NAME}` and `{{name}}` mean what they do there."""
-    sample = _split(_marked(url))
+    sample = _split(_as_typed(url))
     add_headers(sample, headers)
     if body is not None:
-        _take_body(sample, _marked(body), "--body")
+        _take_body(sample, _as_typed(body), "--body")
     return sample
 
 
@@ -86,21 +87,25 @@ def from_curl(command: str) -> SampleRequest:
         sample.tls["verify"] = False
     data = "&".join(_data(name, value) for name, value in options if name in _DATA)
     if "get" in last:
-        sample.query += parse_qsl(data, keep_blank_values=True)
+        sample.query += _form_fields(data)
     elif data:
         _take_body(sample, data, "--curl")
     return sample
 
 
 def encoded(text: str) -> str:
-    """Percent-encodes all but our own marks."""
-    parts = re.split("([\ufdd0\ufdd2][^\ufdd1\ufdd3]*.)", text)
-    return "".join(part if at % 2 else quote(part, safe="") for at, part in enumerate(parts))
+    """Percent-encodes all but variables and templates."""
+    return map_literals(partial(quote, safe=""), text)
 
 
-def _marked(text: str) -> str:
-    text = ENV_REFERENCE.sub(lambda found: variable(found["name"]), text)
-    return PLACEHOLDER.sub(lambda found: template(found[1]), text)
+def _form_fields(text: str) -> list[tuple[str, str]]:
+    pairs = (field.partition("=") for field in text.split("&") if field)
+    return [(map_literals(unquote_plus, n), map_literals(unquote_plus, v)) for n, _, v in pairs]
+
+
+def _as_typed(text: str) -> str:
+    """Text in which the user means `${NAME}` and `{{name}}` as a scenario does."""
+    return spell(split(text))
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:
@@ -138,11 +143,15 @@ def _split(url: str) -> SampleRequest:
     scheme, user, host, path, query = parts.groups()
     if not host or re.search(r"\s", host) or (scheme or "http").lower() not in ("http", "https"):
         raise BadInput("the URL must be like http://127.0.0.1:8000/ask, or https://...")
-    whole_base = not scheme and VARIABLE.fullmatch(host)
+    whole_base = not scheme and ENV_REFERENCE.fullmatch(host)
     origin = host if whole_base else f"{(scheme or 'http').lower()}://{host}"
-    path = re.sub(r"\\([\[\]{}])", r"\1", path)  # browsers escape curl's globs
-    pairs = parse_qsl(re.sub(r"\\([\[\]{}])", r"\1", query), keep_blank_values=True)
-    return SampleRequest(origin, path.replace("{", "%7B").replace("}", "%7D"), pairs, user)
+    path = map_literals(lambda text: _unglobbed(text).replace("{", "%7B").replace("}", "%7D"), path)
+    return SampleRequest(origin, path, _form_fields(map_literals(_unglobbed, query)), user)
+
+
+def _unglobbed(text: str) -> str:
+    """Browsers escape the brackets that curl would take for a range of URLs."""
+    return re.sub(r"\\([\[\]{}])", r"\1", text)
 
 
 def _header_lines(options: list[tuple[str, str]]) -> Iterator[str]:
@@ -151,7 +160,7 @@ def _header_lines(options: list[tuple[str, str]]) -> Iterator[str]:
             yield value
         elif name == "oauth2-bearer":
             yield f"Authorization: Bearer {value}"
-        elif name == "cookie" and ("=" in value or VARIABLE.search(value)):
+        elif name == "cookie" and ("=" in value or variables(value)):
             yield f"Cookie: {value}"
         elif name == "cookie" and value:
             raise BadInput("-b names a file. Give the cookies themselves: -b 'a=1'.", "--curl")
@@ -162,10 +171,10 @@ def add_headers(sample: SampleRequest, lines: Sequence[str]) -> None:
     for line in lines:
         if not (parts := re.fullmatch(r"\s*(:?[\w.-]+)\s*(?::(.*)|;)\s*", line, re.ASCII)):
             raise BadInput("a header must be one line, like 'Name: value'.")
-        name, value = parts[1], _marked((parts[2] or "").strip())
+        name, value = parts[1], _as_typed(unescaped(parts[2] or "").strip())
         if name.lower() == "cookie" and "cookie" in found:
             value = f"{found['cookie'][1]}; {value}"
-        found[name.lower()] = name, template("uuid") if _ONE_USE.fullmatch(name.lower()) else value
+        found[name.lower()] = name, "{{uuid}}" if _ONE_USE.fullmatch(name.lower()) else value
     sample.headers = {name: value for name, value in found.values() if value}
 
 
@@ -190,14 +199,24 @@ def _data(option: str, value: str) -> str:
     return f"{name}={encoded(text)}".removeprefix("=") if equals else encoded(value)
 
 
+def _plain_json(text: str) -> str:
+    """Decodes `\\u0024` and the like, so that what they spell is escaped as any other text is."""
+
+    def decoded(found: re.Match[str]) -> str:
+        character = chr(int(found[1] or "0", 16))
+        return character if character.isprintable() and character not in '"\\' else found[0]
+
+    return re.sub(r"\\u([0-9a-fA-F]{4})|\\.", decoded, text)
+
+
 def _take_body(sample: SampleRequest, data: str, source: str) -> None:
     name = next((name for name in sample.headers if name.lower() == "content-type"), "Content-Type")
     label = sample.headers.get(name, "").lower()
     if "multipart" in label:
         raise BadInput("goldbench sends JSON, forms and text, but not multipart.", source)
-    if "json" in label or data.lstrip().startswith(("{", "[")):
+    if "json" in label or unescaped(data).lstrip().startswith(("{", "[")):
         try:
-            sample.body = json.loads(data, strict=False)
+            sample.body = json.loads(map_literals(_plain_json, data), strict=False)
             json.dumps(sample.body, ensure_ascii=False, allow_nan=False).encode()  # can it be sent?
         except (ValueError, RecursionError):
             raise BadInput("the body is not valid JSON. Check its quotes.", source) from None
@@ -206,7 +225,7 @@ def _take_body(sample: SampleRequest, data: str, source: str) -> None:
         if FORM in label or (label == "application/json" and not isinstance(sample.body, str)):
             del sample.headers[name]
     elif FORM in (label or FORM) and "=" in data:
-        pairs = parse_qsl(data, keep_blank_values=True)
+        pairs = _form_fields(data)
         sample.body, sample.headers[name] = dict(pairs), FORM
         if len(sample.body) < len(pairs):
             raise BadInput("its form repeats a field, which a scenario cannot say.", source)

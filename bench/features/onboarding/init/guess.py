@@ -9,9 +9,9 @@ import msgspec
 
 from bench.errors import BadInput, BadSetting
 from bench.features.onboarding.init.curl import SampleRequest
+from bench.features.onboarding.init.parts import Variable, variables
 from bench.features.onboarding.init.question import QUERY, question_rank
 from bench.features.onboarding.init.secrets import SecretExtractor
-from bench.features.onboarding.init.shell import VARIABLE
 from bench.features.onboarding.init.target import (
     TargetSection,
     as_scenario,
@@ -39,7 +39,7 @@ _OPTIONS = {"target.model": "--model", "target.url": "the URL"}
 
 @dataclass
 class TargetGuess:
-    """A target section on its way to working."""
+    """A first guess at the target section, which one trial request then corrects."""
 
     sample: SampleRequest
     target: TargetSection
@@ -51,7 +51,7 @@ class TargetGuess:
 
     def variables(self) -> list[str]:
         texts = (each for _, each in leaves(self.target) if isinstance(each, str))
-        return list(dict.fromkeys(name for text in texts for name in VARIABLE.findall(text)))
+        return list(dict.fromkeys(name for text in texts for name in variables(text)))
 
     def unset(self) -> list[str]:
         return [name for name in self.variables() if not self._value(name)]
@@ -65,7 +65,7 @@ class TargetGuess:
     def mask(self) -> Mask:
         secrets = Secrets()
         for name in self.variables():
-            key = "url" if self.target["url"].startswith(f"\ufdd0{name}\ufdd1") else "api_key"
+            key = "url" if self.target["url"].startswith(str(Variable(name))) else "api_key"
             secrets.conceal((key,), self._value(name), self._value(name))
         settings = self._settings()
         secrets.note_logins("url", settings.url or "")

@@ -5,13 +5,21 @@ from typing import Any
 from urllib.parse import quote
 
 from bench.features.onboarding.init.curl import SampleRequest
-from bench.features.onboarding.init.shell import VARIABLE, template
+from bench.features.onboarding.init.parts import (
+    Template,
+    map_literals,
+    replaced,
+    spell,
+    unescaped,
+    variables,
+)
 from bench.features.onboarding.probe.body import Route, leaves, selector
 from bench.scenario.secrets import is_secret_name
 from bench.text.nested import map_texts
 from bench.text.scripts import HAN
 
-QUERY = template("query")
+QUERY = "{{query}}"
+_QUOTED_QUERY = spell([QUERY])  # as it arrives from a curl command
 
 _NAMES = [  # likeliest first
     re.compile(pattern, re.IGNORECASE)
@@ -58,10 +66,12 @@ def place_question(sample: SampleRequest, typed: str | None) -> tuple[str | None
     whole = {"body": sample.body, "url": dict(sample.query), "path": sample.path}
     texts = [(route, each) for route, each in leaves(whole) if isinstance(each, str)]
     if not any(QUERY in text for _, text in texts):
-        literal = next((text for _, text in texts if "{{query}}" in text), None)
-        if (asked := "{{query}}" if literal else typed or _likeliest(sample, texts)) is None:
+        if any(_QUOTED_QUERY in text for _, text in texts):
+            typed = QUERY
+        asked = spell([typed]) if typed else _likeliest(sample, texts)
+        if asked is None:
             return None, []
-        within = bool(literal or typed) and all(text != asked for _, text in texts)
+        within = bool(typed) and all(text != asked for _, text in texts)
         sample.body = map_texts(lambda text: _replaced(text, asked, within), sample.body)
         sample.query = [(name, _replaced(text, asked, within)) for name, text in sample.query]
         steps = sample.path.split("/")
@@ -69,14 +79,14 @@ def place_question(sample: SampleRequest, typed: str | None) -> tuple[str | None
             sample.path = "/".join(QUERY if step == quote(typed) else step for step in steps)
     whole = {"body": sample.body, "url": dict(sample.query), "path": sample.path}
     places = [selector(at) for at, each in leaves(whole) if isinstance(each, str) and QUERY in each]
-    return None if asked == "{{query}}" else asked, places
+    return None if asked in (None, _QUOTED_QUERY) else unescaped(str(asked)), places
 
 
 def _likeliest(sample: SampleRequest, texts: list[tuple[Route, str]]) -> str | None:
     ranked = []
     for route, text in texts:
         names = [step for step in route[1:] if isinstance(step, str)]
-        if route == ("path",) or not text.strip() or _GRAPHQL.match(text) or VARIABLE.search(text):
+        if route == ("path",) or not text.strip() or _GRAPHQL.match(text) or variables(text):
             continue
         if any(_NOT_ASKED.fullmatch(name) or is_secret_name(name) for name in names):
             continue
@@ -102,5 +112,6 @@ def _role(value: Any, route: Route) -> Any:
 def _replaced(value: str, asked: str, within: bool) -> str:
     # Never inside JSON that travels as text, where a question's quotes would break it.
     if within and not re.match(r'\s*[\[{]\s*["\[]', value):
-        return value.replace(asked, QUERY)
+        words = unescaped(asked)
+        return map_literals(lambda text: replaced(text, words, Template("query")), value)
     return QUERY if value == asked else value

@@ -3,11 +3,8 @@
 import re
 
 from bench.errors import BadInput
+from bench.features.onboarding.init.parts import Part, Variable, spell
 from bench.targets.values import valid_text
-
-# Noncharacters mark our own `${NAME}` and `{{name}}`, apart from a user's text that looks alike.
-VARIABLE = re.compile("\ufdd0(\\w+)\ufdd1")
-TEMPLATE = re.compile("\ufdd2([^\ufdd3]+)\ufdd3")
 
 _BASH = re.compile(
     r"""(?P<joined>\\\r?\n)|(?P<space>\s+|\\[ \t]+(?=-|\r?\n))|(?P<end>[|;>]|&&)
@@ -27,15 +24,8 @@ _CMD_WORD = re.compile(r'(?:"(?:\\.|""|[^"\\])*"|\\.|[^\s"])+|(")', re.DOTALL)
 _UNCLOSED = "a quote is never closed. Copy the whole command, and give it with `--curl -`."
 
 
-def variable(name: str) -> str:
-    return f"\ufdd0{name}\ufdd1"
-
-
-def template(name: str) -> str:
-    return f"\ufdd2{name}\ufdd3"
-
-
 def split_words(command: str) -> list[str]:
+    """Each word as a scenario spells it, in which the shell's variables are still variables."""
     first_quote = re.search("['\"]", command)
     if first_quote and first_quote[0] == '"' and _LOOKS_LIKE_CMD.search(command):
         return _cmd_words(command)
@@ -43,7 +33,7 @@ def split_words(command: str) -> list[str]:
 
 
 def _bash_words(command: str) -> list[str]:
-    words: list[list[str]] = [[]]
+    words: list[list[Part]] = [[]]
     for token in _BASH.finditer(command):
         kind = token.lastgroup or ""
         if kind == "open":
@@ -55,20 +45,25 @@ def _bash_words(command: str) -> list[str]:
         elif kind == "ansi":
             words[-1].append(valid_text(_ANSI.sub(_unescape, token[kind])))
         elif kind in ("double", "bare"):
-            words[-1].append(_EXPANSION.sub(_expand, token[kind]))
+            words[-1] += _expanded(token[kind])
         elif kind != "joined":
             words[-1].append(token[kind])
-    return ["".join(parts) for parts in words if parts]
+    return [spell(parts) for parts in words if parts]
 
 
-def _expand(found: re.Match[str]) -> str:
-    if found[4]:
-        raise BadInput(
-            "it runs another command, which goldbench never does. Put $VARIABLE in its place.",
-            "--curl",
-        )
-    name = found[2] or found[3]
-    return variable(name) if name else found[1] or ""
+def _expanded(text: str) -> list[Part]:
+    parts: list[Part] = []
+    end = 0
+    for found in _EXPANSION.finditer(text):
+        if found[4]:
+            raise BadInput(
+                "it runs another command, which goldbench never does. Put $VARIABLE in its place.",
+                "--curl",
+            )
+        name = found[2] or found[3]
+        parts += [text[end : found.start()], Variable(name) if name else found[1] or ""]
+        end = found.end()
+    return [*parts, text[end:]]
 
 
 def _unescape(found: re.Match[str]) -> str:
@@ -91,7 +86,7 @@ def _cmd_words(command: str) -> list[str]:
     for word in _CMD_WORD.finditer(re.sub(escapes, r"\1", command)):
         if word[1]:
             raise BadInput(_UNCLOSED, "--curl")
-        words.append(_cmd_unquoted(word[0]))
+        words.append(spell([_cmd_unquoted(word[0])]))
     return words
 
 

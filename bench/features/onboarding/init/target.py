@@ -1,17 +1,17 @@
 """From a sample request to a scenario's `target` section."""
 
-import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from bench.errors import BadInput
 from bench.features.onboarding.init.curl import SampleRequest, encoded
-from bench.features.onboarding.init.shell import TEMPLATE, VARIABLE, template
+from bench.features.onboarding.init.parts import ESCAPES, escape
+from bench.scenario.secrets import ENV_REFERENCE
 from bench.scenario.target import Kind
 from bench.scenario.write import Bare
 from bench.targets.request import endpoint
 from bench.targets.service import service_of
-from bench.targets.templates import PLACEHOLDER
 from bench.text.nested import map_texts
 
 TargetSection = dict[str, Any]
@@ -68,7 +68,6 @@ def asks_for_stream(sample: SampleRequest, kind: Kind) -> bool:
 
 
 def describe(sample: SampleRequest, kind: Kind, model: str | None) -> TargetSection:
-    """The section, with our marks still in its text."""
     target: TargetSection = {"kind": kind, "url": _url(sample)}
     service = service_of(kind)
     if model and not service.takes_model:
@@ -87,7 +86,7 @@ def _url(sample: SampleRequest) -> str:
 
 def _switch(name: str, value: Any) -> Any:
     flag = name in _STREAM_FLAGS and (isinstance(value, bool) or value in ("true", "false"))
-    return template("stream") if flag else value
+    return "{{stream}}" if flag else value
 
 
 def _own_request(sample: SampleRequest) -> TargetSection:
@@ -109,7 +108,7 @@ def _known_request(sample: SampleRequest, kind: Kind, model: str | None) -> Targ
     params = {
         key: value
         for key, value in body.items()
-        if key not in left_out and value is not None and written(value) != defaults.body.get(key)
+        if key not in left_out and value is not None and value != defaults.body.get(key)
     }
     # The address in a sample is the route itself, even where the kind would add to it.
     url = sample.origin + sample.path
@@ -119,34 +118,16 @@ def _known_request(sample: SampleRequest, kind: Kind, model: str | None) -> Targ
     return request | ({"params": params} if params else {})
 
 
-def written(value: Any) -> Any:
-    """As the scenario spells it."""
-    return _spelt(value, lambda name: f"${{{name}}}")
-
-
 def as_scenario(
     target: TargetSection, look_up: Callable[[str], str] | None = None
 ) -> TargetSection:
-    """With `look_up`, each variable's value stands in its place."""
-    section: TargetSection = _spelt(target, look_up) if look_up else written(target)
-    # A template's value is never read again, so these keep a user's text from being expanded.
-    escapes = {"dollar": "$", "brace": "{"}
-    used = {name: text for name, text in escapes.items() if _escape(name) in repr(section)}
-    return section | ({"vars": used} if used else {})
+    """The section with the `vars` that its escapes need. `look_up` fills in its variables."""
+    used = {name: text for name, text in ESCAPES.items() if escape(name) in repr(target)}
+    if look_up:
+        target = map_texts(partial(_filled, look_up=look_up), target, keys=True)
+    return target | ({"vars": used} if used else {})
 
 
-def _escape(name: str) -> str:
-    return f"{{{{target.vars.{name}}}}}"
-
-
-def _spelt(value: Any, look_up: Callable[[str], str]) -> Any:
-    return map_texts(lambda text: _spelt_text(text, look_up), value, keys=True)
-
-
-def _spelt_text(value: str, look_up: Callable[[str], str]) -> str | int:
-    text = PLACEHOLDER.sub(lambda found: template("target.vars.brace") + found[0][1:], value)
-    text = re.sub(r"\$(?=\{)", template("target.vars.dollar"), text)
-    text = VARIABLE.sub(lambda found: look_up(found[1]), TEMPLATE.sub(r"{{\1}}", text))
-    if isinstance(value, Bare):
-        return int(text) if text.lstrip("-").isdecimal() else Bare(text)
-    return text
+def _filled(value: str, look_up: Callable[[str], str]) -> str | int:
+    text = ENV_REFERENCE.sub(lambda found: look_up(found["name"]), value)
+    return int(text) if isinstance(value, Bare) and text.lstrip("-").isdecimal() else text
