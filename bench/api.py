@@ -5,6 +5,7 @@ import io
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,14 +60,19 @@ def run(
     return eventloop.run_async(run_async(scenario, out=out, overrides=overrides, progress=progress))
 
 
-def load_run(path: str | Path) -> Run:
-    """Opens a run directory. One that was killed is first rebuilt from its records."""
+def load_run(
+    path: str | Path, *, overrides: Mapping[str, Any] | None = None, rescore: bool = False
+) -> Run:
+    """Opens a run directory. One that was killed is first rebuilt from its records.
+
+    `overrides` and `rescore` rebuild it too, as `goldbench report --set` and `--rescore` do.
+    """
     directory = RunDirectory(path)
-    try:
-        summary = msgspec.json.decode((directory.path / "summary.json").read_bytes(), type=Summary)
-    except (FileNotFoundError, msgspec.DecodeError):
-        summary = rebuild(directory)
-    return Run(directory.path, summary)
+    if not (overrides or rescore):
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            stored = (directory.path / "summary.json").read_bytes()
+            return Run(directory.path, msgspec.json.decode(stored, type=Summary))
+    return Run(directory.path, rebuild(directory, _as_typed(overrides), rescore=rescore))
 
 
 def score(
