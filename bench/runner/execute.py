@@ -13,8 +13,10 @@ import msgspec
 
 from bench.errors import BadInput, ExitCode, GoldbenchError
 from bench.golden.write import digest
+from bench.load.budget import BudgetLeft
 from bench.load.eventloop import in_thread, run_until
 from bench.report.live import LiveView
+from bench.runner.disk import DiskForecast
 from bench.runner.plan import Plan, TrialKey, describe_load
 from bench.runner.scoring_plan import describe_scoring
 from bench.runner.session import Session, create_directory
@@ -22,10 +24,13 @@ from bench.runner.signals import catching_signals
 from bench.store.directory import RunDirectory
 from bench.store.record import Record
 from bench.store.summary import Summary
+from bench.store.trial import Progress
 
 # The scoring stages are imported after the load, so that the first request does not wait for them.
 if TYPE_CHECKING:
     from bench.runner.stored_run import StoredRun
+
+_MAY_CHANGE = {"budget", "compress"}  # in a resumed run: they are how a run that ran out goes on
 
 
 class Interrupted(GoldbenchError):
@@ -100,7 +105,7 @@ def _check_unchanged(plan: Plan, directory: RunDirectory) -> None:
     for old, new in zip(before, now, strict=False):
         changed |= {
             key
-            for key in set(old.__struct_fields__) - {"budget"}  # raising it is how a run goes on
+            for key in set(old.__struct_fields__) - _MAY_CHANGE
             if msgspec.json.encode(getattr(old, key)) != msgspec.json.encode(getattr(new, key))
         }
     if changed:
@@ -160,6 +165,16 @@ async def execute(
 
 async def _run_trials(session: Session, keys: Sequence[TrialKey], view: LiveView) -> None:
     planned = session.plan.configurations
+    budget = BudgetLeft.of(planned[0].configuration.scenario.budget)
+    warned = False
+
+    def show(forecast: DiskForecast, progress: Progress) -> None:
+        nonlocal warned
+        view.show(progress)
+        if not warned and (warning := forecast.warning(progress)):
+            view.say(warning)
+            warned = True
+
     for position, (number, repeat) in enumerate(keys, 1):
         name = planned[number].configuration.name
         later = [planned[each].trial.seconds for each, _ in keys[position:]]
@@ -170,7 +185,9 @@ async def _run_trials(session: Session, keys: Sequence[TrialKey], view: LiveView
             None if None in later else sum(filter(None, later)),
         )
         trial = session.new_trial(number, repeat)
-        await session.run(trial, view.show)
+        left = session.plan.size(keys[position - 1 :])
+        forecast = DiskForecast(session.directory, trial, left, budget.requests)
+        await session.run(trial, partial(show, forecast))
         if trial.ending != "done":
             return
 

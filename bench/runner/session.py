@@ -19,6 +19,7 @@ from bench.runner.plan import Plan
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration
 from bench.store.directory import Manifest, Neighbours, RunDirectory
+from bench.store.lines import compressed
 from bench.store.reply import now
 from bench.store.trial import Progress, Trial
 from bench.store.writer import RecordWriter, expected_texts
@@ -94,7 +95,10 @@ class Session:
         try:
             self._save(trial)
             expected = expected_texts(planned.items, plan.scenario.scoring.refusal_markers)
-            writer = RecordWriter(self.directory.records_file(trial), self.plan.mask, expected)
+            path = self.directory.records_file(trial)
+            writer = RecordWriter(
+                compressed(path) if plan.scenario.compress else path, self.plan.mask, expected
+            )
 
             def save(trial: Trial) -> None:
                 if trial.ending:

@@ -62,6 +62,7 @@ class Scenario(Section):
     repeats: Count = 1  #: Run the whole matrix this many times in turn, and pool the records.
     capacity: Capacity | None = None  #: Settings of `goldbench capacity`.
     tolerances: Tolerances = {}  #: How much worse each metric may get in `goldbench compare`.
+    compress: bool = False  #: Store the records and the scores compressed, with Zstandard.
     seed: Annotated[int, Meta(ge=0)] = 1  #: Fixes the order and the timing of questions.
 
 
