@@ -47,6 +47,8 @@ def as_number(value: Any) -> float | None:
 
 def as_count(value: Any) -> int | None:
     """A list is added up, as a prompt's size may come in parts."""
+    if type(value) is int and 0 <= value < _LARGEST:
+        return value
     if type(value) is list:
         parts = [part for part in map(as_count, value) if part is not None]
         return sum(parts) if parts else None

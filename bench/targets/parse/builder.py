@@ -55,7 +55,7 @@ class ReplyBuilder:
     def take_document(self, stamp: float, document: Any, answer_is_whole: bool = True) -> None:
         """A parsed reply, or one of the dicts that a Python generator yields."""
         self.stamp, self.source = stamp, document
-        for name, select in self.spec.reply.items():
+        for name, select in self.spec.selectors_for_reply(document):
             if (value := select(document)) is not None:
                 HANDLERS[name if answer_is_whole or name != "answer" else "text"](self, value)
         for layer, select in self.spec.reply_signals:
@@ -67,7 +67,7 @@ class ReplyBuilder:
         if event["event"] == "error":
             self._take_error(True)
         started, self._call_began = bool(self._stamps), False
-        for name, select in self.spec.selectors_for(event):
+        for name, select in self.spec.selectors_for_event(event):
             value = select(event)
             if value is not None and (value is not False or name == "refused"):
                 if name != "choice":

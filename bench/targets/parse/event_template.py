@@ -33,7 +33,7 @@ class EventTemplate(Struct, frozen=True, gc=False):
 
 def template_of(spec: ReplySpec, event: dict[str, Any], payload: bytes) -> EventTemplate | None:
     """A template of this event, if it gives text and nothing else whatever its text may be."""
-    selectors = dict(spec.selectors_for(event))
+    selectors = dict(spec.selectors_for_event(event))
     select = selectors.pop("text", None)
     if not (select and spec.text_key and type(text := select(event)) is str):
         return None

@@ -1,6 +1,8 @@
 """How one target's replies are read: its selectors and signals, compiled once."""
 
 import re
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import structs
@@ -37,11 +39,8 @@ class ReplySpec:
         self.events = _compile(target.events, "target.events")
         self.events.pop("blocked", None)
         self.stop_reasons = _stop_reasons(given, service.stop_reasons)
-        self._index = SelectorIndex()
-        self._by_bits: dict[int, list[tuple[str, Selector]]] = {}
-        trees = {name: parse(getattr(target.events, name), name) for name in self.events}
-        for place, tree in enumerate(trees.values()):
-            self._index.add(1 << place, tree)
+        self.selectors_for_reply = _indexed(self.reply, target.reply, always="refused")
+        self.selectors_for_event = _indexed(self.events, target.events)
         self.cumulative = bool(target.events and target.events.cumulative)
         self.reads_events = "text" in self.events or "answer" in self.events
         self.only_whole_answers = self.reads_events and "text" not in self.events
@@ -67,6 +66,7 @@ class ReplySpec:
             self._add_signal(layer, signal)
 
         # For an EventTemplate: the text's key, and the selectors that ignore the text.
+        trees = {name: parse(getattr(target.events, name), name) for name in self.events}
         path = plain_path(trees["text"]) if "text" in trees and not self.event_signals else None
         self.text_key = path[-1] if path and path[0] == "data" and path[1:] else None
         self.ignoring_text = {
@@ -75,14 +75,6 @@ class ReplySpec:
             if ((test := text_test(tree)) and test[0] != path and '"' not in test[1])
             or (name == "choice" and plain_path(tree) not in (None, path))
         } - {"refused"}
-
-    def selectors_for(self, event: dict[str, Any]) -> list[tuple[str, Selector]]:
-        """Those of `events` that can find something in this one."""
-        bits = self._index.bits(event)
-        if bits not in self._by_bits:
-            pairs = enumerate(self.events.items())
-            self._by_bits[bits] = [pair for place, pair in pairs if bits >> place & 1]
-        return self._by_bits[bits]
 
     def _add_signal(self, layer: Layer, signal: Signal) -> None:
         key = "target.cache.hit" if layer is None else f"target.cache.layers.{layer}"
@@ -113,6 +105,21 @@ def _compile(selectors: ReplySelectors | None, key: str) -> dict[str, Selector]:
         else:
             compiled[name] = compile_selector(expression, f"{key}.{name}")
     return compiled
+
+
+def _indexed(
+    compiled: dict[str, Selector], given: ReplySelectors | None, always: str = ""
+) -> Callable[[Any], list[tuple[str, Selector]]]:
+    """A function from a value to those of the selectors that can find something in it."""
+    index = SelectorIndex()
+    for place, name in enumerate(compiled):
+        index.add(1 << place, parse("@" if name == always else getattr(given, name), name))
+
+    @lru_cache(maxsize=1024)
+    def with_bits(bits: int) -> list[tuple[str, Selector]]:
+        return [pair for place, pair in enumerate(compiled.items()) if bits >> place & 1]
+
+    return lambda value: with_bits(index.bits(value))
 
 
 def _stop_reasons(target: TargetSettings, usual: dict[str, Stop]) -> dict[str, Stop]:
