@@ -173,7 +173,8 @@ def test_dify(read):
         ({"event": "workflow_paused"}, "workflow_paused"),
     ]:
         reply = read(*sse(*agent, end, failure), kind="dify")
-        assert reply.error == "service_error" and words in reply.detail
+        assert reply.error == "service_error"
+        assert words in reply.detail
 
 
 def test_ragflow(read, read_json):

@@ -402,5 +402,6 @@ def test_a_login_in_the_address_is_hidden_as_it_was_sent(model, judged):
 @pytest.mark.parametrize("reply", [f"No credit on {KEY}", RIGHT.replace("same span", KEY)])
 def test_a_key_in_the_judges_own_words_is_hidden(model, judged, reply, tmp_path):
     [score] = judged(model(lambda data: reply).url, ["x"], headers={"X-Key": KEY})
-    assert "***" in score.reason and KEY not in score.reason
+    assert "***" in score.reason
+    assert KEY not in score.reason
     assert not any(KEY.encode() in file.read_bytes() for file in tmp_path.rglob("*.sqlite*"))

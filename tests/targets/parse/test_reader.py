@@ -39,7 +39,8 @@ def test_reasoning_is_timed_but_is_not_the_answer(read, field):
     assert (reply.first_text, reply.first_answer, reply.answer) == (0.1, 0.9, "Two")
     capped = read(thinking, delta("length"), DONE)
     assert (capped.first_text, capped.first_answer, capped.answer) == (0.1, None, "")
-    assert capped.cut_short and capped.error is None
+    assert capped.cut_short
+    assert capped.error is None
     assert read(thinking, delta("stop"), DONE).error == "no_answer"
 
 
@@ -176,9 +177,11 @@ def test_a_stream_that_stops_early(read):
     words = [delta(content=word) for word in "abc"]
     assert (read(*words).error, read(*words).answer) == ("truncated", "abc")
     capped = read(*words, delta("length"), DONE)
-    assert capped.cut_short and capped.error is None
+    assert capped.cut_short
+    assert capped.error is None
     coded = read(*words, sse({"code": 102}), DONE)
-    assert (coded.error, coded.answer) == ("service_error", "abc") and "102" in coded.detail
+    assert (coded.error, coded.answer) == ("service_error", "abc")
+    assert "102" in coded.detail
 
 
 def test_only_the_end_mark_may_lack_its_blank_line(read):
@@ -228,7 +231,8 @@ def test_pieces_selected_as_the_whole_answer_are_not_taken_for_it(read):
     events = {"answer": "data.delta", "done": "eof"}
     assert read(sse({"delta": "Two years"}), kind="http", events=events).answer == "Two years"
     reply = read(sse({"delta": "Two"}), sse({"delta": " years"}), kind="http", events=events)
-    assert reply.error == "malformed" and "events.text" in reply.detail
+    assert reply.error == "malformed"
+    assert "events.text" in reply.detail
 
 
 def test_cumulative_text(read):
@@ -241,7 +245,8 @@ def test_cumulative_text(read):
 @pytest.mark.parametrize("answer", [None, "", " \n", {"text": "a"}, False, [1]])
 def test_nothing_where_the_selector_points(read_json, answer):
     reply = read_json({"answer": answer, "result": "Two years"}, **ANSWER)
-    assert (reply.error, reply.answer) == ("no_answer", "") and "result" in reply.detail
+    assert (reply.error, reply.answer) == ("no_answer", "")
+    assert "result" in reply.detail
 
 
 @pytest.mark.parametrize(

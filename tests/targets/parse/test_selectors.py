@@ -44,7 +44,8 @@ def test_selectors_agree_with_jmespath_and_the_index_loses_nothing():
             if not index.bits(document):
                 sifted_out += 1
                 assert expected is None or expected is False, (text, document)
-    assert found > 3000 and sifted_out > 3000
+    assert found > 3000
+    assert sifted_out > 3000
 
 
 @pytest.mark.parametrize(
