@@ -23,6 +23,7 @@ REQUEST_COLUMNS = (
     *("latency_ms", "error", "status", "detail", "cache_hit", "input_tokens", "output_tokens"),
     *("confidence", "refused", "correct", "groundedness", "cause", "reason", "expected_answer"),
     *("answer", "context_ids", "cut_short", "worker", "trace_id", "sure", "decided_by"),
+    *("cached_tokens", "reasoning_tokens", "tool_calls"),
 )
 
 
@@ -128,4 +129,7 @@ def _request(
         _cell(reply.trace_id),
         score.sure if score else None,
         score.decided_by if score else None,
+        reply.cached_tokens,
+        reply.reasoning_tokens,
+        _cell(" | ".join(call.name for call in reply.tool_calls)) if reply.tool_calls else None,
     )
