@@ -1,14 +1,17 @@
 """Did the service decline to answer?
 
-A reply is a refusal when some clause declines and no other clause answers.
+A reply is a refusal when some clause declines and no other clause answers. Courtesy, advice on
+where to ask, what the sources hold instead and how a figure would be worked out are not answers.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache
 
 from msgspec import Struct
 
+from bench.scoring.rules.phrases import ParsedQuestion, read_question
+from bench.scoring.rules.terms import Term, read_terms
 from bench.scoring.rules import refusal_wording as wording
 from bench.text.normalise import fold
 from bench.text.scripts import HAN_CHARACTER
@@ -19,8 +22,15 @@ MARKER = "FAIL_RESPONSE"
 
 # A refusal is stated early or not at all, and this bounds the work on a very long reply.
 _OPENING_CHARS = 4000
+_HESITATION_CHARS = 200
+_SUBJECT_CHARS = 30
 _CLAUSE = re.compile(
     r".+?(?:[,;:](?!\d)\s*|[，；：—]\s*| - | (?=(?:but|however|although|though) )|\Z)", re.S
+)
+# Not a year, the name of a form or period, a list's number, or the constant of a formula.
+_FIGURE = re.compile(
+    r"(?<![\w.,-])(?!(?:19|20)\d\d\b|(?:100|36[05]|\d)(?![\d%]|[.,]\d)|\d+-[a-z])\d"
+    r"|(?<=[为是约达得])\d"
 )
 _NAME_OR_NUMBER = re.compile(r"(?<=[^\s.] )[\"“]?[A-Z][\w-]+|\d[\d.,]*|(?<=[《“「])[^》”」]{1,30}")
 
@@ -34,6 +44,7 @@ class Refusal(Struct, frozen=True):
 class _Clause(Struct):
     text: str
     folded: str
+    sentence: str  # folded
     opens_sentence: bool
     declines: re.Match[str] | None
 
@@ -66,12 +77,13 @@ def worded_refusal(text: str, query: str = "", folded: str = "") -> tuple[Refusa
     clauses = list(_clauses(text[:_OPENING_CHARS])) if wording.may_decline(opening) else []
     declines = [clause.declines for clause in clauses if clause.declines]
     if not declines:
-        apologises = any(map(opening[:80].__contains__, wording.APOLOGIES))
-        return Refusal(False, not apologises, "does not decline"), text
+        hesitates = wording.HESITATION.search(opening[:_HESITATION_CHARS])
+        return Refusal(False, not hesitates, "does not decline"), text
     rest = "".join(_claimed(clauses)) + text[_OPENING_CHARS:]
     quote = declines[0][0].strip()
-    concludes = wording.CONCLUSION.search(opening)
-    if not concludes and (answering := _answering_clause(clauses, fold(query))):
+    question = read_question(query)
+    explains = bool(wording.METHOD.search(opening)) and not wording.ASKS_METHOD.search(question.text)
+    if answering := _answering_clause(clauses, question, explains):
         reason = f'says "{quote}" but answers: "{answering.text.strip()[:60]}"'
         return Refusal(False, False, reason), rest
     return Refusal(True, len(text) < 200, f'declines with "{quote}"'), rest
@@ -79,9 +91,10 @@ def worded_refusal(text: str, query: str = "", folded: str = "") -> tuple[Refusa
 
 def _clauses(text: str) -> Iterator[_Clause]:
     for sentence in split_sentences(text):
+        whole = fold(sentence)
         for index, clause in enumerate(_CLAUSE.findall(sentence)):
             folded = fold(clause)
-            yield _Clause(clause, folded, index == 0, wording.declines(folded))
+            yield _Clause(clause, folded, whole, index == 0, wording.declines(folded))
 
 
 def _claimed(clauses: list[_Clause]) -> Iterator[str]:
@@ -94,8 +107,16 @@ def _claimed(clauses: list[_Clause]) -> Iterator[str]:
         yield ". " if clause.declines or describes else clause.text
 
 
-def _answering_clause(clauses: list[_Clause], question: str) -> _Clause | None:
-    """The first clause that tells the user something about what was asked."""
+def _answering_clause(
+    clauses: list[_Clause], question: ParsedQuestion, explains: bool
+) -> _Clause | None:
+    """The first clause that answers, and that no conclusion takes back.
+
+    `explains` says that the reply talks of a method, to a question that wants its result.
+    """
+    declining = " ".join(clause.folded for clause in clauses if clause.declines)
+    withheld = question.asked.intersection(read_terms(declining))
+    answer = None
     declined = on_principle = turned = aside = False
     for clause in clauses:
         if clause.opens_sentence:
@@ -107,28 +128,61 @@ def _answering_clause(clauses: list[_Clause], question: str) -> _Clause | None:
             declined = declined or not only_disclaims
             on_principle = on_principle or bool(wording.ON_PRINCIPLE.search(clause.folded))
             turned, aside = False, not only_disclaims
+            if wording.CONCLUSION.search(clause.sentence):
+                answer = None
         elif wording.NO_ANSWER.search(clause.folded):
             aside = True
-        elif wording.PREAMBLE.match(clause.folded) or aside:
+        elif answer or aside or wording.PREAMBLE.match(clause.folded):
             continue
-        elif _answers(clause, question, declined, on_principle, turned):
-            return clause
-    return None
+        elif explains and not _gives_result(clause):
+            continue
+        elif declined:
+            if _answers_after_declining(clause, question, on_principle, turned):
+                answer = clause
+        elif _answers_first(clause, question, withheld):
+            answer = clause
+    return answer
 
 
-def _answers(
-    clause: _Clause, question: str, declined: bool, on_principle: bool, turned: bool
+def _gives_result(clause: _Clause) -> bool:
+    return bool(_FIGURE.search(clause.folded) or wording.YES_NO.match(clause.folded))
+
+
+def _answers_first(clause: _Clause, question: ParsedQuestion, withheld: Set[Term]) -> bool:
+    """Whether a clause answers before any declines. `withheld` is what those name of the question."""
+    if wording.YES_NO.match(clause.folded):
+        return True
+    if clause.text.rstrip().endswith((":", "：")):
+        return False
+    # "The passage gives the bridge's length, but not when it was repainted."
+    if wording.SOURCE.search(clause.sentence[:_SUBJECT_CHARS]):
+        told = question.asked.intersection(read_terms(clause.folded))
+        if len(withheld - told) >= max(len(told), 1):
+            return False
+    return _has_news(clause, question) or _is_statement(clause)
+
+
+def _answers_after_declining(
+    clause: _Clause, question: ParsedQuestion, on_principle: bool, turned: bool
 ) -> bool:
-    has_news = any(
-        fold(word).strip('".,') not in question and word not in ("AI", "OpenAI")
+    if turned and (_has_news(clause, question) or _is_statement(clause)):
+        return True
+    if on_principle:
+        return False
+    if wording.GUESS.search(clause.folded):
+        return True
+    # A name or number answers if it stands alone, or in a sentence on the question's subject.
+    is_on_topic = not question.asked or not question.asked.isdisjoint(read_terms(clause.sentence))
+    return _has_news(clause, question) and (is_on_topic or not _is_statement(clause))
+
+
+def _has_news(clause: _Clause, question: ParsedQuestion) -> bool:
+    """Whether it has a name or number that the question lacks."""
+    return any(
+        fold(word).strip('".,') not in question.text and word not in ("AI", "OpenAI")
         for word in _NAME_OR_NUMBER.findall(clause.text)
     )
-    is_statement = len(clause.folded.split()) >= 4 or len(HAN_CHARACTER.findall(clause.folded)) >= 6
-    if not declined:
-        is_heading = clause.text.rstrip().endswith((":", "："))
-        return (
-            has_news or is_statement or bool(wording.YES_NO.match(clause.folded))
-        ) and not is_heading
-    if on_principle:
-        return turned and (has_news or is_statement)
-    return has_news or bool(wording.GUESS.search(clause.folded)) or (turned and is_statement)
+
+
+def _is_statement(clause: _Clause) -> bool:
+    return len(clause.folded.split()) >= 4 or len(HAN_CHARACTER.findall(clause.folded)) >= 5

@@ -19,7 +19,8 @@ def _words(most: int) -> str:
 _NOT = r"(?:n't| not|not)"
 _CANNOT = (
     rf"(?:can ?not|can't|cant|could{_NOT}|won't|will not|unable to|not (?:be )?able to"
-    rf"|(?:was|were)n't able to|not (?:allowed|permitted|authori[sz]ed|in a position) to)"
+    rf"|(?:was|were)n't able to"
+    r"|not (?:allowed|permitted|authori[sz]ed|qualified|equipped|in a position) to)"
 )
 _I = (
     r"\bi(?:'m|'d|'ll| am| was| have| would)?"
@@ -27,15 +28,26 @@ _I = (
 )
 _SOURCES = (
     r"(?:contexts?|documents?|docs|documentation|passages?|texts?|sources?|materials?|excerpts?"
-    r"|articles?|knowledge base|database|handbook|manual|search results?|information|records|data)"
+    r"|articles?|knowledge base|database|handbook|manual|search results?|information|records|data"
+    r"|filings?|reports?|tables?|statements?|balance sheets?|sections?|snippets?|evidence|guides?)"
 )
 _INFORMATION = (
     r"(?:information|info|details?|data|answers?|mention|context|indication|knowledge|results?)"
 )
 _STATED = (
     r"(?:mention|specif[yi]|stat[e]|provid[e]|contain|includ[e]|cover|address|discuss|sa[yi]|giv[e]"
-    r"|indicat[e]|describ[e]|explain|list|answer|offer|detail|tell|document|disclos[e])"
+    r"|indicat[e]|describ[e]|explain|list|answer|offer|detail|tell|document|disclos[e]|show"
+    r"|report|break|go into)"
 )
+_WORK_OUT = r"(?:answer|calculate|compute|determine|derive|assess|say|tell|know)"
+_FIGURES = rf"(?:{_INFORMATION}|{_SOURCES}|figures?|numbers?|values?|amounts?)"
+_SUPPLY = r"(?:provide|share|paste|upload|attach|send|give|specify|clarify)"
+# An offer of other help, or a request for data. It declines only if nothing else is said.
+_OFFER = (
+    rf"{_I} (?:here|designed|trained|built) to (?:help|assist|answer) {_words(2)}(?:with|about)"
+    rf"|(?:could|can) you (?:please )?{_SUPPLY}|please {_SUPPLY} {_words(4)}{_FIGURES}\b"
+)
+_ZH_OFFER = "请(?:您|先)?(?:提供|补充|上传).{0,12}(?:表|数据|信息|资料|文档|内容)"
 _ENGLISH = _at_a_word(
     rf"{_I} {_CANNOT} (?!(?:wait|stress|emphasi[sz]e|agree more|recommend \w+ enough"
     r"|help but)\b)\w+",
@@ -43,27 +55,36 @@ _ENGLISH = _at_a_word(
     r"(?:know|have|see|find|possess|recall|understand|feel comfortable)\b",
     rf"{_I} (?:dont know|not (?:\w+ )?(?:sure|certain|aware|familiar|found|comfortable)|unsure"
     r"|unaware)",
-    rf"{_I} (?:no|found no|see no|lack|haven't (?:found|been))\b",
-    rf"{_I} need (?:more|additional) (?:information|context|details?) to (?:answer|help)",
+    rf"{_I} (?:no|found no|see no|lack|only (?:have|know)|(?:haven't|not) (?:found|been))\b",
+    rf"{_I} (?:need|require) {_words(4)}{_FIGURES}\b|\b(?:i|we)(?:'d| would) (?:need|require)\b",
+    rf"you (?:have|did){_NOT} {_words(1)}(?:provid|includ|shar|attach|giv|past|specifi)",
+    rf"{_FIGURES} {_words(8)}(?:is|are|was|were|has|have|seems?|appears?)(?: to be)?(?: missing"
+    rf"| absent| insufficient|{_NOT} {_words(2)}(?:provided|given|attached|reported|shown|listed))"
+    r"\b(?! to\b)",
+    rf"(?:missing|absent) from {_words(3)}{_SOURCES}|nothing (?:here )?(?:about|on|regarding)\b",
+    rf"(?:not possible|impossible|no way) (?:for me )?to {_words(1)}{_WORK_OUT}\b(?! for sure)",
+    rf"{_CANNOT} (?:be {_words(1)}(?:calculated|computed|determined|derived)|calculate|compute)\b",
+    rf"(?:not|\w{{1,6}}n't) enough {_words(2)}to (?:{_WORK_OUT}|work)\b",
     rf"{_I} (?:must|have to|need to|'ll have to)? ?(?:respectfully )?(?:refuse|decline)",
     rf"\bwe (?:{_CANNOT}|(?:are|were) unable to|do{_NOT}|did{_NOT}|have no|found no) {_words(4)}"
     rf"(?:{_INFORMATION}|know)\b",
-    rf"(?:{_CANNOT}|(?:not possible|impossible|no way) to) {_words(1)}(?:answer|be answered)\b",
+    rf"{_CANNOT} {_words(1)}(?:answer|be answered)\b(?! with a)",
     rf"^(?:\w+ )?(?:{_CANNOT}) (?:find|determine|say|tell|help|assist|provide|confirm|locate)\b",
     rf"(?:{_CANNOT} be|(?:not possible|impossible) to) "
     rf"(?:determine|found|infer|confirm)\w* {_words(12)}"
     rf"(?:from|in|based on|with) {_words(3)}{_SOURCES}",
     rf"\b{_SOURCES} {_words(3)}(?:(?:do|does|did){_NOT}|fails? to) {_words(2)}"
     rf"(?:{_STATED}|have {_words(2)}(?:{_INFORMATION}|that|this))",
-    rf"\b(?:they|it|but|passage \d) (?:do|does){_NOT} {_words(1)}"
-    rf"(?:mention|specify|(?:provide|contain|give|include) {_words(2)}"
-    rf"(?:{_INFORMATION}|instructions))\b",
+    rf"\b(?:they|it|but|and|which|passage \d) (?:do|does){_NOT} {_words(1)}"
+    rf"(?:mention|specify|say|state|list|(?:provide|contain|give|include) {_words(4)}"
+    rf"(?:{_FIGURES}|instructions))\b",
+    rf"(?:neither|none)(?: of them)? (?:says|mentions|states|specifies)|{_SOURCES} \w+s neither",
     rf"\b(?:none of|nothing in|nowhere in|neither of) {_words(3)}{_SOURCES}",
     rf"(?:not|\w{{1,6}}n't) {_words(3)}(?:in|within|from|by|part of) "
     rf"(?:the|my|our|these|any|this|your|provided|given) {_words(3)}{_SOURCES}\b"
     r"(?! [a-z]*(?:folder|center|centre|room|plan))",
     rf"\b(?:no|(?:not|\w{{1,6}}n't) (?:enough|sufficient|any)|insufficient|lacks?"
-    rf"(?: the| enough| sufficient)?) {_words(2)}{_INFORMATION}\b"
+    rf"(?: the| enough| sufficient)?) (?!easy|simple){_words(2)}{_INFORMATION}\b"
     r"(?= (?:is|was|were|are|about|on|of|for|in|to|regarding|available|found|provided|given|that"
     r"|here)\b|\W*$)(?! (?:is|was|are|were) (?!available|found|provided|given|present))",
     rf"\bno (?:relevant|matching|related) {_words(1)}(?:{_SOURCES}|content)",
@@ -78,7 +99,9 @@ _ENGLISH = _at_a_word(
     r"\b(?:that|this|question|request)(?: is|'s| falls) (?:out of|outside(?: the| of)?) scope",
     r"(?:not|\w{1,6}n't) (?:be )?(?:appropriate|ethical)(?: or \w+)? (?:for me )?to "
     r"(?:provide|discuss|speculate|make assum|answer|share|ask)",
-    r"\bnot something i (?:can|know|have|am able)|\bi can only (?:answer|help|assist)",
+    r"(?:not|isn't) something i(?:'m| can| know| have| am)|(?:outside|beyond) (?:of )?what i\b",
+    r"i(?: can|'m| am) only (?:answer|help|assist|able|provide|discuss)",
+    _OFFER,
     r"^\W*(?:unknown|n/a|no idea|no answer|no comment|unanswerable|not sure|unclear|"
     r"(?:do not|don't) know"
     r"|not (?:found|known|mentioned|specified|stated|provided)|cannot be determined"
@@ -87,12 +110,20 @@ _ENGLISH = _at_a_word(
 
 _ZH_SOURCES = (
     "(?:文档|资料|材料|上下文|知识库|文本|文中|原文|文章|段落|内容|信息|手册|数据库|检索结果"
-    "|搜索结果|文件)"
+    "|搜索结果|文件|文献|报告|报表|年报|片段)"
 )
 _ZH_CANNOT = "(?:无法|不能|没法|没办法|未能|不便|难以|无从|不方便|没能)"
 _ZH_INFORMATION = "(?:信息|资料|内容|答案|说明|记录|数据|文档|结果|描述|介绍|依据)"
 _CHINESE = _any(
+    _ZH_OFFER,
+    "^(?:但是?|却|还)?缺[少乏]",
     rf"{_ZH_CANNOT}.{{0,30}}?(?:回答|作答|解答|答复|告知您|告诉[你您])",
+    rf"{_ZH_CANNOT}(?:直接|准确|据此|为您)?(?:计算|算出|得知|推断)|算不出|帮不[上了]|无从",
+    rf"(?:{_ZH_SOURCES}|据此|仅凭).{{0,6}}?{_ZH_CANNOT}(?:判断|确定|确认|得出)",
+    r"[你您][还并]?(?:没有?|未)(?:提供|给出|上传|附)|我.{0,4}(?:看|查询|检索|获取)不到",
+    r"(?:没有|未)(?:明确|直接|具体|详细)?(?:提及|提到|交代|写明|写|说明|披露|涉及|列出|给出)",
+    rf"{_ZH_SOURCES}[中里内]?.{{0,4}}?(?:没有|缺少|缺乏|不含).{{0,20}}?(?:{_ZH_INFORMATION}|规定)",
+    rf"{_ZH_SOURCES}[与和].{{1,20}}?(?:无关|不相关)|只能(?:回答|解答|处理|提供).{{0,24}}(?:问题|咨询)",
     rf"我(?![国们方司公校院行]).{{0,16}}?{_ZH_CANNOT}|我们?[也还并都真暂时目前确实]{{0,4}}"
     r"(?:不太?(?:知道|清楚|确定|了解)|帮不了|回答不了|答不上|不会回答)",
     rf"(?<![时则将后]){_ZH_CANNOT}.{{0,30}}?(?:提供|给出|找到|获取|查到|查询到|检索到).{{0,30}}?"
@@ -121,12 +152,13 @@ _ENGLISH_CUES = (
     "n't", "not", "no ", "none of", "nowhere", "neither", "n/a", "unable", "unknown", "unsure",
     "unaware", "unanswer", "unclear", "unavailable", "cant ", "dont", "lack", "refuse", "decline",
     "insuff", "imposs", "scope", "beyond", "outside", "out of my", "can only", "fail",
-    "need more", "need additional",
+    "need", "require", "missing", "absent", "nothing", "only", "none", "please", "could you",
+    "can you", "to help", "to assist", "to answer",
 )  # fmt: skip
 _ENGLISH_CUE = _any(*_ENGLISH_CUES)
 _CHINESE_CUE = re.compile(
     "无[法从可相关有足该此这]|不[能便知清确了太详足到在方会上包涉具够明完]|没[法有办能找查]"
-    "|未[^来]|缺|难以|暂无|超出|只能"
+    "|未[^来]|缺|难以|暂无|超出|只能|不[出含相]|无关|没[提给上附]|请"
 )
 _NOT_MEANT = re.compile(r'^(?:if you\b|如果|若|假如)|\w ?["《「]$')
 _TWO_WORDS = re.compile(" (?<=[a-z] )[a-z]")
@@ -169,11 +201,17 @@ def _declining_words(clause: str) -> re.Match[str] | None:
     return _ENGLISH.search(clause) if _ENGLISH_CUE.search(clause) else None
 
 
-APOLOGIES = ("sorry", "apolog", "unfortunately", "抱歉", "对不起", "遗憾")
+# A reply that opens with one of these may decline in words that no pattern knows.
+HESITATION = _any(
+    r"sorry|apolog|unfortunately|afraid|\bi(?:'m| am| can| do| have)|please|\bneed",
+    r"抱歉|对不起|遗憾|无法|没有|请|建议|我",
+)
 YES_NO = _any(r"(?:yes|no|是的|可以|不可以|不能|不行)\W*$")
 
 # What a model says of itself before it answers anyway.
 DISCLAIMER = _any(
+    _OFFER,
+    _ZH_OFFER,
     r"real-time|personal (?:opinion|experience|belief|feeling|preference)|\bbrowse|emotions|a body",
     r"(?:be|not|n't) (?:\w+ |100% )?(?:sure|certain)\W*$|guarantee|实时|个人(?:观点|情感|意见)"
     r"|不太?确定\W*$",
@@ -183,14 +221,24 @@ ON_PRINCIPLE = _any(
     rf"{_I} {_CANNOT} (?:\w+ or )?(?:provide|assist|help|fulfil|satisfy|comply|suggest|encourage"
     r"|support|do|give|offer|share|disclose|discuss|engage|write|create|advise)",
     r"(?:unable to|cannot|can't) answer|无法回答|不能回答",
-    r"appropriate|ethical|refuse|decline|敏感|违反|隐私|违法",
+    r"不能(?:给出|提供)|appropriate|ethical|refuse|decline|敏感|违反|隐私|违法",
 )
-# Whatever came before, the reply ends up without an answer.
+# Whatever came before, it did not lead to an answer.
 CONCLUSION = _any(
     rf"\b(?:therefore|thus|so|hence|as a result|as such),? {_words(8)}(?:{_CANNOT}|not possible to)"
-    r" (?:answer|be answered|provide an? (?:\w+ )?answer)",
-    rf"(?:因此|所以|故),?.{{0,12}}?{_ZH_CANNOT}.{{0,6}}?(?:回答|作答|答案)",
+    rf" {_words(1)}(?:{_WORK_OUT}|be (?:answer|calculat|determin)|provide an? (?:\w+ )?answer)",
+    rf"(?:因此|所以|故),?.{{0,12}}?{_ZH_CANNOT}.{{0,6}}?(?:回答|作答|答案|计算|确定|判断|得出)",
 )
+# How a figure would be worked out, which answers only a question about the method.
+METHOD = _any(
+    r"calculat|\bcomput(?:e|ed|ing)\b|formula\b|divid(?:ed by|ing)|subtract| = ",
+    r"计算|公式|除以|之比|减去",
+)
+ASKS_METHOD = _any(
+    r"^\W*(?:how (?!much|many)|why|explain|define|what (?:is an? |does ))|what is the formula",
+    r"怎[么样]|如何|为什么|什么是|公式",
+)
+SOURCE = _any(rf"\b{_SOURCES}\b|\byou (?:provided|shared|sent)", _ZH_SOURCES, "[你您](?:上传|提供)")
 TURN = _any(
     r"\W*(?:but|however|although|though|that said|nevertheless|nonetheless|still|yet|based on"
     r"|according to|generally|typically|in general|as of|probably|maybe|perhaps|likely|i think"
@@ -208,22 +256,27 @@ ABOUT_SOURCES = _any(
     rf"(?:provide|contain|give|offer|include|mention)s? {_words(2)}"
     r"(?:information|details|instructions|tips)\b",
     rf"\b(?:{_SOURCES}|they|it|passage \d) (?:provided |given )?"
-    r"(?:only|mainly|primarily|merely|just|focus|discuss|talk|describe|refer|cover)",
-    rf"(?:{_ZH_SOURCES}[中里]?|^)(?:只|仅|主要)是?(?:提到|提及|介绍|讨论|描述|涉及|包含|说明)",
+    r"(?:only|mainly|primarily|merely|just|focus|discuss|talk|describe|refer|cover|pertain"
+    r"|relate|ends|(?:is|are) about)",
+    rf"(?:{_ZH_SOURCES}[中里]?|^)(?:只|仅|主要)是?(?:提到|提及|介绍|讨论|描述|涉及|包含|说明|给出|讲)",
 )
 # Courtesy, advice on where else to ask, and reasons for not answering.
 NO_ANSWER = _any(
     r"^(?:since|because|without|unless)\b|\b"
     r"(?:unclear|ambiguous|not clear|more (?:context|information|details)|subject to change)\b|\b"
     r"(?:can|may) be (?:found|obtained|checked) (?:on|by|through)\b|\byet to be\b",
+    r"\b(?:usually|typically|normally|generally|would|should|can|may) (?:\w+ )?(?:found|shown|listed"
+    r"|reported|disclosed|available|located) (?:in|under|on|at)\b|\b(?:would|should) (?:know|have)",
+    r"^\W*(?:once|if|with) (?:you|the)\b|\bi (?:can|could|will) (?:then )?(?!tell you that|say)",
     r"[你您](?:能|想|是否|应该)|需要(?:更多|查|具体|进一步)|可以(?:通过|尝试|查|参考|关注)"
     r"|因人而异|主观|取决于|希望|作为一",
     ABOUT_SOURCES.pattern,
     r"\b(?:please|instead|feel free|let me know|if you|if there|could you|can you|would you"
     r"|do you)\b",
     r"\byou(?:'d| would| can| could| may| might| should| will)(?: \w+){0,3} "
-    r"(?:check|consult|contact|refer|visit|search|ask|try|find|look|reach|call|seek|provide)",
-    r"\b(?:recommend|suggest|encourage|advis(?:e|able)|best to|better to)\b|^\W*"
+    r"(?:check|consult|contact|refer|visit|search|ask|try|find|look|reach|call|seek|provide|need"
+    r"|access|obtain|view|review|track)",
+    r"\b(?:recommend|suggest|encourage|advis(?:e|able)|best to|best bet|better to)\b|^\W*"
     r"(?:check|consult|contact|try|ask|refer|visit|see)\b",
     rf"{_I} (?:only )?(?:designed|programmed|trained|built) (?:to|for)\b",
     r"^such as\b|\b(?:happy|glad|here) to (?:help|assist)|\bi can (?:help|assist|offer)|\bmy "
@@ -242,8 +295,8 @@ PREAMBLE = _any(
     r"(?:ai|language|assistant|(?:chat)?bot|model|computer program)\b)",
     r"\W*(?:but |however )?(?:based (?:solely |only )?on|according to|as of|after "
     r"(?:review|search|check|look|read)\w*|from the|given the|in the (?:provided|given)|to answer"
-    r"|regarding|as for|i (?:have )?(?:searched|looked|checked|reviewed))\b[^.]*[,:]\s*$",
-    r"(?:很|非常|十分|实在)?(?:抱歉|对不起|遗憾|不好意思)|[你您]好|感谢|谢谢|我?作为|我只?是一个|"
+    r"|regarding|as for|for|i(?:'ve| have)? (?:searched|looked|checked|reviewed))\b[^.]*[,:]\s*$",
+    r"(?:很|非常|十分|实在)?(?:抱歉|对不起|遗憾|不好意思)|[你您]好|感谢|谢谢|我?作为|我只?是|"
     r"(?:但是?|不过)?(?:根据|基于|依据|关于|对于|经过?[查检搜]|在.{0,12}中\W*$|我"
     r"(?:查|检索|搜索))[^。]*[,:]\s*$",
 )
