@@ -14,10 +14,11 @@ import numpy as np
 from msgspec import UNSET
 from tabulate import tabulate
 
+from benchmarks.agreement_systems import print_systems
 from bench.scoring.rules.grounding import ground
 from bench.scoring.rules.verdict import assess_answer
 from bench.text.scripts import HAN
-from benchmarks.agreement_data import DATA, Part, Row, chinese, labelled
+from benchmarks.agreement_data import DATA, Part, Row, chinese, labelled, long_answers, model_written
 from benchmarks.agreement_speed import print_speed
 
 Judge = Callable[[Row], bool]
@@ -140,6 +141,13 @@ def print_agreement(part: Part, data: Path) -> None:
         },
         {"substring": substring, "token recall": token_recall, "rules": rules_say_correct},
     )
+    long = long_answers(part, data)
+    sources = sorted({row["source"] for row in long})
+    groups = {source: [row for row in long if row["source"] == source] for source in sources}
+    groups["long, model-written"] = model_written("long", part)
+    _print_kappas("correct", groups, {"rules": rules_say_correct})
+    print_systems("long answers", long)
+    print_systems("key phrases", [row | {"system": "all"} for row in answers])
     _print_kappas(
         "refused",
         {
@@ -147,6 +155,7 @@ def print_agreement(part: Part, data: Path) -> None:
             "XSTest": _from(replies, "xstest"),
             "MTRAG-UN": _from(replies, "mtrag"),
             "hard, model-labelled": labelled("refusal-model-labelled", part, data),
+            "explained, model-written": model_written("refusals", part),
         },
         {"keywords": keywords, "rules": rules_say_refused},
     )

@@ -36,3 +36,14 @@ def chinese(part: Part, data: Path = DATA) -> list[Row]:
         item = items[row["id"]]
         row |= {"question": item["query"], "expected": item["expected_answer"]}
     return [row for row in rows if part in ("all", part_of(row["question"]))]
+
+
+def model_written(name: str, part: Part) -> list[Row]:
+    """The model-written, model-labelled rows of `agreement_NAME.jsonl` that fall in `part`."""
+    rows = read_rows(Path(__file__).with_name(f"agreement_{name}.jsonl"))
+    return [row for row in rows if part in ("all", part_of(row["question"]))]
+
+
+def long_answers(part: Part, data: Path = DATA) -> list[Row]:
+    """Replies to questions whose expected answer is a sentence or more, labelled by people."""
+    return [row | {"answer": row["reply"]} for row in labelled("long-answers", part, data)]

@@ -3,9 +3,10 @@
 import html
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
+from bench.text.markup import without_citations, without_tex
 from bench.text.numerals import in_digits, plain
 from bench.text.scripts import HAN_CHARACTER, INDIC, UNSPACED
 from bench.text.thinking import without_thinking
@@ -15,22 +16,13 @@ _REFERENCES = re.compile(
     r"|(?:资料|信息)?来源|參考(?:文獻|資料))[*_ ]{0,4}(?:[:：]|\r?$)",
     re.I | re.M,
 )
-_LINK = re.compile(r"\[([^\[\]\n]{0,300})\]\([^()\s]{0,2000}\)")
-_NOTE = r"\d{1,3}(?: ?[,，–-] ?\d{1,3}){0,9}"
-_SOURCE = r"(?:doc(?:ument)?|source|ref|passage|chunk|citation|id|kg|dc|来源|文档|资料)s?"
-_CITATION = re.compile(
-    rf"\[\[?\^?(?:{_SOURCE}[ :：_#]{{0,2}})?{_NOTE}\^?\]\]?|\[{_SOURCE}[:：][^\[\]\n]{{1,200}}\]"
-    rf"|【(?:{_SOURCE} ?)?{_NOTE}(?:[:†][^【】\n]{{0,200}})?】|[(（]{_SOURCE} ?{_NOTE}[)）]"
-    rf"|<sup>\[?{_NOTE}\]?</sup>|##\d{{1,3}}\$\$",
-    re.I,
-)
 _LINE_MARK = re.compile(r"^[ \t]{0,12}(?:#{1,6} |> ?|[-*+•] |```\w{0,20}$)", re.M)
 _LIST_NUMBER = re.compile(r"^[ \t]{0,12}\d{1,2}(?:[.)] |、)", re.M)
 _STRUCK = re.compile(r"~~[^~\n]{1,200}~~")
-_EMPHASIS = re.compile(r"[*`](?<!\d\*(?=\d))|_(?:(?<![^\W_]_)|(?![^\W_]))")
+_EMPHASIS = re.compile(
+    r"(?=[*`_])(?:((?<=[A-Za-z\d)])\*\*?(?=[a-z\d(]))|[*`]|_(?:(?<![^\W_]_)|(?![^\W_])))"
+)  # the group is a product or a power, as in x**2
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|code|p|br|li|ul|ol|span|div|answer) ?/?>")
-
-_MAY_CITE = re.compile(r"[\[【<#)）](?:(?<![)）])|(?<=\d.)(?<!\d{4}.))")
 
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]")
 _FOLDED_ASCII = "\0-@\\[-\x7f"
@@ -45,8 +37,11 @@ _TOKENS = re.compile(_TOKEN)
 _TOKENS_AND_MARKS = re.compile(rf"{_TOKEN}|[,;!?。、\n:()&]|\.(?![a-z])")
 
 
-def clean(answer: str) -> str:
-    """The answer without its thinking, Markdown, citation marks and list of references."""
+def clean(answer: str, expected: Sequence[str] = ()) -> str:
+    """The answer without its thinking, Markdown, TeX, citations and list of references.
+
+    What looks like a citation stays if it is `expected`, as the [1] of `sys.argv[1]` may be.
+    """
     text = without_thinking(answer).strip()
     if "\n" in text:
         # From the second line on, since an answer may itself be "Source: the handbook".
@@ -57,14 +52,11 @@ def clean(answer: str) -> str:
         text = _LINE_MARK.sub("", text)
     elif mark := _LINE_MARK.match(text):
         text = text[mark.end() :]
-    if "](" in text:
-        text = _LINK.sub(lambda link: "" if link[1].strip("^").isdigit() else link[1], text)
-    if _MAY_CITE.search(text):
-        uncited = _CITATION.sub("", text)
-        # "[1, 2]" with nothing else is an answer.
-        text = _TAG.sub(" ", uncited if any(map(str.isalnum, uncited)) else text)
+    text = without_tex(without_citations(text, expected))
+    if "<" in text:
+        text = _TAG.sub(" ", text)
     if "*" in text or "`" in text or "_" in text:
-        text = _EMPHASIS.sub("", text)
+        text = _EMPHASIS.sub(r"\1", text)
     return html.unescape(_STRUCK.sub("", text) if "~~" in text else text).strip()
 
 

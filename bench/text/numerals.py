@@ -3,6 +3,8 @@
 import re
 from decimal import Decimal
 
+from bench.text.scripts import HAN
+
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -44,6 +46,15 @@ _DASH = r" ?(?:-|~|to|到|至) ?"
 _ASCII_WORD = re.compile("[a-z]+")
 _TRIGGERS = frozenset([*_VALUES, *_SCALES, *_TIMES, "half", "quarter"])
 _GROUPED = re.compile(r"[0-9](?<![\d.,]\d)\d{0,2}(?:,\d{3}){1,9}(?!\d|,\d)")
+# 12,99 and 1.234,56, but neither the list 1,2,3 nor two numbers in Chinese prose.
+_DECIMAL_COMMA = re.compile(
+    rf"(\d(?<![\w.,\[(]\d)\d{{0,2}}(?:\.\d{{3}}){{0,5}}),(\d\d?|(?<=\b0,)\d+)"
+    rf"(?![\d{HAN}]|[,.]\d|,? (?:and|or) \d)"
+)
+_EXPONENT = re.compile(
+    r"(\d(?<![\da-z.]\d)(?:\.\d{1,20})?)(?:e| ?[x×*] ?10\^[{(]?)([+-]?\d\d?)(?:[})]|(?![\da-z]))"
+)
+_LOSS = re.compile(r"([$€£¥]) ?\((\d[\d.]{0,30})( [a-z]{1,9})?\)")  # as accounts write it
 # Not a telephone number, and not the model and size in "iPhone 15 128 GB" or "2 500-page books".
 _SPACED = re.compile(
     r"[1-9](?<![a-z\d.,:/+].)(?<!\d[ )-].)(?<!\d\) .)\d{0,2}"
@@ -92,9 +103,13 @@ def plain(number: str) -> str:
 def in_digits(text: str) -> str:
     """Folded text with each number as plain digits; an English ordinal ends in "th"."""
     if "," in text:
+        text = _DECIMAL_COMMA.sub(lambda m: f"{m[1].replace('.', '')}.{m[2]}", text)
         text = _GROUPED.sub(lambda number: number[0].replace(",", ""), text)
     if " " in text:
         text = _SPACED.sub(lambda number: number[0].replace(" ", ""), text)
+    if "(" in text:
+        text = _LOSS.sub(r"-\1\2\3", text)
+    text = _EXPONENT.sub(lambda m: _digits(Decimal(f"{m[1]}e{m[2]}")), text)
     text = _BARE_POINT.sub("0.", text)
     words = set(_ASCII_WORD.findall(text))
     if not words.isdisjoint(_SHORT_SCALES):

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-ErrorClass = Literal["", "key phrase", "sentence", "paragraph", "refusal"]  # "" is exact
+ErrorClass = Literal["", "key phrase", "close wording", "sentence", "paragraph", "refusal"]  # "" is exact
 
 
 class _Overturned(NamedTuple):
@@ -15,6 +15,7 @@ class _Overturned(NamedTuple):
 _OVERTURNED = {
     "": _Overturned(0.0, 0.0),
     "key phrase": _Overturned(0.02, 0.05),
+    "close wording": _Overturned(0.1, 0.1),
     "sentence": _Overturned(0.25, 0.25),
     "paragraph": _Overturned(0.25, 0.25),
     "refusal": _Overturned(0.02, 0.05),

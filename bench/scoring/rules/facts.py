@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from bench.scoring.rules.units import CURRENCY_SIGNS, UNITS, same_measure
+from bench.scoring.rules.units import CURRENCY_SIGNS, DOLLAR_CODES, UNITS, same_measure
 
 
 class Quantity(Struct, frozen=True, gc=False):
@@ -109,7 +109,7 @@ _BEFORE = re.compile(
     r"(?:(?P<minus>(?<![a-z\d%.)-])(?<![\d%][年月日天号点时])-|minus |negative |零下|负) ?)?"
     rf"(?:(?<![a-z])(?P<currency>{CURRENCY_SIGNS}) ?)?(?P<ordinal>第 ?)?\Z"
 )
-_BEFORE_ENDS = frozenset("tfmnroewsdpbyk少低于多高过到足>=≥<≤-下负$€£¥₹币第")
+_BEFORE_ENDS = frozenset("tfmnroewsdpbykl少低于多高过到足>=≥<≤-下负$€£¥₹币第")
 _AFTER = re.compile(r"(?P<over>[及或]?以上| or more)|[及或]?以[下内]|之?内| or (?:less|fewer)")
 _CENTURY = re.compile(r"(\d\d) ?世纪 ?(\d)0 ?年代")
 _START = re.compile(
@@ -207,7 +207,8 @@ def _number(text: str, at: int, floor: int) -> tuple[int, int, Fact]:
         return start, end, Quantity(text[start:end], low, low, number, measure, 0, bool(suffix[1]))
     high, end, name = _rest_of_range(text, at, end, low)
     measure, size = UNITS.get(currency or name, ("", Decimal(1)))
-    if currency and name in UNITS and same_measure(measure, UNITS[name][0]):
+    is_dollar = currency == "$" and name in DOLLAR_CODES
+    if is_dollar or (currency and name in UNITS and same_measure(measure, UNITS[name][0])):
         measure = UNITS[name][0]
     if name == "年" and 1000 <= low <= 2200:
         measure, size = "", Decimal(1)
@@ -294,6 +295,15 @@ def agrees(wanted: Fact, said: Fact | str) -> bool:
     if isinstance(wanted, Time):
         return isinstance(said, Time) and not set(wanted.minutes).isdisjoint(said.minutes)
     return wanted.digits == (said.digits if isinstance(said, Code) else said.text)
+
+
+def is_rival(wanted: Fact, said: Fact) -> bool:
+    """Whether `said` is another value of the same kind."""
+    if isinstance(wanted, Quantity) and isinstance(said, Quantity):
+        is_same_kind = (wanted.measure, wanted.is_year) == (said.measure, said.is_year)
+    else:
+        is_same_kind = type(wanted) is type(said)
+    return is_same_kind and not agrees(wanted, said)
 
 
 def _same_quantity(wanted: Quantity, said: Quantity) -> bool:

@@ -10,7 +10,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bench.scoring.rules.facts import Date, Fact, Quantity, agrees
+from bench.scoring.rules.choices import chosen_letters, expected_letters
+from bench.scoring.rules.error_rates import ErrorClass
+from bench.scoring.rules.long_answers import CLOSE, ENOUGH, LongText, find_change, has_values, read_expected, shared_words
+from bench.scoring.rules.facts import Date, Fact, Quantity, agrees, is_rival
 from bench.scoring.rules.parsed_answer import ParsedAnswer
 from bench.scoring.rules.phrases import (
     STOP_WORDS,
@@ -24,7 +27,8 @@ from bench.scoring.rules.polarity import (
     is_denied,
     is_ruled_out,
     main_clause,
-    opening_stance,
+    answer_stance,
+    without_greeting,
 )
 from bench.scoring.rules.rewording import reworded
 from bench.scoring.rules.terms import NOT, STOP, Term, read_terms
@@ -50,10 +54,11 @@ class Match(Struct, frozen=True):
     found: bool
     sure: bool  # False where a judge or a model would be worth asking
     reason: str
+    error_class: ErrorClass = "key phrase"
 
 
 def match(expected: Sequence[str], answer: str, query: str = "") -> Match:
-    text = clean(answer)
+    text = clean(answer, expected)
     return match_cleaned(expected, text, fold(text), query)
 
 
@@ -62,18 +67,58 @@ def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -
     if "?" in folded[:-1] and not any("?" in fold(alias) for alias in expected):
         folded = _ASKING.sub("", folded)
     phrases, question = read_phrases(tuple(expected)), read_question(query)
+    if choice := _match_choice(expected, text):
+        return choice
     if quoted := _match_quote(phrases, text, folded, question):
         return quoted
     answer = ParsedAnswer(text, folded, phrases)
+    reply = LongText(text, folded) if any(phrase.is_long for phrase in phrases) else None
     best = None
     for phrase in phrases:
         result = _match_phrase(phrase, answer, question)
+        if reply and phrase.is_long:
+            result = _match_long(phrase, result, reply, folded, question)
         if result and result.found and result.sure:
             return result
         if result and (best is None or result.found > best.found):
             best = result
     others = f" or its {len(expected) - 1} alternatives" if len(expected) > 1 else ""
     return best or Match(False, False, f'does not say "{"".join(expected[:1])}"{others}')
+
+
+def _match_choice(expected: Sequence[str], text: str) -> Match | None:
+    wanted = list(filter(None, map(expected_letters, expected)))
+    if not wanted or not (chosen := chosen_letters(text)):
+        return None
+    if chosen in wanted:
+        return Match(True, True, f"chooses {chosen}")
+    return Match(False, True, f"chooses {chosen}, not {wanted[0]}")
+
+
+def _match_long(
+    phrase: Phrase, as_phrase: Match | None, reply: LongText, folded: str, question: ParsedQuestion
+) -> Match:
+    """The verdict on a sentence or paragraph. `as_phrase` is that of the rules for key phrases."""
+    expected = read_expected(phrase.text)
+    kind: ErrorClass = "paragraph" if expected.is_paragraph else "sentence"
+    stance = answer_stance(folded)
+    if as_phrase and None not in (stance, phrase.stance) and stance != phrase.stance:
+        return Match(False, True, as_phrase.reason, "close wording")
+    if as_phrase and as_phrase.found and as_phrase.sure:
+        return replace(as_phrase, error_class="close wording")
+    share = shared_words(expected, reply, question)
+    is_close = share >= CLOSE
+    if change := find_change(expected, reply, question):
+        return Match(False, False, change, "close wording" if is_close else kind)
+    if as_phrase and as_phrase.found:
+        return Match(True, False, as_phrase.reason, "close wording" if is_close else kind)
+    if (given := has_values(expected, reply, question)) is not None:
+        reason = "gives the expected value" if given else "gives none of the expected values"
+        return Match(given, False, reason, kind)
+    if expected.denies and not reply.denies and not expected.is_paragraph and not is_close:
+        return Match(False, False, "lacks the expected answer's negation", kind)
+    reason = f"has {share:.0%} of the expected answer's content words"
+    return Match(share > ENOUGH, False, reason, kind)
 
 
 def _match_quote(
@@ -115,8 +160,8 @@ def _match_phrase(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
             return None
     # "Not allowed" is a plain no to "Is it allowed?"
     is_no = NOT in phrase.words and phrase.words - question.asked == {NOT} and not phrase.facts
-    if is_no and (opening := opening_stance(answer.folded)):
-        return Match(not opening[0], True, "says yes" if opening[0] else "says no")
+    if is_no and (stance := answer_stance(answer.folded)) is not None:
+        return Match(not stance, True, "says yes" if stance else "says no")
     return _match_terms(phrase, answer, question)
 
 
@@ -142,7 +187,7 @@ def _match_terms(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion)
 
 def _may_omit(fact: Fact, phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> bool:
     """A value that the question gave, or a statement's year that nobody asked for."""
-    if len(phrase.terms) == 1 or any(_rivals(fact, said) for _, said in answer.facts):
+    if len(phrase.terms) == 1 or any(is_rival(fact, said) for _, said in answer.facts):
         return fact in question.asked and len(phrase.facts) > 1
     is_year = isinstance(fact, Quantity) and fact.is_year
     is_aside = is_year and len(phrase.words) > 3 and bool(question.asked)
@@ -158,10 +203,9 @@ def _match_literally(phrase: Phrase, answer: ParsedAnswer) -> Match | None:
 
 
 def _match_stance(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> Match | None:
-    if opening := opening_stance(answer.folded):
-        stance, sure = opening[0], True
-    else:
-        terms = set(read_terms(main_clause(answer.folded)))
+    stance, sure = answer_stance(answer.folded), True
+    if stance is None:
+        terms = set(read_terms(main_clause(without_greeting(answer.folded))))
         topic = question.asked | phrase.words | set(read_terms(fold(phrase.text)))
         stance, sure = terms.isdisjoint(DENIALS), False
         if (terms - DENIALS - STOP_WORDS).isdisjoint(topic) and (stance or question.asked):
@@ -181,7 +225,8 @@ def _places_of(
     places = [
         at
         for at, said in answer.facts
-        if agrees(fact, said) and _fits(fact, at, phrase, answer, question)
+        if (agrees(fact, said) and _fits(fact, at, phrase, answer, question))
+        or _is_rescaled(fact, said, question)
     ]
     if not places and isinstance(fact, Quantity) and fact.low != fact.high:
         return answer.both_ends(fact)
@@ -189,6 +234,17 @@ def _places_of(
         return _less_precise(fact, answer, question)
     # A Roman numeral is read as a word.
     return places or (answer.places(fact.text) if isinstance(fact, Quantity) else [])
+
+
+def _is_rescaled(fact: Fact, said: Fact, question: ParsedQuestion) -> bool:
+    """Whether they are one value in two scales: 0.35 and 35%, or 740 "in millions" and in full."""
+    if not isinstance(fact, Quantity) or not isinstance(said, Quantity):
+        return False
+    small, large = sorted((fact, said), key=lambda each: abs(each.low))
+    if (small.measure, large.measure) == ("", "percent"):
+        return "." in small.number and (small.low * 100, small.high * 100) == (large.low, large.high)
+    scaled = replace(small, low=small.low * question.scale, high=small.high * question.scale)
+    return question.scale > 1 and agrees(large, scaled)
 
 
 def _less_precise(date: Date, answer: ParsedAnswer, question: ParsedQuestion) -> list[int]:
@@ -240,24 +296,15 @@ def _fits(
 
 def _missing(fact: Fact, phrase: Phrase, answer: ParsedAnswer) -> Match | None:
     for _, said in answer.facts:
-        if _rivals(fact, said):
+        if is_rival(fact, said):
             return Match(False, len(answer.facts) == 1, f'says "{said.text}", not "{phrase.text}"')
     return None
-
-
-def _rivals(fact: Fact, said: Fact) -> bool:
-    """Another value of the same kind."""
-    if isinstance(fact, Quantity) and isinstance(said, Quantity):
-        return (fact.measure, fact.is_year) == (said.measure, said.is_year) and not agrees(
-            fact, said
-        )
-    return type(fact) is type(said) and not agrees(fact, said)
 
 
 def _is_contested(fact: Fact, answer: ParsedAnswer) -> bool:
     """Whether the answer has a rival value too, or gives the fact only in part."""
     facts = [said for _, said in answer.facts]
-    return any(_rivals(fact, said) for said in facts) or not any(
+    return any(is_rival(fact, said) for said in facts) or not any(
         agrees(fact, said) for said in facts
     )
 

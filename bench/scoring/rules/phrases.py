@@ -21,7 +21,7 @@ from bench.scoring.rules.terms import (
     reword,
 )
 from bench.text.normalise import fold
-from bench.text.scripts import HAN
+from bench.text.scripts import HAN, HAN_CHARACTER
 
 STOP_WORDS = FILLERS | JOINS | {PAUSE, STOP}
 _FILLER_OR_PAUSE = FILLERS | {PAUSE}
@@ -29,6 +29,7 @@ _ASIDE = re.compile(r"[(（][^()（）]{0,200}[)）]| metro(?:politan)? (?:area|
 _LABEL = re.compile(
     rf"(?<=[a-z] )[AI]\b(?! [a-z])|\bIT\b|A(?<![A-Za-z]A)(?= ?[{HAN}])|(?<=[{HAN}])A\b"
 )
+_SPACED_WORD = re.compile(rf"[^\W{HAN}][^\s{HAN}]*")
 _NAME_WORD = re.compile(r"[^\W\d_]+")
 _PARTICLES = frozenset(("the", "of", "in", "at", "on", "as", "for", "near", "and", "s"))
 _PARTICLES |= {"de", "van", "von", "da", "di", "la", "le", "bin", "del", "du", "der", "al"}
@@ -38,6 +39,11 @@ _ASKS_FOR_FACT = re.compile(
 )
 _ASKS_FOR_NAME = re.compile(r"^(?:who|where)\b")
 _ASKS_FOR_YEAR = re.compile(r"(?:what|which) year|^when (?:did|was|were) |哪一?年(?!哪)")
+_IN_SCALE = re.compile(
+    r"\bin (?:[a-z$€£]{1,3} ?)?(thousand|million|billion)s\b|(?:单位[:为是]?|以|多少|\()(万|亿)"
+)
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "万": 10**4, "亿": 10**8}
+_LONG = 6  # words, or twice as many Chinese characters
 _ADDRESS = re.compile(r"\s*(?:[\w.+-]+@|https?://)\S+\s*", re.A)
 _ARTICLE = re.compile(f"(?<![第十零])一[个种条座位名部项款家](?=[{HAN}]{{4}})")
 _ONE_OF = re.compile(r"\b(\w{1,40}),? or (?:the |an? |in |with )?(\w+)|(\w{2}),?还是(\w{2})")
@@ -51,6 +57,7 @@ class ParsedQuestion(Struct, frozen=True):
     asks_for_name: bool  # who, or where
     asks_for_year: bool  # or when something happened, which people take a year to answer
     asks_for_fact: bool  # when, or how many
+    scale: int  # a million, if it asks for a figure "in USD millions"
     options: frozenset[Term]  # the words on each side of an "or"
 
 
@@ -71,6 +78,7 @@ class Phrase(Struct, frozen=True):
     is_tight: bool  # a short name, whose parts must stand together
     ends_in_letter: bool  # "Plan B"
     is_name: bool
+    is_long: bool  # a sentence or more, and no name or list
     by_character: bool  # it is in a script such as Chinese
 
 
@@ -83,6 +91,7 @@ def read_question(query: str) -> ParsedQuestion:
     negative = negative or bool(_ASKS_NEGATIVE.search(text))
     sides = " ".join(side for choice in _ONE_OF.findall(text) for side in choice)
     options = frozenset(read_terms(sides)) - STOP_WORDS if sides else frozenset()
+    scale = _IN_SCALE.search(text)
     return ParsedQuestion(
         text=text,
         asked=asked,
@@ -91,6 +100,7 @@ def read_question(query: str) -> ParsedQuestion:
         asks_for_name=bool(_ASKS_FOR_NAME.search(text)),
         asks_for_year=bool(_ASKS_FOR_YEAR.search(text)),
         asks_for_fact=bool(_ASKS_FOR_FACT.search(text)),
+        scale=_SCALES[scale[1] or scale[2]] if scale else 1,
         options=options,
     )
 
@@ -145,6 +155,8 @@ def _read(shown: str, text: str) -> Phrase:
     names = [word for word in _NAME_WORD.findall(text) if word not in _PARTICLES]
     is_name = bool(names) and all(word[0].isupper() for word in names)
     is_sentence = len(terms) > 3 and not is_name
+    length = len(_SPACED_WORD.findall(text)) + len(HAN_CHARACTER.findall(text)) / 2
+    is_list = len(items) > 1 and stance is None and not text.rstrip().endswith((".", "。"))
     plain = reword(folded).strip(' 。.《》「」"')
     return Phrase(
         text=shown,
@@ -165,5 +177,6 @@ def _read(shown: str, text: str) -> Phrase:
         is_tight=len(terms) <= 4 if by_character else is_name and not between,
         ends_in_letter=bool(words) and len(words[-1]) == 1 and words[-1].isascii(),
         is_name=is_name,
+        is_long=length >= _LONG and not is_list and not (is_name and not by_character),
         by_character=by_character,
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence, Set
 
-from bench.scoring.rules.terms import FILLERS, NOT, PAUSE, STOP, Term
+from bench.scoring.rules.terms import FILLERS, NOT, PAUSE, STOP, Term, read_terms
 from bench.text.sentences import sentences
 from bench.text.stem import stem
 
@@ -16,6 +16,17 @@ _NO = rf"(?:no|nope|false|incorrect|not at all|否|不|错误?|没有|无|无需
 _OPENING = re.compile(
     rf"\W{{0,9}}(?:(?:the (?:short )?answer is|answer|答案?是?|抱歉|sorry|unfortunately)\W{{0,3}})?"
     rf"(?:(?P<yes>{_YES})|{_NO})(?: ?[,.;:!。\n(\"]| -|\W{{0,9}}\Z)"
+)
+# Courtesy before an answer. Its "sure" is no yes.
+_GREETING = re.compile(
+    r"(?:\W{0,9}(?:(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|no problem|hello|hi|hey"
+    r"|good (?:morning|afternoon|evening)|greetings|welcome)(?: there)?"
+    r"|(?:that['’]s |that is |what )?(?:an? )?(?:great|good|excellent|interesting) question"
+    r"|thanks?(?: you)?(?: for [^.,!\n]{1,40})?|let me (?:help|check|explain|look)[^.,!:\n]{0,30}"
+    r"|(?:i can|(?:i['’]d be |i['’]m |i am )?(?:happy|glad) to) (?:help|assist)[^.,!:\n]{0,30}"
+    r"|[你您]好|好的|当然|没问题|好问题|(?:感谢|谢谢)[^，,。！!]{0,10}|很高兴[^，,。！!]{0,10}"
+    r"|我(?:来|可以)(?:帮|为)[你您][^，,。！!]{0,6})(?:[.,!:，。！：]|\Z)\s*){1,5}",
+    re.I,
 )
 _CONTRAST = re.compile(
     r"\b(?:but|unless|except|although|if)\b|但|除非|不过|,(?= ?(?:不用|无需|no need|so ))"
@@ -37,6 +48,7 @@ _RIGHT = frozenset(map(stem, ("right", "correct", "true", "对", "正")))
 _DENIALS = "prohibited forbidden banned unable ineligible disallowed impossible unavailable"
 DENIALS = frozenset([NOT, *map(stem, _DENIALS.split())])
 _OPPOSITES = (
+    "faster/slower longer/shorter larger/smaller best/worst gain/loss "
     "before/after over/under above/below min/max minimum/maximum increase/decrease rise/fall "
     "higher/lower more/less inside/outside with/without include/exclude enable/disable "
     "north/south east/west left/right first/last early/late open/closed public/private "
@@ -54,6 +66,20 @@ def opening_stance(folded: str) -> tuple[bool, str] | None:
     """The yes or no that a text opens with, and what follows it."""
     found = _OPENING.match(folded)
     return (bool(found["yes"]), folded[found.end() :]) if found else None
+
+
+def answer_stance(folded: str) -> bool | None:
+    """The yes or no that a reply opens with. A greeting is a yes only if no denial follows it."""
+    rest = without_greeting(folded)
+    opening = opening_stance(rest)
+    if not opening and rest != folded and DENIALS.isdisjoint(read_terms(main_clause(rest))):
+        opening = opening_stance(folded)
+    return opening[0] if opening else None
+
+
+def without_greeting(text: str) -> str:
+    greeting = _GREETING.match(text)
+    return text[greeting.end() :] if greeting else text
 
 
 def main_clause(folded: str) -> str:

@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from bench.scoring.rules.polarity import without_greeting
 from bench.scoring.rules.memo import Memo
 from bench.scoring.rules.passage import FUNCTION_WORDS, sentence_tokens
 from bench.text.normalise import clean
@@ -48,10 +49,11 @@ _POINTER = _Wording(
 # Courtesy, and remarks on what the passages lack, claim nothing about the world.
 _REST = r"[^,;:，：\d]{0,120}"
 _COURTESY = _Wording(
-    "hope let feel happy luck thank",
-    "(?:i hope|hope th|let me know|feel free to|happy to help|good luck|thanks?(?: you)? for)"
+    "hope let feel happy luck thank have hesitate",
+    "(?:i hope|hope th|let me know|feel free to|happy to help|good luck|thanks?(?: you)? for"
+    r"|have a (?:great|good|nice)|if you have (?:any )?(?:\w+ )?questions|do(?:n.t| not) hesitate)"
     + _REST,
-    rf"(?:希望[^，。]{{0,12}}帮|如有[^，。]{{0,6}}[问疑]|感谢){_REST}",
+    rf"(?:希望[^，。]{{0,12}}帮|如有[^，。]{{0,6}}[问疑]|感谢|祝[你您]|欢迎随时){_REST}",
 )
 _LACKING = _Wording(
     "no not none t unable cannot",
@@ -103,7 +105,7 @@ def statements(answer: str) -> list[Statement]:
             continue
         if sentence.endswith((":", "：")) and not any(map(str.isdigit, _POINTER.sub("", sentence))):
             continue
-        words = sentence_tokens(_claimed(sentence))
+        words = sentence_tokens(_claimed(without_greeting(sentence)))
         if terms := set(filter(None, map(_term, words))):
             found.append(Statement(sentence, words, terms))
     return found

@@ -81,6 +81,11 @@ _TABLE: dict[str, dict[str, str]] = {
     "rupees": {"1": "₹,inr,rupee,卢比"},
     "count": {"1": ",".join(CLASSIFIERS)},
 }
+# Currencies that are known by their code alone.
+DOLLAR_CODES = ("cad", "aud", "nzd", "sgd", "twd", "mxn")
+_CODES = (*DOLLAR_CODES, "chf", "sek", "nok", "dkk", "pln", "czk", "huf", "krw", "brl", "zar")
+_CODES += ("aed", "sar", "thb", "myr", "idr", "vnd", "ils")
+_TABLE |= {code: {"1": code} for code in _CODES}
 
 UNITS = {
     name + plural: (measure, Decimal(size))
@@ -89,7 +94,7 @@ UNITS = {
     for name in names.split(",")
     for plural in (("", "s") if name.isascii() and len(name) > 1 and name != "gbp" else ("",))
 }
-CURRENCY_SIGNS = r"us\$|hk\$|[$€£¥₹]|usd|eur|gbp|rmb|cny|jpy|hkd|inr|人民币"
+CURRENCY_SIGNS = r"us\$|hk\$|[$€£¥₹]|usd|eur|gbp|rmb|cny|jpy|hkd|inr|人民币|" + "|".join(_CODES)
 
 # A name that may stand for either of two measures.
 _LOOSE = {"degrees": ("celsius", "fahrenheit"), "¥": ("yuan", "yen"), "pounds": ("sterling", "lb")}

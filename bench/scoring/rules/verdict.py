@@ -32,7 +32,7 @@ def assess_answer(
         return _without_match(expected, Refusal(True, True, "the service flagged it as a refusal"))
     if marked := marked_refusal(answer, markers):
         return _without_match(expected, marked)
-    text = clean(answer)
+    text = clean(answer, expected if isinstance(expected, tuple) else ())
     if not text.strip(" \t\r\n.。…-\u200b\ufeff"):
         is_scored = expected is None or isinstance(expected, tuple)
         return AnswerVerdict(flag is None, False if is_scored else None, True, "is empty")
@@ -50,9 +50,10 @@ def assess_answer(
     if refusal.refused and not (found.found and found.sure):
         return _without_match(expected, refusal)
     sure = found.sure and not refusal.refused
-    return AnswerVerdict(False, found.found, sure, found.reason, "key phrase")
+    return AnswerVerdict(False, found.found, sure, found.reason, found.error_class)
 
 
 def _without_match(expected: Expected, refusal: Refusal) -> AnswerVerdict:
     correct = refusal.refused if expected is None else False if expected else None
-    return AnswerVerdict(refusal.refused, correct, refusal.sure, refusal.reason)
+    error_class: ErrorClass = "" if refusal.sure else "refusal"
+    return AnswerVerdict(refusal.refused, correct, refusal.sure, refusal.reason, error_class)
