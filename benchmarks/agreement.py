@@ -14,12 +14,20 @@ import numpy as np
 from msgspec import UNSET
 from tabulate import tabulate
 
-from benchmarks.agreement_systems import print_systems
 from bench.scoring.rules.grounding import ground
 from bench.scoring.rules.verdict import assess_answer
 from bench.text.scripts import HAN
-from benchmarks.agreement_data import DATA, Part, Row, chinese, labelled, long_answers, model_written
+from benchmarks.agreement_data import (
+    DATA,
+    Part,
+    Row,
+    chinese,
+    labelled,
+    long_answers,
+    model_written,
+)
 from benchmarks.agreement_speed import print_speed
+from benchmarks.agreement_systems import print_systems
 
 Judge = Callable[[Row], bool]
 
@@ -95,6 +103,12 @@ def _from(rows: list[Row], source: str) -> list[Row]:
     return [row for row in rows if row["source"].startswith(source)]
 
 
+def _one_system(row: Row) -> Row:
+    """The short answers name their system, if at all, after a slash in their source."""
+    source, _, system = row["source"].partition("/")
+    return {"source": source, "system": system or "all"}
+
+
 def _print_kappas(label: str, groups: dict[str, list[Row]], judges: dict[str, Judge]) -> None:
     table = []
     for group, rows in groups.items():
@@ -147,7 +161,7 @@ def print_agreement(part: Part, data: Path) -> None:
     groups["long, model-written"] = model_written("long", part)
     _print_kappas("correct", groups, {"rules": rules_say_correct})
     print_systems("long answers", long)
-    print_systems("key phrases", [row | {"system": "all"} for row in answers])
+    print_systems("key phrases", [row | _one_system(row) for row in answers])
     _print_kappas(
         "refused",
         {

@@ -30,7 +30,7 @@ def _doubts(row: Scored) -> tuple[float, float]:
     score = row.score
     if score is None or score.correct is None:
         return 0.0, 0.0
-    return doubt(score.error_class, score.correct), refusal_doubt(score.refused, score.sure)
+    return doubt(score.error_class, score.correct), refusal_doubt(score.error_class, score.refused)
 
 
 def _draws(rows: Sequence[Scored], draws: list[Draw | None]) -> Array:

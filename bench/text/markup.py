@@ -19,18 +19,22 @@ _CITATION = re.compile(
     rf"|<sup>\[?{_NOTE}\]?</sup>|##\d{{1,3}}\$\$|<<[^<>\n]{{1,300}}[?？]>>)",
     re.I,
 )
-_CLOSING_SOURCE = re.compile(rf"(?<=[.!。]) ?{_SOURCE}[:：][^\n]{{0,120}}{_FILE}[^\n]{{0,30}}$", re.I)
+_CLOSING_SOURCE = re.compile(
+    rf"(?<=[.!。]) ?{_SOURCE}[:：][^\n]{{0,120}}{_FILE}[^\n]{{0,30}}$", re.I
+)
 _LINK = re.compile(r"\[([^\[\]\n]{0,300})\]\((?:mailto:)?([^()\s]{0,2000})\)")
 _ADDRESS = re.compile(rf"://|@|www\.|\w\.[a-z]{{2,}}/|\.(?:com|org|net|io|cn)$|{_FILE}", re.I)
 _NAMES_A_SOURCE = re.compile(rf"\^?\d+\^?$|.*{_FILE}", re.I)
 
 # A dollar sign closes a formula only after no blank and before no digit, so "$5 or $6" is money.
-_FORMULA = re.compile(r"(?<![\\\w])\$\$?(?=\S)((?:\\\$|[^$\n]){1,200})(?<=[^\s\\(/-])\$\$?(?!\d)", re.A)
+_FORMULA = re.compile(
+    r"(?<![\\\w])\$\$?(?=\S)((?:\\\$|[^$\n]){1,200})(?<=[^\s\\(/-])\$\$?(?!\d)", re.A
+)
 _TEX = (
     (re.compile(r"\\[()\[\]!]|\\(?:left|right)\b"), ""),
     (re.compile(r"\{([,.])\}|\\([%$])"), r"\1\2"),
     (re.compile(r"(?<=\d)\\,(?=\d{3})"), ","),
-    (re.compile(r"\\(?:text\w{0,2}|math\w{2})\{([^{}]{0,200})\}"), r" \1"),
+    (re.compile(r" ?\\(?:text\w{0,2}|math\w{2})\{ ?([^{}]{0,200})\}"), r" \1"),
     (re.compile(r"\\d?frac\{([^{}]{1,40})\}\{([^{}]{1,40})\}"), r"\1/\2"),
     (re.compile(r"\\(?:times|cdot)\b"), "×"),
     (re.compile(r"\\boxed\{([^{}]{0,200})\}"), r"\1"),

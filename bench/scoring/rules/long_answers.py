@@ -19,6 +19,7 @@ from bench.text.normalise import clean, fold
 from bench.text.stem import stem
 
 ENOUGH = 0.2  # of the expected answer's content words that the question lacks
+BORDERLINE = 0.27  # up to this share, a paragraph on the same subject may pass by chance
 CLOSE = 0.75  # from this share on, a reply keeps the wording
 _MOSTLY = 0.65  # of all its content words
 _SENTENCE_WORDS = 20  # content words; a longer text is a paragraph
@@ -28,8 +29,11 @@ _FUNCTION_TERMS = STOP_WORDS | FUNCTION_WORDS | set(map(stem, FUNCTION_WORDS))
 _NEGATIONS = DENIALS | set(map(stem, ("nothing", "nobody", "nowhere")))
 _CLAUSE_BREAKS = {PAUSE, STOP, stem("because"), "which", "if", stem("unless")}
 _NO_CONTENT = (_FUNCTION_TERMS | _NEGATIONS) - OPPOSITE.keys()
-# A capital that does not open a sentence or a line, or that stands inside a word.
-_NAME = re.compile(r"(?<=[^\s.!?:|] )[A-Z]\w+|\b[A-Z][a-z]*[A-Z]\w*|\b[A-Z]\w+(?= [A-Z])", re.A)
+# A capital inside a sentence or a word, or a sentence's first word if it is a subject on its own.
+_NAME = re.compile(
+    r"(?=[A-Z])(?:(?<=[^\s.!?:|] )\w\w+|\b\w[a-z]*[A-Z]\w*|\b\w+(?= (?:[A-Z]|is |was |has |had )))",
+    re.A,
+)
 
 
 class LongText:
@@ -93,7 +97,8 @@ def has_values(expected: LongText, reply: LongText, question: ParsedQuestion) ->
 def find_change(expected: LongText, reply: LongText, question: ParsedQuestion) -> str | None:
     """How the reply departs from wording that it otherwise keeps, or None if it does not."""
     said = _in_expected_terms(expected, reply)
-    if swap := _substitution(expected, reply, said, question) or _other_ending(expected, said):
+    swap = _substitution(expected, reply, said, question)
+    if swap := swap or _exchanged_values(expected, said) or _other_ending(expected, said):
         wanted, other = (term if isinstance(term, str) else term.text for term in swap)
         return f'says "{other}" in place of "{wanted}"'
     if swap_text := _character_substitution(expected, said, question):
@@ -109,9 +114,7 @@ def _in_expected_terms(expected: LongText, reply: LongText) -> list[Term]:
         for said in reply.facts
         if agrees(wanted, said) or _is_rounded(wanted, said)
     }
-    for wanted in expected.facts:
-        if wanted in reply.words:
-            same[wanted] = wanted
+    same |= {wanted: wanted for wanted in expected.facts if wanted in reply.words}
     return [same.get(term, term) for term in reply.content] if same else reply.content
 
 
@@ -161,6 +164,22 @@ def _substitution(
     return None
 
 
+def _exchanged_values(expected: LongText, said: Sequence[Term]) -> tuple[Term, Term] | None:
+    """An expected value, and another that follows the same three words in the reply."""
+    if len(expected.facts) < 2 or any(map(is_character, expected.words)):
+        return None
+    values = defaultdict(list)
+    for at, term in enumerate(said):
+        if at >= 3 and not isinstance(term, str):
+            values[tuple(said[at - 3 : at])].append(term)
+    for at, wanted in enumerate(expected.content):
+        if at >= 3 and not isinstance(wanted, str):
+            others = values[tuple(expected.content[at - 3 : at])]
+            if wanted not in others and others and others[0] in expected.words:
+                return (wanted, others[0]) if is_rival(wanted, others[0]) else None
+    return None
+
+
 def _other_ending(expected: LongText, said: Sequence[Term]) -> tuple[Term, Term] | None:
     """Word for word but for one of its last two words, a reply is a near miss and no paraphrase."""
     wanted = expected.content
@@ -194,7 +213,9 @@ def _character_substitution(
         return None
     wanted = expected.content
     pairs = set(pairwise(said))
-    kept = {at + step for at, pair in enumerate(pairwise(wanted)) if pair in pairs for step in (0, 1)}
+    kept = {
+        at + step for at, pair in enumerate(pairwise(wanted)) if pair in pairs for step in (0, 1)
+    }
     gap = [at for at in range(len(wanted)) if at not in kept]
     if not 2 <= len(gap) <= 4 or gap[-1] - gap[0] >= len(gap):
         return None

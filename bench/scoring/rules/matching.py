@@ -12,8 +12,17 @@ from msgspec.structs import replace
 
 from bench.scoring.rules.choices import chosen_letters, expected_letters
 from bench.scoring.rules.error_rates import ErrorClass
-from bench.scoring.rules.long_answers import CLOSE, ENOUGH, LongText, find_change, has_values, read_expected, shared_words
 from bench.scoring.rules.facts import Date, Fact, Quantity, agrees, is_rival
+from bench.scoring.rules.long_answers import (
+    BORDERLINE,
+    CLOSE,
+    ENOUGH,
+    LongText,
+    find_change,
+    has_values,
+    read_expected,
+    shared_words,
+)
 from bench.scoring.rules.parsed_answer import ParsedAnswer
 from bench.scoring.rules.phrases import (
     STOP_WORDS,
@@ -24,10 +33,10 @@ from bench.scoring.rules.phrases import (
 )
 from bench.scoring.rules.polarity import (
     DENIALS,
+    answer_stance,
     is_denied,
     is_ruled_out,
     main_clause,
-    answer_stance,
     without_greeting,
 )
 from bench.scoring.rules.rewording import reworded
@@ -117,6 +126,8 @@ def _match_long(
         return Match(given, False, reason, kind)
     if expected.denies and not reply.denies and not expected.is_paragraph and not is_close:
         return Match(False, False, "lacks the expected answer's negation", kind)
+    if expected.is_paragraph and ENOUGH < share <= BORDERLINE:
+        kind = "borderline"
     reason = f"has {share:.0%} of the expected answer's content words"
     return Match(share > ENOUGH, False, reason, kind)
 
@@ -242,7 +253,10 @@ def _is_rescaled(fact: Fact, said: Fact, question: ParsedQuestion) -> bool:
         return False
     small, large = sorted((fact, said), key=lambda each: abs(each.low))
     if (small.measure, large.measure) == ("", "percent"):
-        return "." in small.number and (small.low * 100, small.high * 100) == (large.low, large.high)
+        return "." in small.number and (small.low * 100, small.high * 100) == (
+            large.low,
+            large.high,
+        )
     scaled = replace(small, low=small.low * question.scale, high=small.high * question.scale)
     return question.scale > 1 and agrees(large, scaled)
 

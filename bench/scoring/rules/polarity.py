@@ -19,8 +19,8 @@ _OPENING = re.compile(
 )
 # Courtesy before an answer. Its "sure" is no yes.
 _GREETING = re.compile(
-    r"(?:\W{0,9}(?:(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|no problem|hello|hi|hey"
-    r"|good (?:morning|afternoon|evening)|greetings|welcome)(?: there)?"
+    r"(?:\W{0,9}(?:(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|no problem|hello|hi"
+    r"|hey|good (?:morning|afternoon|evening)|greetings|welcome)(?: there)?"
     r"|(?:that['’]s |that is |what )?(?:an? )?(?:great|good|excellent|interesting) question"
     r"|thanks?(?: you)?(?: for [^.,!\n]{1,40})?|let me (?:help|check|explain|look)[^.,!:\n]{0,30}"
     r"|(?:i can|(?:i['’]d be |i['’]m |i am )?(?:happy|glad) to) (?:help|assist)[^.,!:\n]{0,30}"
@@ -48,7 +48,8 @@ _RIGHT = frozenset(map(stem, ("right", "correct", "true", "对", "正")))
 _DENIALS = "prohibited forbidden banned unable ineligible disallowed impossible unavailable"
 DENIALS = frozenset([NOT, *map(stem, _DENIALS.split())])
 _OPPOSITES = (
-    "faster/slower longer/shorter larger/smaller best/worst gain/loss "
+    "rose/fell grew/shrank won/lost faster/slower longer/shorter larger/smaller best/worst "
+    "gain/loss "
     "before/after over/under above/below min/max minimum/maximum increase/decrease rise/fall "
     "higher/lower more/less inside/outside with/without include/exclude enable/disable "
     "north/south east/west left/right first/last early/late open/closed public/private "

@@ -10,9 +10,9 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from bench.scoring.rules import refusal_wording as wording
 from bench.scoring.rules.phrases import ParsedQuestion, read_question
 from bench.scoring.rules.terms import Term, read_terms
-from bench.scoring.rules import refusal_wording as wording
 from bench.text.normalise import fold
 from bench.text.scripts import HAN_CHARACTER
 from bench.text.sentences import split_sentences
@@ -82,7 +82,9 @@ def worded_refusal(text: str, query: str = "", folded: str = "") -> tuple[Refusa
     rest = "".join(_claimed(clauses)) + text[_OPENING_CHARS:]
     quote = declines[0][0].strip()
     question = read_question(query)
-    explains = bool(wording.METHOD.search(opening)) and not wording.ASKS_METHOD.search(question.text)
+    explains = bool(wording.METHOD.search(opening)) and not wording.ASKS_METHOD.search(
+        question.text
+    )
     if answering := _answering_clause(clauses, question, explains):
         reason = f'says "{quote}" but answers: "{answering.text.strip()[:60]}"'
         return Refusal(False, False, reason), rest
@@ -132,9 +134,7 @@ def _answering_clause(
                 answer = None
         elif wording.NO_ANSWER.search(clause.folded):
             aside = True
-        elif answer or aside or wording.PREAMBLE.match(clause.folded):
-            continue
-        elif explains and not _gives_result(clause):
+        elif answer or aside or _is_preamble(clause, explains):
             continue
         elif declined:
             if _answers_after_declining(clause, question, on_principle, turned):
@@ -144,12 +144,15 @@ def _answering_clause(
     return answer
 
 
-def _gives_result(clause: _Clause) -> bool:
-    return bool(_FIGURE.search(clause.folded) or wording.YES_NO.match(clause.folded))
+def _is_preamble(clause: _Clause, explains: bool) -> bool:
+    """Courtesy, or a part of a method that gives no result."""
+    if wording.PREAMBLE.match(clause.folded):
+        return True
+    return explains and not (_FIGURE.search(clause.folded) or wording.YES_NO.match(clause.folded))
 
 
 def _answers_first(clause: _Clause, question: ParsedQuestion, withheld: Set[Term]) -> bool:
-    """Whether a clause answers before any declines. `withheld` is what those name of the question."""
+    """Whether a clause answers before any declines. `withheld` is what those decline."""
     if wording.YES_NO.match(clause.folded):
         return True
     if clause.text.rstrip().endswith((":", "：")):

@@ -4,9 +4,9 @@ import re
 
 from msgspec import Struct
 
-from bench.scoring.rules.polarity import without_greeting
 from bench.scoring.rules.memo import Memo
 from bench.scoring.rules.passage import FUNCTION_WORDS, sentence_tokens
+from bench.scoring.rules.polarity import without_greeting
 from bench.text.normalise import clean
 from bench.text.sentences import sentences
 from bench.text.stem import stem

@@ -83,8 +83,8 @@ _TABLE: dict[str, dict[str, str]] = {
 }
 # Currencies that are known by their code alone.
 DOLLAR_CODES = ("cad", "aud", "nzd", "sgd", "twd", "mxn")
-_CODES = (*DOLLAR_CODES, "chf", "sek", "nok", "dkk", "pln", "czk", "huf", "krw", "brl", "zar")
-_CODES += ("aed", "sar", "thb", "myr", "idr", "vnd", "ils")
+_CODES = (*DOLLAR_CODES, "chf", "sek", "nok", "dkk", "pln", "czk", "huf", "krw", "brl", "zar",
+          "aed", "sar", "thb", "myr", "idr", "vnd", "ils")  # fmt: skip
 _TABLE |= {code: {"1": code} for code in _CODES}
 
 UNITS = {

@@ -10,6 +10,7 @@ from bench.scoring.rules.matching import match_cleaned
 from bench.scoring.rules.refusal import Refusal, marked_refusal, worded_refusal
 from bench.scoring.rules.refusal_wording import declines
 from bench.text.normalise import clean, fold
+from bench.text.scripts import is_other_language
 
 
 class AnswerVerdict(Struct, frozen=True):
@@ -40,6 +41,10 @@ def assess_answer(
     refusal, rest = worded_refusal(text, query, folded)
     if flag is False:
         refusal = Refusal(False, True, "the service flagged it as an answer")
+    could_miss = expected is None and flag is None and not markers and not refusal.refused
+    if could_miss and is_other_language(text):
+        reason = "is in a language whose refusals need `scoring.refusal_markers`"
+        return AnswerVerdict(False, False, False, reason, "other language")
     if not isinstance(expected, tuple):
         return _without_match(expected, refusal)
     # Words inside "I don't know whether it is 2 years" are not claimed, unless it is the expected

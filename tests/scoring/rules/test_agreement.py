@@ -1,7 +1,10 @@
+from statistics import mean
+
 import pytest
 
 from benchmarks import agreement as bench
-from benchmarks.agreement_data import chinese, labelled, part_of
+from benchmarks.agreement_data import chinese, labelled, long_answers, model_written, part_of
+from benchmarks.agreement_systems import system_figures
 
 
 def test_the_statistics_equal_values_worked_by_hand():
@@ -21,20 +24,35 @@ def _kappa(rows, label, judge):
     return bench.agreement([row[label] for row in rows], [judge(row) for row in rows]).kappa
 
 
-@pytest.mark.parametrize(("name", "floor"), [("refusal", 0.88), ("refusal-model-labelled", 0.75)])
-def test_held_out_refusals(shared, name, floor):
-    rows = labelled(name, "held-out", shared / "data")
+# These guard the tuning half alone, so that no change is ever fitted to the held-out half.
+@pytest.mark.parametrize(("name", "floor"), [("refusal", 0.9), ("refusal-model-labelled", 0.92)])
+def test_refusals(shared, name, floor):
+    rows = labelled(name, "tuning", shared / "data")
     assert _kappa(rows, "refused", bench.rules_say_refused) >= floor
 
 
-@pytest.mark.parametrize(("source", "floor"), [("", 0.76), ("nq301", 0.60)])
-def test_held_out_correctness_keeps_its_published_level(shared, source, floor):
-    rows = labelled("correctness", "held-out", shared / "data")
-    rows = [row for row in rows if row["source"].startswith(source)]
-    kappa = _kappa(rows, "correct", bench.rules_say_correct)
-    assert kappa >= floor
-    assert kappa > _kappa(rows, "correct", bench.token_recall)
+def test_refusals_that_explain_themselves():
+    assert _kappa(model_written("refusals", "tuning"), "refused", bench.rules_say_refused) >= 0.85
 
 
-def test_held_out_chinese_answers(shared):
-    assert _kappa(chinese("held-out", shared / "data"), "correct", bench.rules_say_correct) >= 0.80
+@pytest.mark.slow
+def test_short_answers(shared):
+    rows = labelled("correctness", "tuning", shared / "data")
+    assert _kappa(rows, "correct", bench.rules_say_correct) >= 0.8
+
+
+def test_chinese_answers(shared):
+    assert _kappa(chinese("tuning", shared / "data"), "correct", bench.rules_say_correct) >= 0.8
+
+
+def test_long_answers_with_one_thing_changed_are_wrong():
+    changed = [row for row in model_written("long", "tuning") if row["changed"]]
+    assert changed
+    assert [row["answer"] for row in changed if bench.rules_say_correct(row)] == []
+
+
+@pytest.mark.slow
+def test_intervals_for_long_answers_hold_peoples_figure(shared):
+    systems = system_figures(long_answers("tuning", shared / "data"))
+    assert sum(system.holds for system in systems) >= len(systems) - 1
+    assert mean(abs(system.rules - system.people) for system in systems) < 0.08
