@@ -59,18 +59,9 @@ def measure(count: int, *, distinct: bool) -> Result:
     return Result(count, distinct, size / 1e6, usage, float(error))
 
 
-def draw(small: Result, large: Result, distinct: Result) -> str:
-    results, growth = (small, large, distinct), large.usage.seconds / small.usage.seconds
-    targets = {
-        f"Ten times the records in at most twelve times the time ({growth:.1f})": growth <= 12,
-        "Percentiles within 0.1% of numpy's": all(each.error <= 0.001 for each in results),
-    }
-    if large.count == MILLION:
-        within = large.usage.seconds < 60 and large.usage.peak_mb < 500
-        targets["A million records, with repeated replies, in under a minute and 500 MB"] = within
-    verdicts = (f"- {words}: {'met' if met else '**missed**'}." for words, met in targets.items())
+def draw(*results: Result) -> str:
     table = markdown(HEADS, [each.cells() for each in results])
-    return "\n\n".join([table, "\n".join(verdicts), f"Measured {date.today()}, on {hardware()}."])
+    return f"{table}\n\nMeasured {date.today()}, on {hardware()}."
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ def _options() -> argparse.Namespace:
     add = parser.add_argument
     add("--tools", nargs="+", choices=TOOLS, default=TOOLS, help="others keep their last results")
     add("--tests", nargs="+", choices=TESTS, default=[*TESTS], help="likewise")
-    add("--repeats", type=int, default=3, help="for goldbench, aiohttp and Locust (default 3)")
+    add("--repeats", type=int, default=3, help="for all but those below (default 3)")
     add("--slow-repeats", type=int, default=1, help="for AIPerf and GuideLLM (default 1)")
     add("--scale", type=float, default=1, help="multiplies the length of every load")
     add("--results", type=Path, default=HOME / "results", help="where the raw results are kept")
@@ -82,7 +82,7 @@ def _measure_all(options: argparse.Namespace) -> None:
             try:
                 if version:
                     # Sampling would delay the server's stamps, so only the CPU tests have it.
-                    measure(run, load, folder, cores[-1], sample=bool(TESTS[test].short))
+                    measure(run, load, folder, cores[-1], for_cpu=bool(TESTS[test].short))
             except Exception as error:  # one run's fault must not lose the others
                 run.problem = f"failed: {error!r}"
             (folder / "run.json").write_bytes(msgspec.json.format(msgspec.json.encode(run)))

@@ -16,6 +16,7 @@ PINS = {
     "aiperf": ("aiperf==0.13.0",),
     "guidellm": ("torch==2.13.0", "guidellm==0.8.1"),
 }
+CONDA_PINS = {"k6": "1.2.3", "wrk": "4.2.0"}
 _QUIET = {"HF_HOME": str(HOME / "hub"), "HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
 OFFLINE = _QUIET | {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "NO_PROXY": "127.0.0.1"}
 _FETCH = (
@@ -34,6 +35,13 @@ def tokenizer_folder(tool: str) -> Path:
 
 def prepare(tool: str) -> str:
     """Returns the tool's version. goldbench and the bare client share this environment."""
+    if tool in CONDA_PINS:
+        pin = f"{tool}={CONDA_PINS[tool]}"
+        if not any(HOME.glob(f"{tool}/conda-meta/{tool}-{CONDA_PINS[tool]}-*")):
+            print(f"Installing {pin} in {HOME / tool}", file=sys.stderr)
+            create = ["micromamba", "create", "--quiet", "--yes", "--prefix", HOME / tool]
+            subprocess.run([*create, "-c", "conda-forge", pin], check=True)
+        return CONDA_PINS[tool]
     if tool not in PINS:
         return version(tool)
     python, stamp, pins = program(tool, "python"), HOME / tool / "pins", " ".join(PINS[tool])

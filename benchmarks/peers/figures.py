@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from benchmarks.peers.loads import TESTS, TOKENS
+from benchmarks.peers.loads import TESTS
 from benchmarks.peers.rig import Run
 
 Repeats = list[float] | str  # a value from each repeat, or the words that stand in their place
@@ -58,8 +58,6 @@ def held(test: str) -> Figure:
     return each(test, lambda run: 100 * run.held / TESTS[test].load.users)
 
 
-REQUEST_CPU = cpu_us("plain", 1)
-TOKEN_CPU = cpu_us("token", TOKENS)
 STARTUP = Figure(("plain", "token"), lambda runs: [run.startup for run in runs])
 MEMORY = each("token", lambda run: run.peak_mb)
 RATE_ERROR = each("open-loop", lambda run: 100 * (run.rate / TESTS["open-loop"].load.rate - 1))

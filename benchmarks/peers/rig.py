@@ -7,11 +7,12 @@ from datetime import date
 from pathlib import Path
 
 import msgspec
+import trustme
 
 from benchmarks.page import ROOT, hardware
 from benchmarks.peers.environments import OFFLINE
 from benchmarks.peers.loads import Load
-from benchmarks.peers.tools import BY_NAME, Invalid, Reported, percentile
+from benchmarks.peers.tools import BY_NAME, Invalid, Reported, TimesWithheld, percentile
 from benchmarks.watch import Usage, watch
 
 GRACE = 120  # seconds for a tool to start, drain and report
@@ -36,25 +37,37 @@ class Run(msgspec.Struct, kw_only=True):
     logged: dict[str, float] = {}
 
 
-def measure(run: Run, load: Load, folder: Path, core: int, *, sample: bool) -> None:
+def measure(run: Run, load: Load, folder: Path, core: int, *, for_cpu: bool) -> None:
     """Fills in `run`. The server stays on this process's core; the tool gets `core`."""
     tool, log = BY_NAME[run.tool], folder / "server.jsonl"
     clockwork = [sys.executable, ROOT / "benchmarks/clockwork.py", "--log", log]
+    scheme, trust = "http", {}
+    if load.tls:
+        _make_certificates(folder)
+        clockwork += ["--certificate", folder / "server.pem"]
+        scheme, trust = "https", {"SSL_CERT_FILE": str(folder / "ca.pem")}
     with subprocess.Popen([*clockwork, *load.server_flags], stdout=subprocess.PIPE) as server:
         try:
-            url = f"http://127.0.0.1:{int(server.stdout.readline().split()[-1])}"
+            url = f"{scheme}://127.0.0.1:{int(server.stdout.readline().split()[-1])}"
             words, env = tool.command(load, url, folder)
             limit = load.seconds + GRACE
             usage = watch(
-                words, folder, core=core, limit=limit, env=OFFLINE | (env or {}), sample=sample
+                words,
+                folder,
+                core=core,
+                limit=limit,
+                env=OFFLINE | trust | (env or {}),
+                sample=for_cpu,
             )
         finally:
             server.terminate()
     try:
         run.reported = tool.read(folder)
     except Invalid as reason:
-        run.problem = f"invalid: {reason}"
-        return
+        if not (for_cpu and isinstance(reason, TimesWithheld)):
+            run.problem = f"invalid: {reason}"
+            return
+        usage.exit_code = 0  # an instant server is meant to use up the tool's core
     except (OSError, ValueError, LookupError) as error:
         run.problem = f"failed: its report could not be read ({type(error).__name__})"
     rows = [json.loads(line) for line in log.read_text().splitlines()]
@@ -69,6 +82,13 @@ def measure(run: Run, load: Load, folder: Path, core: int, *, sample: bool) -> N
         run.problem = f"failed: its load ended after {_span(rows):.1f} s of {load.seconds:g}"
     if not run.problem:
         _add_figures(run, load, usage, rows)
+
+
+def _make_certificates(folder: Path) -> None:
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    server = authority.issue_cert("127.0.0.1")
+    server.private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
 
 
 def _span(rows: list[dict]) -> float:

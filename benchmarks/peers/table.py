@@ -1,113 +1,37 @@
-"""The table: each figure, goldbench's targets, and whether it meets them."""
+"""The table of figures, with a column for each tool."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.page import markdown
 from benchmarks.peers import figures
-from benchmarks.peers.figures import Figure, Repeats, error_ms, held, reported
-from benchmarks.peers.loads import SLOW, TOOLS
+from benchmarks.peers.figures import Figure, Repeats, cpu_us, error_ms, held, reported
+from benchmarks.peers.loads import TOKENS, TOOLS
 from benchmarks.peers.rig import Run
 from benchmarks.peers.tools import BY_NAME
 
 BUSY = 0.15  # of a core, taken by other programs
 
-Target = Callable[[Mapping[str, float]], str]  # from each measured tool's median
-
-
-def _verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
-def bound(words: str, holds: Callable[[float], bool]) -> Target:
-    def judge(values: Mapping[str, float]) -> str:
-        own = values.get("goldbench")
-        return f"{words}: {'not measured' if own is None else _verdict(holds(own))}"
-
-    return judge
-
-
-def under(ms: float) -> Target:
-    return bound(f"under {ms:g}", lambda value: abs(value) < ms)
-
-
-def against(peer: str, share: float) -> Target:
-    """At most this share of the peer's figure."""
-    part = f"1/{1 / share:.0f} of" if share < 0.5 else f"{share:g} ×"
-    words = f"{'below' if share == 1 else part} {BY_NAME[peer].title}"
-
-    def judge(values: Mapping[str, float]) -> str:
-        if "goldbench" not in values or not values.get(peer):
-            return f"{words}: not measured"
-        ratio = abs(values["goldbench"] / values[peer])
-        shown = f"1/{number(1 / ratio)}" if 0 < ratio < 0.5 else f"{ratio:.2f} ×"
-        return f"{words}: {_verdict(ratio < share)} ({shown})"
-
-    return judge
-
-
-def against_slow(share: float) -> tuple[Target, ...]:
-    return tuple(against(peer, share) for peer in SLOW)
-
-
-@dataclass(frozen=True)
-class Row:
-    title: str
-    figure: Figure
-    must: tuple[Target, ...] = ()
-    aim: tuple[Target, ...] = ()
-
-
-ROWS = (
-    Row(
-        "CPU for a plain request, µs",
-        figures.REQUEST_CPU,
-        (*against_slow(1 / 15), against("aiohttp", 1.5)),
-        (against("locust", 1),),
-    ),
-    Row(
-        "CPU for a streamed token, µs",
-        figures.TOKEN_CPU,
-        (*against_slow(1 / 4), against("locust", 1)),
-        (against("aiohttp", 0.7),),
-    ),
-    Row("TTFT error at 16 streams, p50, ms", error_ms("streams-16", "ttft_ms.p50"), (under(2),)),
-    Row("TTFT error at 256 streams, p50, ms", error_ms("streams-256", "ttft_ms.p50"), (under(2),)),
-    Row(
-        "TTFT error at 256 streams, p99, ms",
-        error_ms("streams-256", "ttft_ms.p99"),
-        (*against_slow(1 / 10), against("locust", 1)),
-        (under(3),),
-    ),
-    Row("Streams held of 256, %", held("streams-256")),
-    Row("TTFT error at 1,000 streams, p50, ms", error_ms("streams-1000", "ttft_ms.p50")),
-    Row(
-        "TTFT error at 1,000 streams, p99, ms",
-        error_ms("streams-1000", "ttft_ms.p99"),
-        (against("locust", 1 / 5),),
-        (under(5),),
-    ),
-    Row("Streams held of 1,000, %", held("streams-1000")),
-    Row("Time to the first request, s", figures.STARTUP, against_slow(1 / 10)),
-    Row("Peak memory, MB", figures.MEMORY, against_slow(1 / 8)),
-    Row("Open loop at 2,000/s: rate error, %", figures.RATE_ERROR, (under(0.5),)),
-    Row(
-        "Open loop at 2,000/s: least send lag, ms",
-        figures.LEAST_LAG,
-        (bound("never early", lambda ms: ms >= 0),),
-    ),
-    Row(
-        "Open loop at 2,000/s: send lag p99, ms",
-        reported("open-loop", "send_lag_ms.p99"),
-        (under(2),),
-    ),
-    Row(
-        "A 2 s stall in a 10 s open loop: latency p99, ms",
-        reported("stall", "latency_ms.p99"),
-        (bound("1,800 to 2,200", lambda ms: 1800 <= ms <= 2200),),
-    ),
-)
+ROWS = {
+    "CPU for a plain request, µs": cpu_us("plain", 1),
+    "CPU for a streamed token, µs": cpu_us("token", TOKENS),
+    "CPU for a request over TLS, µs": cpu_us("plain-tls", 1),
+    "CPU for a token over TLS, µs": cpu_us("token-tls", TOKENS),
+    "TTFT error at 16 streams, p50, ms": error_ms("streams-16", "ttft_ms.p50"),
+    "TTFT error at 256 streams, p50, ms": error_ms("streams-256", "ttft_ms.p50"),
+    "TTFT error at 256 streams, p99, ms": error_ms("streams-256", "ttft_ms.p99"),
+    "Streams held of 256, %": held("streams-256"),
+    "TTFT error at 1,000 streams, p50, ms": error_ms("streams-1000", "ttft_ms.p50"),
+    "TTFT error at 1,000 streams, p99, ms": error_ms("streams-1000", "ttft_ms.p99"),
+    "Streams held of 1,000, %": held("streams-1000"),
+    "TTFT error at 3,000 streams, p99, ms": error_ms("streams-3000", "ttft_ms.p99"),
+    "Time to the first request, s": figures.STARTUP,
+    "Peak memory, MB": figures.MEMORY,
+    "Open loop at 2,000/s: rate error, %": figures.RATE_ERROR,
+    "Open loop at 2,000/s: least send lag, ms": figures.LEAST_LAG,
+    "Open loop at 2,000/s: send lag p99, ms": reported("open-loop", "send_lag_ms.p99"),
+    "A 2 s stall in a 10 s open loop: latency p99, ms": reported("stall", "latency_ms.p99"),
+}
 
 
 def number(value: float) -> str:
@@ -121,11 +45,15 @@ def _cell(repeats: Repeats) -> str:
     return number(median(repeats)) + (f" ({low} to {high})" if low != high else "")
 
 
-def _line(row: Row, runs: list[Run]) -> list[str]:
-    found = {tool: row.figure.of(tool, runs) for tool in TOOLS}
-    medians = {tool: median(each) for tool, each in found.items() if not isinstance(each, str)}
-    judged = ("<br>".join(target(medians) for target in group) for group in (row.must, row.aim))
-    return [row.title, *map(_cell, found.values()), *judged]
+def _ratio(own: Repeats, other: Repeats) -> str:
+    if isinstance(own, str) or isinstance(other, str) or not median(other):
+        return ""
+    return number(median(own) / median(other))
+
+
+def _line(title: str, figure: Figure, runs: list[Run]) -> list[str]:
+    found = {tool: figure.of(tool, runs) for tool in TOOLS}
+    return [title, *map(_cell, found.values()), _ratio(found["goldbench"], found["k6"])]
 
 
 def _notes(runs: list[Run]) -> Iterator[str]:
@@ -136,7 +64,8 @@ def _notes(runs: list[Run]) -> Iterator[str]:
     )
     yield (
         "AIPerf and GuideLLM are built for many cores and had one here, so they may hold fewer "
-        "streams than were asked for. Bare aiohttp and Locust store and score nothing."
+        "streams than were asked for. Bare aiohttp and Locust store and score nothing; k6 and wrk "
+        "also parse nothing."
     )
     if busy := [run.others for run in runs if run.others > BUSY]:
         yield (
@@ -150,5 +79,6 @@ def _notes(runs: list[Run]) -> Iterator[str]:
 
 def draw(runs: list[Run]) -> str:
     runs = sorted(runs, key=lambda run: TOOLS.index(run.tool))
-    heads = ["on one core", *(BY_NAME[tool].title for tool in TOOLS), "target", "stretch goal"]
-    return "\n\n".join([markdown(heads, [_line(row, runs) for row in ROWS]), *_notes(runs)])
+    heads = ["on one core", *(BY_NAME[tool].title for tool in TOOLS), "goldbench / k6"]
+    lines = [_line(title, figure, runs) for title, figure in ROWS.items()]
+    return "\n\n".join([markdown(heads, lines), *_notes(runs)])

@@ -30,6 +30,10 @@ class Invalid(Exception):
     """The tool itself says that its figures cannot be trusted."""
 
 
+class TimesWithheld(Invalid):
+    """Every request succeeded, but the tool was too busy to time them. Its CPU can be measured."""
+
+
 def percentile(values: list[float], percent: float) -> float:
     return sorted(values)[math.ceil(len(values) * percent / 100) - 1]
 
@@ -63,9 +67,11 @@ def _goldbench(load: Load, url: str, folder: Path) -> Command:
 
 def _read_goldbench(folder: Path) -> Reported:
     summary = json.loads((folder / "report/summary.json").read_text(encoding="utf-8"))
+    configuration = summary["configurations"][0]
+    metrics = configuration["metrics"]
     if summary["verdict"] == "invalid":
-        raise Invalid(summary["reason"])
-    metrics = summary["configurations"][0]["metrics"]
+        all_answered = configuration["complete"] and metrics.get("errors") == 0
+        raise (TimesWithheld if all_answered else Invalid)(summary["reason"])
     names = ("ttft_ms.p50", "ttft_ms.p99", "latency_ms.p99", "send_lag_ms.min", "send_lag_ms.p99")
     return {name: metrics[name] for name in ("errors", *names)}
 
@@ -88,6 +94,24 @@ def _read_stamps(folder: Path) -> Reported:
     """These two clients exit with an error if any request fails."""
     ms = json.loads((folder / "ttft_ms.json").read_text())
     return {f"ttft_ms.p{p}": percentile(ms, p) for p in (50, 99) if ms}
+
+
+def _k6(load: Load, url: str, _: Path) -> Command:
+    settings = _settings(load) | {"url": f"{url}/v1/chat/completions"}
+    flags = ["run", "--quiet", "--no-usage-report", "--address", "127.0.0.1:0"]
+    return Command([program("k6"), *flags, HERE / "k6.js"], {"LOAD": json.dumps(settings)})
+
+
+def _wrk(load: Load, url: str, _: Path) -> Command:
+    flags = f"--threads 1 --connections {load.users} --duration {math.ceil(load.seconds)}s"
+    script = ["--timeout", "30s", "--script", HERE / "wrk.lua"]
+    env = {"USERS": str(load.users), "RAMP": str(load.ramp), "STREAM": json.dumps(load.stream)}
+    return Command([program("wrk"), *flags.split(), *script, f"{url}/v1/chat/completions"], env)
+
+
+def _read_errors(folder: Path) -> Reported:
+    """These two tools have no TTFT."""
+    return {"errors": int((folder / "errors.txt").read_text())}
 
 
 def _aiperf(load: Load, url: str, folder: Path) -> Command:
@@ -133,6 +157,8 @@ def _read_guidellm(folder: Path) -> Reported:
 
 BY_NAME = {
     "goldbench": Tool("goldbench", _goldbench, _read_goldbench),
+    "k6": Tool("k6", _k6, _read_errors),
+    "wrk": Tool("wrk", _wrk, _read_errors),
     "aiohttp": Tool("bare aiohttp", _aiohttp, _read_stamps),
     "locust": Tool("Locust", _locust, _read_stamps),
     "aiperf": Tool("AIPerf", _aiperf, _read_aiperf),

@@ -78,4 +78,6 @@ def test_results_are_kept_and_redrawn(tmp_path):
 
 def test_a_report_on_synthetic_records_agrees_with_numpy():
     done = python("-m", "benchmarks.summarise", "--records", 2000)
-    assert "Percentiles within 0.1% of numpy's: met." in done.stdout, done.stderr
+    assert done.returncode == 0, done.stderr
+    rows = [line.split("|") for line in done.stdout.splitlines() if line.startswith("|")]
+    assert max(float(row[-2]) for row in rows[2:]) <= 0.1  # the error, in per cent

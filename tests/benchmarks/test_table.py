@@ -26,15 +26,11 @@ def test_cpu_is_the_median_of_long_minus_short():
     runs = [
         each for n, us in enumerate((90, 400, 100)) for each in pair("goldbench", "plain", us, n)
     ]
-    runs += pair("aiohttp", "plain", 50) + pair("aiperf", "plain", 5000, fixed=20)
+    runs += pair("k6", "plain", 200) + pair("aiperf", "plain", 5000, fixed=20)
     cells = row(runs, "CPU for a plain request")
     assert (cells["goldbench"], cells["AIPerf"]) == ("100 (90 to 400)", "5,000")
     assert cells["GuideLLM"] == "not run"
-    assert cells["target"].split("<br>") == [
-        "1/15 of AIPerf: met (1/50)",
-        "1/15 of GuideLLM: not measured",
-        "1.5 × bare aiohttp: **missed** (2.00 ×)",
-    ]
+    assert cells["goldbench / k6"] == "0.50"
 
 
 def test_a_streamed_reply_is_shared_among_its_tokens():
@@ -45,32 +41,29 @@ def test_noise_larger_than_the_difference_gives_no_figure():
     assert row(pair("goldbench", "plain", -5), "CPU for a plain")["goldbench"] == "not measured"
 
 
-def test_one_invalid_run_withholds_the_number_and_the_verdict():
+def test_one_invalid_run_withholds_the_number_and_the_ratio():
     runs = pair("goldbench", "plain", 90) + pair("goldbench", "plain", 90, 2)
     runs[0].problem = "invalid: The generator ran late."
-    runs += pair("aiohttp", "plain", 100)
+    runs += pair("k6", "plain", 100)
     cells = row(runs, "CPU for a plain request")
     assert cells["goldbench"] == "invalid in 1 of 4 runs"
-    assert "1.5 × bare aiohttp: not measured" in cells["target"]
+    assert cells["goldbench / k6"] == ""
     assert "The generator ran late." in draw(runs)
 
 
-@pytest.mark.parametrize(
-    ("told", "verdict"), [(52.5, "met"), (53.5, "**missed**"), (45, "**missed**")]
-)
-def test_ttft_error_counts_in_either_direction(told, verdict):
+@pytest.mark.parametrize("told", [52.5, 45])
+def test_ttft_error_counts_in_either_direction(told):
     figures = {"reported": {"ttft_ms.p50": told}, "logged": {"ttft_ms.p50": 51}}
     cells = row([run("goldbench", "streams-16", **figures)], "TTFT error at 16")
     assert float(cells["goldbench"]) == told - 51
-    assert cells["target"] == f"under 2: {verdict}"
 
 
-def test_one_early_request_in_any_repeat_misses_the_target():
+def test_one_early_request_in_any_repeat_shows():
     runs = [
         run("goldbench", "open-loop", n, reported={"send_lag_ms.min": lag})
         for n, lag in enumerate((0.01, -0.02, 0.01))
     ]
-    assert row(runs, "Open loop at 2,000/s: least")["target"] == "never early: **missed**"
+    assert row(runs, "Open loop at 2,000/s: least")["goldbench"] == "-0.02"
 
 
 def test_a_busy_machine_is_named():
