@@ -7,7 +7,7 @@ import numpy as np
 from bench.metrics.configuration_data import ConfigurationData
 from bench.metrics.lag import Lag
 from bench.store.summary import MetricSet, Notice
-from bench.text.language import _
+from bench.text.language import _, ngettext
 
 _ENOUGH_FOR_P99 = 100
 _HIT_RATE_SLACK = 0.05
@@ -112,10 +112,12 @@ def _reply_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Noti
     """Signs that the replies were not read as the service meant them."""
     examples = data.examples
     if stops := examples.unknown_stops:
-        message = _(
+        message = ngettext(
+            "{count:,} reply stopped for a reason that is not known, and counts as a whole "
+            "answer: {reasons}.",
             "{count:,} replies stopped for a reason that is not known, and count as whole "
             "answers: {reasons}.",
-            count=stops.total(),
+            stops.total(),
             reasons=", ".join(repr(reason) for reason, _count in stops.most_common(5)),
         )
         yield Notice("unknown_stop_reason", message)
