@@ -69,7 +69,7 @@ class Plan:
         if any(scoring.scorer == "judge" for scoring in sections):
             from bench.scoring.judge.trial import try_judges  # it loads the rules, which is slow
 
-            await try_judges(sections)
+            await try_judges(sections, self.configurations[0].configuration.folder)
 
     def size(self, keys: Sequence[TrialKey]) -> LoadSize:
         requests, seconds = 0, 0.0
