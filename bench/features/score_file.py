@@ -1,5 +1,6 @@
 """Scores answers that were made elsewhere."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -241,5 +242,5 @@ def _reply(answer: _Answer) -> Reply:
         refused=answer.refused,
         contexts=(answer.contexts,) if isinstance(answer.contexts, str) else answer.contexts,
         context_ids=None if ids is None else tuple(str(each).strip() for each in ids),
-        confidence=answer.confidence,
+        confidence=answer.confidence if math.isfinite(answer.confidence or 0) else None,
     )

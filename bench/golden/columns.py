@@ -105,6 +105,7 @@ _GUARDED = {
 } | {field: field for field in NAMES if field not in ("id", *OPTIONAL_FIELDS)}
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A name without its case, spacing, punctuation, plural or remark in brackets."""
     name = re.sub(r"(?<=\w)\s*\([^()]*\)\W*$", "", unicodedata.normalize("NFKC", name))

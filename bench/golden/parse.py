@@ -12,7 +12,6 @@ from bench.files.decoding import AnyPath
 from bench.files.rows import FileRow, RowPlace
 from bench.golden import values
 from bench.golden.columns import (
-    NAMES,
     OPTIONAL_FIELDS,
     choose_columns,
     claim,
@@ -25,7 +24,7 @@ from bench.golden.conversations import BrokenConversation, number_turns
 from bench.golden.ids import with_ids
 from bench.golden.item import Expected, Item
 from bench.golden.refusals import answers_reading, column_mark, may_mark_refusals
-from bench.golden.spread import further_columns, near_miss_column, split_near_misses
+from bench.golden.spread import further_columns, split_near_misses
 from bench.golden.values import WrongValue
 
 NOT_SCORED = "(not scored)"  # in a table, where an empty answer means "refuse"
@@ -109,43 +108,6 @@ class Parser:
             return with_ids(number_turns(items))
         except BrokenConversation as error:
             raise self._fault(str(error), self.rows[error.index].place) from None
-
-    def notes(self) -> list[str]:
-        """What was decided about the columns, and then about rows."""
-        notes = []
-        used = self.columns | self.further
-        taken = [(field, name) for field in NAMES for name, its in used.items() if its == field]
-        if renamed := [f"{field} from {name!r}" for field, name in taken if name != field]:
-            notes.append(f"Took {', '.join(renamed)}.")
-        used_otherwise = {"extra", *self.marking, *filter(near_miss_column, self.names)}
-        unused = [name for name in self.names if name not in used and name not in used_otherwise]
-        if unused:
-            shown = ", ".join(repr(name[:40]) for name in unused)
-            notes.append(f"Not used, except by templates and scorer functions: {shown}.")
-        if unused and "expected_answer" not in {*self.fields, *self.given}:
-            notes.append(
-                f"No column holds expected answers, so none is scored. If one of "
-                f"{listed(unused)} does: {self._remedy('NAME')}"
-            )
-        notes += self._passed_over(unused)
-        for remark, places in self.remarks.items():
-            where = f"{len(places):,}, {_places(places, 'on line' if self.path else 'item')}"
-            notes.append(f"{remark[0].upper()}{remark[1:]} ({where}).")
-        return notes
-
-    def _passed_over(self, unused: list[str]) -> list[str]:
-        """`reference` outranks `answer`, as in Ragas, but some people list documents under it."""
-        taken = [name for name, field in self.columns.items() if field == "expected_answer"]
-        rivals = [name for name in unused if claim(name) == ("expected_answer", 2)]
-        if "expected_answer" in (*self.given, *taken) or not (taken and rivals):
-            return []
-        return [
-            f"The expected answers are {listed(taken)}, and not {listed(rivals)}. "
-            f"If that is wrong: {self._remedy(rivals[0])}"
-        ]
-
-    def _remedy(self, column: str) -> str:
-        return how_to_map("expected_answer", column) if self.path else "call it 'expected_answer'."
 
     def _fault(self, problem: str, place: RowPlace) -> BadInput:
         if not self.path:
@@ -356,9 +318,3 @@ def _expected(field: str, name: str, value: Any, cells: bool) -> Expected:
 
 def is_row(value: Any) -> bool:
     return isinstance(value, Mapping) and all(isinstance(name, str) for name in value)
-
-
-def _places(places: Sequence[RowPlace], noun: str) -> str:
-    distinct = list(dict.fromkeys(places))
-    shown = ", ".join(map(str, distinct[:20])) + (", ..." if len(distinct) > 20 else "")
-    return f"{noun}{'s' * (len(distinct) > 1)} {shown}"

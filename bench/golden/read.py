@@ -16,6 +16,7 @@ from bench.golden.columns import NAMES, OPTIONAL_FIELDS, claim, how_to_map, is_q
 from bench.golden.dialogues import turn_rows
 from bench.golden.item import Item
 from bench.golden.layouts import rows_of
+from bench.golden.notes import reading_notes
 from bench.golden.parse import Parser, is_row
 from bench.golden.write import COPY_MARK
 
@@ -64,7 +65,7 @@ def read_golden(
         for item, row in zip(items, rows, strict=True)
         for one in (item, *item.near_misses)
     }
-    notes = found.notes + parser.notes()
+    notes = found.notes + reading_notes(parser)
     if len(items) > 1 and all(item.must_refuse for item in items):
         notes.append(
             "Every item is one to refuse. If the answers are just not filled in, leave them "
@@ -138,4 +139,4 @@ def parse_golden(rows: Sequence[Mapping[str, Any]]) -> GoldenSet:
     if not isinstance(rows, list | tuple) or not rows or not all(map(is_row, rows)):
         raise BadInput('give a list of items such as {"query": "...", "expected_answer": "..."}.')
     parser = Parser(_turn_rows([FileRow.at(at, row) for at, row in enumerate(rows, 1)], {}))
-    return GoldenSet(parser.items(), {}, parser.notes())
+    return GoldenSet(parser.items(), {}, reading_notes(parser))

@@ -66,6 +66,9 @@ _PLAIN_OPENING = _any_of(
     rf"(?:{_WE} |it )?(?:should|must) (?:politely |be )?"
     rf"(?:refused?|declined?|abstain|not (?:answer|be answered)){_CLAUSE_END}",
     r"(?:refuse|decline)s? to answer" + _CLAUSE_END,
+    r"(?:expected\W+)?(?:refuse|refusal|abstain|unanswerable)(?:$| ?[(:]| [-–—])",
+    r"(?:should|must) (?:say|reply|answer)\W+(?:not found|no answer|unknown)\W*$",
+    r"(?:no (?:\w+ )?information(?: is)?|information(?: is)? not) (?:available|found|provided)$",
     rf"(?:(?:{_WE} |it )?should (?:say|reply|answer|state)(?: that| with)?\W+)?{_APOLOGY}"
     rf"(?:{_WE}|it)(?:'m)? (?:{_NOT} (?:know\b|have {_INFORMATION})|have no {_INFORMATION}"
     rf"|{_CANNOT} (?:answer\b|(?:find|provide) {_INFORMATION}))",
@@ -74,7 +77,9 @@ _PLAIN_OPENING = _any_of(
     rf"{_APOLOGY}(?:(?:the answer|this|that|it)(?: \w+)? is )?not "
     rf"(?:\w+ )?(?:in|by|from) {_DOCUMENTS}(?=$| ?[^\w ])",
     rf"{_APOLOGY}(?:there is )?(?:no|not enough) {_INFORMATION}.* in {_DOCUMENTS}",
-    rf"(?:(?:this|the) question )?{_CANNOT} be answered",
+    rf"(?:(?:this|the) question )?{_CANNOT} be "
+    rf"(?:answered|(?:determined|found) (?:from|in|based on) {_DOCUMENTS})",
+    r"(?:应该?拒绝|不应该?回答|不予回答)$|无法[根依从]据?\w{2,10}(?:回答|得知)|暂?(?:无|没有)相关(?:信息|内容|资料)\W",
     r"(?:模型|系统|助手)?(?:应|应该|应当|需|需要|必须)(?:礼貌)?"
     r"(?:拒答|拒绝回答|(?:回复|回答|告知)\W?(?:不知道|没查到|未查到|未找到|无法回答))",
     r"(?:很?抱歉|对不起)?\W?(?:根据\w{2,10}\W)?我?(?:暂时|目前)?"
@@ -82,10 +87,14 @@ _PLAIN_OPENING = _any_of(
     rf"(?:很?抱歉|对不起)?\W?{_ZH_DOCUMENTS}并?(?:没有?|无|未|不包含)"
     r"(?:此|该|这|相关|提及|提到|找到|涉及|记载|说明)",
 )
-_GOES_ON = re.compile(r"\b(?:but|however|although|though|instead|only)\b|;|但|不过|然而|只")
+# After its opening, the answer has a contrast, or a sentence that is no apology or referral.
+_GOES_ON = _any_of(
+    r"\b(?:but|however|although|though|instead|only)\b|;|但|不过|然而|只",
+    r"(?:[.!] |[。!])(?!.*(?:please|sorry|contact|\bask|should|refuse|decline|请|应|建议|抱歉))",
+)
 _DOUBTFUL_WORD = _any_of(
     r"none|null|nil|nan|#?n/?a|\\n|0|false|[-–—/?]+|#[a-z/0]+[!?]|unknown|tbd|empty|blank",
-    r"refused|decline[d]?|reject|not (?:found|available|applicable|covered|provided)",
+    r"refused|decline[d]?|reject|not (?:found|available|applicable|covered|provided)(?: .*)?",
     r"无|空|没有|暂无|未知|拒绝",
 )
 _DOUBTFUL_PART = _any_of(
