@@ -75,45 +75,45 @@ class Pipeline:
         self._fetch_slots = asyncio.Semaphore(settings.fetch_slots)
         self._slots = asyncio.Semaphore(settings.slots)
 
-    async def prepare(self, exchange: RequestState) -> None:
+    async def prepare(self, state: RequestState) -> None:
         """Everything before generation: finds a cached answer, or passages and their best line."""
-        if exchange.cached and (cached := await self._cached_answer(exchange)):
-            exchange.answer = msgpack.decode(cached, type=Answer)
-            exchange.hits["answer"] = True
-            exchange.usage.update(input_tokens=0, output_tokens=0)
+        if state.cached and (cached := await self._cached_answer(state)):
+            state.answer = msgpack.decode(cached, type=Answer)
+            state.hits["answer"] = True
+            state.usage.update(input_tokens=0, output_tokens=0)
             return
-        vector = await self._embed(exchange)
-        with exchange.stage("retrieve"):
-            passages = await self._retrieve(exchange, vector)
-            text, confidence = best_sentence(exchange.question, passages, self._vocabulary)
+        vector = await self._embed(state)
+        with state.stage("retrieve"):
+            passages = await self._retrieve(state, vector)
+            text, confidence = best_sentence(state.question, passages, self._vocabulary)
         if confidence < self.settings.min_confidence:
             text = REFUSAL
-        exchange.answer = Answer(text, round(confidence, 4), passages)
+        state.answer = Answer(text, round(confidence, 4), passages)
 
-    async def generate(self, exchange: RequestState) -> AsyncGenerator[str]:
-        answer, question = exchange.answer, exchange.question
-        if exchange.hits.get("answer"):
+    async def generate(self, state: RequestState) -> AsyncGenerator[str]:
+        answer, question = state.answer, state.question
+        if state.hits.get("answer"):
             yield answer.text
             return
         if (model := self.settings.generator) and answer.text != REFUSAL:
-            source = ask_model(self._session, question, answer.passages, model, exchange.usage)
+            source = ask_model(self._session, question, answer.passages, model, state.usage)
         else:
-            source = simulate(answer.text, question, answer.passages, self.settings, exchange.usage)
-        with exchange.stage("queue"):
+            source = simulate(answer.text, question, answer.passages, self.settings, state.usage)
+        with state.stage("queue"):
             await self._slots.acquire()
         answer.text = ""
         try:
-            with exchange.stage("generate"):
+            with state.stage("generate"):
                 async for piece in source:
                     answer.text += piece
                     yield piece
         finally:
             self._slots.release()
         key = cache_key("answer", question)
-        if exchange.cached:
+        if state.cached:
             await self._store.put(key, msgpack.encode(answer))
             if self.settings.semantic_threshold is not None:
-                self._similar.add(key, await self._embed(exchange))
+                self._similar.add(key, await self._embed(state))
 
     async def clear_caches(self) -> None:
         self._similar.clear()
@@ -143,48 +143,48 @@ class Pipeline:
             return passages
         raise BadInput("the corpus holds no text.")
 
-    async def _cached_answer(self, exchange: RequestState) -> bytes | None:
-        if found := await self._store.get(cache_key("answer", exchange.question)):
+    async def _cached_answer(self, state: RequestState) -> bytes | None:
+        if found := await self._store.get(cache_key("answer", state.question)):
             return found
         if (threshold := self.settings.semantic_threshold) is not None:
-            for key in self._similar.nearest(await self._embed(exchange), threshold):
+            for key in self._similar.nearest(await self._embed(state), threshold):
                 if found := await self._store.get(key):
                     return found
         return None
 
-    async def _read(self, layer: str, exchange: RequestState) -> bytes | None:
-        if not exchange.cached:
+    async def _read(self, layer: str, state: RequestState) -> bytes | None:
+        if not state.cached:
             return None
-        found = await self._store.get(cache_key(layer, exchange.question))
-        exchange.hits[layer] = found is not None
+        found = await self._store.get(cache_key(layer, state.question))
+        state.hits[layer] = found is not None
         return found
 
-    async def _write(self, layer: str, exchange: RequestState, value: bytes) -> None:
-        if exchange.cached:
-            await self._store.put(cache_key(layer, exchange.question), value)
+    async def _write(self, layer: str, state: RequestState, value: bytes) -> None:
+        if state.cached:
+            await self._store.put(cache_key(layer, state.question), value)
 
-    async def _embed(self, exchange: RequestState) -> Vectors:
-        if exchange.vector is None:
-            with exchange.stage("embed"):
-                if found := await self._read("embedding", exchange):
-                    exchange.vector = np.frombuffer(found, np.int8).copy()
+    async def _embed(self, state: RequestState) -> Vectors:
+        if state.vector is None:
+            with state.stage("embed"):
+                if found := await self._read("embedding", state):
+                    state.vector = np.frombuffer(found, np.int8).copy()
                 else:
-                    job = self._embedding.submit(self._embedder, exchange.question)
-                    exchange.vector = await asyncio.wrap_future(job)
-                    await self._write("embedding", exchange, exchange.vector.tobytes())
-        return exchange.vector
+                    job = self._embedding.submit(self._embedder, state.question)
+                    state.vector = await asyncio.wrap_future(job)
+                    await self._write("embedding", state, state.vector.tobytes())
+        return state.vector
 
-    async def _retrieve(self, exchange: RequestState, vector: Vectors) -> list[Passage]:
-        if found := await self._read("retrieval", exchange):
+    async def _retrieve(self, state: RequestState, vector: Vectors) -> list[Passage]:
+        if found := await self._read("retrieval", state):
             return msgpack.decode(found, type=list[Passage])
         limit = self.settings.retrieval_deadline
         deadline = None if limit is None else asyncio.get_running_loop().time() + limit
-        job = self._searching.submit(self.index.search, vector, exchange.exact)
+        job = self._searching.submit(self.index.search, vector, state.exact)
         nearest = await asyncio.wrap_future(job)
         passages = await self._fetch(nearest, deadline)
         if len(passages) < len(nearest):
-            exchange.cached = False  # a hurried answer should not outlive the rush
-        await self._write("retrieval", exchange, msgpack.encode(passages))
+            state.cached = False  # a hurried answer should not outlive the rush
+        await self._write("retrieval", state, msgpack.encode(passages))
         return passages
 
     async def _fetch(self, nearest: list[Passage], deadline: float | None) -> list[Passage]:

@@ -97,17 +97,17 @@ async def _ask(request: web.Request) -> web.StreamResponse:
     ask: _Ask = await _body(request, _Ask)
     bypass = "no-cache" in request.headers.get("Cache-Control", "").lower()
     cached = pipeline.settings.ttl > 0 and not bypass and not ask.exact
-    exchange = RequestState(ask.question, cached, ask.exact)
-    await pipeline.prepare(exchange)
+    state = RequestState(ask.question, cached, ask.exact)
+    await pipeline.prepare(state)
     if ask.stream:
-        return await _stream(request, exchange)
-    answer = "".join([piece async for piece in pipeline.generate(exchange)])
-    body = {"answer": answer} | _opening(exchange) | _closing(exchange)
-    return _json(body, headers=_headers(request, exchange))
+        return await _stream(request, state)
+    answer = "".join([piece async for piece in pipeline.generate(state)])
+    body = {"answer": answer} | _opening(state) | _closing(state)
+    return _json(body, headers=_headers(request, state))
 
 
-async def _stream(request: web.Request, exchange: RequestState) -> web.StreamResponse:
-    response = web.StreamResponse(headers=_headers(request, exchange))
+async def _stream(request: web.Request, state: RequestState) -> web.StreamResponse:
+    response = web.StreamResponse(headers=_headers(request, state))
     response.content_type = "text/event-stream"
 
     async def send(event: dict[str, Any]) -> None:
@@ -115,11 +115,11 @@ async def _stream(request: web.Request, exchange: RequestState) -> web.StreamRes
 
     try:
         await response.prepare(request)
-        await send(_opening(exchange))
-        async with aclosing(request.app[_PIPELINE].generate(exchange)) as pieces:
+        await send(_opening(state))
+        async with aclosing(request.app[_PIPELINE].generate(state)) as pieces:
             async for piece in pieces:
                 await send({"delta": piece})
-        await send(_closing(exchange))
+        await send(_closing(state))
         await response.write_eof(b"data: [DONE]\n\n")
     except Exception as error:
         with suppress(ConnectionError):
@@ -127,23 +127,23 @@ async def _stream(request: web.Request, exchange: RequestState) -> web.StreamRes
     return response
 
 
-def _opening(exchange: RequestState) -> dict[str, Any]:
-    contexts = [{"id": p.id, "text": p.text, "score": p.score} for p in exchange.answer.passages]
-    return {"contexts": contexts, "confidence": exchange.answer.confidence}
+def _opening(state: RequestState) -> dict[str, Any]:
+    contexts = [{"id": p.id, "text": p.text, "score": p.score} for p in state.answer.passages]
+    return {"contexts": contexts, "confidence": state.answer.confidence}
 
 
-def _closing(exchange: RequestState) -> dict[str, Any]:
-    return {"usage": exchange.usage, "timings": exchange.timings}
+def _closing(state: RequestState) -> dict[str, Any]:
+    return {"usage": state.usage, "timings": state.timings}
 
 
-def _headers(request: web.Request, exchange: RequestState) -> dict[str, str]:
+def _headers(request: web.Request, state: RequestState) -> dict[str, str]:
     real = request.app[_PIPELINE].settings.generator
     headers = {"X-Cache": "MISS", "X-Generation": "model" if real else "simulated"}
-    for layer, hit in exchange.hits.items():
+    for layer, hit in state.hits.items():
         name = "X-Cache" if layer == "answer" else f"X-Cache-{layer.title()}"
         headers[name] = "HIT" if hit else "MISS"
-    if exchange.timings:
-        headers["Server-Timing"] = ", ".join(f"{k};dur={v}" for k, v in exchange.timings.items())
+    if state.timings:
+        headers["Server-Timing"] = ", ".join(f"{k};dur={v}" for k, v in state.timings.items())
     return headers
 
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from bench.errors import BadSetting, suggest
 from bench.load.recorder import Counts, Stop, WorkerUpdate
@@ -48,13 +49,21 @@ def _sample(condition: Condition, counts: Counts) -> tuple[int, int]:
 
 def _above_rank(condition: Condition, size: int) -> int:
     """How many of so many values lie above the percentile's rank."""
-    return size - rank(PERCENTILES[condition.metric[-3:]], size)
+    return size - rank(PERCENTILES[condition.metric.partition(".")[2]], size)
+
+
+class _Sample(NamedTuple):
+    moment: float
+    size: int
+    bad: int
 
 
 class AbortIf:
+    """Tests one condition on the replies of the last few seconds."""
+
     def __init__(self, condition: Condition) -> None:
         self._condition = condition
-        self._recent: deque[tuple[float, int, int]] = deque()
+        self._recent: deque[_Sample] = deque()
         self._size = self._bad = 0
         self._least = MIN_SAMPLE
         while condition.metric != "error_rate" and not _above_rank(condition, self._least):
@@ -67,17 +76,19 @@ class AbortIf:
         for counts in (update.counted, update.uncounted) if on_errors else (update.counted,):
             size, bad = _sample(condition, counts)
             if size:
-                recent.append((moment, size, bad))
+                recent.append(_Sample(moment, size, bad))
                 self._size, self._bad = self._size + size, self._bad + bad
-        while (
-            recent and recent[0][0] < moment - WINDOW and self._size - recent[0][1] >= self._least
-        ):
-            _, size, bad = recent.popleft()
-            self._size, self._bad = self._size - size, self._bad - bad
+        while recent and recent[0].moment < moment - WINDOW:
+            if self._size - recent[0].size < self._least:
+                break
+            oldest = recent.popleft()
+            self._size -= oldest.size
+            self._bad -= oldest.bad
         size, bad = self._size, self._bad
         if size < self._least:
             return None
-        if condition.holds(bad / size) if on_errors else bad > _above_rank(condition, size):
+        met = condition.holds(bad / size) if on_errors else bad > _above_rank(condition, size)
+        if met:
             what = "failed" if on_errors else "were that slow"
             message = f"abort_if '{condition.text}': {bad:,} of the last {size:,} requests {what}."
             return Stop("aborted", message)

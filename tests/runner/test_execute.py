@@ -12,6 +12,7 @@ from aiohttp import web
 from pytest import approx
 
 import bench
+from bench.errors import BadInput
 from bench.features.capacity.command import search_plan
 from bench.report.live import LiveView
 from bench.runner.execute import run_plan
@@ -57,7 +58,8 @@ def test_the_confusion_matrix_and_its_metrics(project, goldbench):
     }
     assert {name: configuration["metrics"][name] for name in expected} == expected
     assert (done.returncode, project.summary()["verdict"]) == (1, "fail")  # the implied SLO
-    assert "66.7%" in done.stdout and "Plan: 1 configuration, 9 requests." in done.stderr
+    assert "66.7%" in done.stdout
+    assert "Plan: 1 configuration, 9 requests." in done.stderr
 
 
 def test_every_timed_request_reaches_the_service_and_report_rebuilds_it_all(project, goldbench):
@@ -75,31 +77,46 @@ def test_every_timed_request_reaches_the_service_and_report_rebuilds_it_all(proj
     assert [(project.out / name).read_bytes() for name in derived] == before
 
 
-def test_nothing_is_sent_for_a_dry_run_or_bad_input(project, goldbench):
+def test_a_dry_run_sends_nothing(project, goldbench):
     project.scenario(matrix={"load.duration": ["2s", "3s"]})
     dry = goldbench("run", "--dry-run", "--out", "out")
-    assert dry.returncode == 0 and "5 s of load in which only time bounds" in dry.stdout
-    project.scenario(matrix={"cache.mode": ["as-is", "bypass"]})
-    late_mistake = goldbench("run", "--out", "out")
-    assert late_mistake.returncode == 2 and "goldbench.yaml:" in late_mistake.stderr
-    project.scenario(budget={"requests": 8})
-    assert "needs 9 requests" in goldbench("run", "--out", "out").stderr
-    assert project.asked == [] and not project.out.exists()
+    assert dry.returncode == 0
+    assert "5 s of load in which only time bounds" in dry.stdout
+    assert project.asked == []
+    assert not project.out.exists()
 
 
-def test_a_run_is_never_overwritten_nor_are_other_files(project, goldbench):
-    project.scenario()
-    goldbench("run", "--out", "out")
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"matrix": {"cache.mode": ["as-is", "bypass"]}}, "goldbench.yaml:"),
+        ({"budget": {"requests": 8}}, "needs 9 requests"),
+    ],
+)
+def test_bad_input_sends_nothing(project, keys, message):
+    with pytest.raises(BadInput, match=message):
+        bench.run(project.scenario(**keys), out=project.out)
+    assert project.asked == []
+    assert not project.out.exists()
+
+
+def test_a_run_is_never_overwritten(project):
+    bench.run(project.scenario(), out=project.out)
     before = project.summary()
-    again, beside = goldbench("run", "--out", "out"), goldbench("run", "--out", ".")
-    assert (again.returncode, beside.returncode, project.summary()) == (2, 2, before)
-    assert "already holds a run" in again.stderr and "golden.jsonl" in beside.stderr
+    with pytest.raises(BadInput, match="already holds a run"):
+        bench.run(project.scenario(), out=project.out)
+    assert project.summary() == before
 
 
-def test_the_budget_caps_a_timed_run_which_then_cannot_pass(project, goldbench):
-    project.scenario(load={"concurrency": 4, "duration": 60}, budget={"requests": 30})
-    assert goldbench("run", "--out", "out").returncode == 3
-    assert len(project.asked) == 30 and not project.summary()["complete"]
+def test_a_run_overwrites_no_other_file(project):
+    with pytest.raises(BadInput, match=r"holds golden\.jsonl"):
+        bench.run(project.scenario(), out=project.folder)
+
+
+def test_the_budget_caps_a_timed_run_which_then_cannot_pass(project):
+    scenario = project.scenario(load={"concurrency": 4, "duration": 60}, budget={"requests": 30})
+    summary = bench.run(scenario, out=project.out).summary
+    assert (summary.exit_code, summary.complete, len(project.asked)) == (3, False, 30)
 
 
 @pytest.mark.parametrize("status", [401, 404])
@@ -108,7 +125,8 @@ def test_a_refused_first_request_stops_the_run(project, goldbench, status):
     project.scenario(load={"duration": 600}, matrix={"seed": [1, 2]})
     done = goldbench("run", "--out", "out")
     assert (done.returncode, len(project.asked)) == (3, 1)
-    assert "no such tenant" in project.summary()["reason"] and str(status) in done.stdout
+    assert "no such tenant" in project.summary()["reason"]
+    assert str(status) in done.stdout
 
 
 def test_an_unreachable_target_stops_the_run(project, goldbench):
@@ -142,7 +160,8 @@ def test_ctrl_c_reports_what_finished_and_resume_does_the_rest(project, goldbenc
     assert "interrupted" in printed
 
     changed = goldbench("run", "--resume", "out", "--set", "seed=2")
-    assert changed.returncode == 2 and "scenario has changed" in changed.stderr
+    assert changed.returncode == 2
+    assert "scenario has changed" in changed.stderr
     project.delay, project.asked = 0, []
     assert goldbench("run", "--resume", "out").returncode == 0
     assert [c["metrics"]["requests"] for c in project.summary()["configurations"]] == [5, 90, 7]
@@ -179,7 +198,8 @@ def test_a_disk_that_takes_no_more_ends_the_run_with_readable_records(project, g
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000)),
     )
-    assert full.returncode == 4 and "cannot write" in full.stderr
+    assert full.returncode == 4
+    assert "cannot write" in full.stderr
     assert "Traceback" not in full.stderr
     assert goldbench("report", "out").returncode == 3
     assert project.summary()["configurations"][0]["metrics"]["requests"] > 10
@@ -214,7 +234,8 @@ def test_no_secret_reaches_the_run_directory_or_the_terminal(project, goldbench)
     project.scenario(target, matrix={"target.headers.X-Api-Key": ["hidden-06", "hidden-07"]})
     env = {"KEY": "hidden-01", "PLAIN": "hidden-08", "WHO": "hidden-09"}
     done = goldbench("run", "--out", "out", env=env)
-    assert len(project.asked) == 18 and "hidden-0" not in done.stdout + done.stderr
+    assert len(project.asked) == 18
+    assert "hidden-0" not in done.stdout + done.stderr
     files = [file for file in project.out.rglob("*") if file.is_file()]
     assert [file.name for file in files if b"hidden-0" in file.read_bytes()] == []
     assert "Bearer ${KEY}" in (project.out / "scenario.json").read_text()
@@ -242,7 +263,8 @@ def test_an_overloaded_generator_says_so_instead_of_a_latency(project, goldbench
     target = dict.fromkeys(("url", "body", "reply")) | {"kind": "python", "callable": "hog:ask"}
     project.scenario(target, load={"rate": 1000, "requests": 120})
     done = goldbench("run", "--out", "out")
-    assert done.returncode == 3 and "load.workers" in done.stdout
+    assert done.returncode == 3
+    assert "load.workers" in done.stdout
     assert "falling_behind" not in str(project.summary())
     assert project.summary()["configurations"][0]["metrics"]["latency_ms.p99"] is None
 
@@ -261,9 +283,11 @@ def test_a_resumed_budget_counts_every_record_of_a_killed_trial(project, goldben
     killed = {"number": 1, "configuration": 0, "spans": [{"start": 0}]}
     (project.out / "trials/001.json").write_text(json.dumps(killed))
     refused = goldbench("run", "--resume", "out")
-    assert refused.returncode == 2 and "needs 18 requests" in refused.stderr
+    assert refused.returncode == 2
+    assert "needs 18 requests" in refused.stderr
 
     copy = project.out / "golden.jsonl"
     copy.write_text("".join(copy.read_text().splitlines(keepends=True)[1:]))
     refused = goldbench("report", "out")
-    assert refused.returncode == 2 and "Put that item back" in refused.stderr
+    assert refused.returncode == 2
+    assert "Put that item back" in refused.stderr

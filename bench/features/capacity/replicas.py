@@ -2,18 +2,20 @@
 
 import math
 
+from bench.scenario.cache import CACHE_MODES, CacheMode
 from bench.scenario.decisions import Capacity
 from bench.store.summary import CapacityResult, ReplicaPlan
 from bench.text.language import _
 
 
 def plan_replicas(
-    result: CapacityResult, settings: Capacity, cache_mode: str
+    result: CapacityResult, settings: Capacity, cache_mode: CacheMode
 ) -> tuple[ReplicaPlan | None, str | None]:
     """The plan and what it assumes, or None and why. Both are None when no peak was given."""
     if settings.peak_qps is None:
         return None, None
-    if cache_mode == "as-is":
+    rules = CACHE_MODES[cache_mode]
+    if not rules.controlled:
         return None, _(
             "No plan: with cache mode as-is the questions repeat, so this may be the capacity of "
             "a cache. Set cache.mode to bypass or mixed, or to none if the service has no cache."
@@ -31,7 +33,7 @@ def plan_replicas(
     )
     if result.outcome == "ceiling_holds":
         note += " " + _("The service may take more than `capacity.max_rate`, so fewer may do.")
-    if cache_mode == "warm":
+    if rules.primes and not rules.bypasses_some:
         note += " " + _("It also assumes that every real question is already in the cache.")
     price = settings.replica_price
     return ReplicaPlan(

@@ -67,7 +67,7 @@ async def probe_scenario(
     try:
         async with started_service(configuration, mask) as started:
             for stream in _modes(started, item):
-                question = Question(item.query, item, stream, scenario.cache.mode == "bypass")
+                question = Question(item.query, item, stream, scenario.cache.rules.bypasses_all)
                 exchanges.append(exchange := await _ask(started, question, mask))
                 if exchange.reply.error in _NO_REPLY:
                     break
