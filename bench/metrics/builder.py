@@ -12,7 +12,7 @@ from bench.golden.item import Item
 from bench.metrics.histogram import Histogram
 from bench.metrics.scorer_columns import scorer_columns
 from bench.metrics.table import Array, ColumnName, RequestTable, Window
-from bench.metrics.window import closed_window, open_window
+from bench.metrics.window import closed_window, open_window, without_hangs
 from bench.scenario.load import Load
 from bench.scoring.stage import Scored
 from bench.store.score import Score
@@ -226,11 +226,12 @@ class TableBuilder:
         start, user = self._columns["start"][rows], self._columns["user"][rows]
         end = start + self._columns["latency_ms"][rows] / 1000
         length = max(planned, float(start.max()) - span.start)
+        ok = self._columns["ok"][rows]
         if user[0] < 0:
-            ok = self._columns["ok"][rows]
             seconds = open_window(start[ok] - span.start, end[ok] - span.start, length)
             offered = length
         else:
+            end = without_hangs(start, end, ok, span.start + length)
             seconds = length if span.ramp else closed_window(user, start, end + load.think_time)
             if load.think_time and len(np.unique(user)) == len(rows) > 1:
                 # Each user asked once, so no pause was seen to its end.

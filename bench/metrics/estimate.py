@@ -67,10 +67,18 @@ def _times(sample: Times, inputs: Inputs, wanted: Container[str], tail: float) -
             continue
         number = ms.mean() if percent is None else ranked[rank(percent, len(ms)) - 1]
         value = values[name] = Value(float(number), samples=len(ms))
-        if name in wanted and percent is None:
+        if name not in wanted:
+            continue
+        if statistic == "p99":
+            value.samples_needed = intervals.requests_for_p99(start, ms)
+        if percent is None:
             value.interval = intervals.mean_interval(start, ms, tail)
-        elif name in wanted and percent:
+        elif percent and not value.samples_needed:
             value.interval = intervals.percentile_interval(start, ms, percent / 100, tail)
+        if value.interval and inputs.scenario:
+            # A slower request would have timed out.
+            longest = max(inputs.scenario.target.timeout * 1000, float(ranked[-1]))
+            value.interval = value.interval[0], min(value.interval[1], longest)
     return values
 
 
@@ -93,6 +101,9 @@ def _rate(sample: Rate, inputs: Inputs, tail: float | None) -> Value:
         return Value(None, why_missing=NO_LOAD)
     rate = int(sample.flags.sum()) / table.seconds
     interval = intervals.rate_interval(table.pace, sample.flags, rate, tail) if tail else None
+    load = inputs.scenario.load if inputs.scenario else None
+    if interval and load and (most := load.max_rate or load.rate):
+        interval = interval[0], min(interval[1], max(most, rate))
     return Value(rate, interval, len(table), sample.unscored)
 
 

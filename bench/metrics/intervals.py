@@ -22,6 +22,9 @@ TAIL = 0.025
 BLOCKS = 12
 _FEWEST_FOR_A_MEAN = 10
 _TAIL_RANKS = 8
+_SLOW = 1.05  # times the median. Within that, a drift is jitter and no queue
+# A queue's rare long spells make its tail, and last longer than those that a run sees.
+_TAIL_SPELLS = 3
 
 # Wilson's lower bound is too high just above zero, where its coverage falls to 84%. These are
 # one-sided Poisson bounds for 0 to 3 events (Brown, Cai and DasGupta, 2001); 4 is Wilson's own.
@@ -115,6 +118,33 @@ def can_bound(p: float, count: int) -> bool:
     return max(p, 1 - p) ** count <= TAIL
 
 
+def spell_length(times: Values, values: Values) -> float:
+    """How many requests in a row say no more than one: about 20 when a queue is 80% busy.
+
+    It is the integrated autocorrelation time of being slower than the median. A run shows that
+    well even when it is too short to have met its worst queue.
+    """
+    slow = (_in_order(times, values) > _SLOW * np.median(values)).astype(float)
+    if not slow.any():
+        return 1.0
+    padded = 2 ** (len(slow).bit_length() + 1)
+    covariance = np.fft.irfft(np.abs(np.fft.rfft(slow - slow.mean(), padded)) ** 2)[: len(slow)]
+    correlation = covariance / covariance[0]
+    lags = int(np.argmax(correlation < 2 / math.sqrt(len(slow))))  # until it is lost in noise
+    length = 2 * float(correlation[:lags].sum()) - 1
+    return length if length > 1.5 else 1.0
+
+
+def requests_for_p99(times: Values, values: Values) -> int | None:
+    """About how many requests a P99's interval needs, if slow spells make these too few."""
+    if not can_bound(0.99, len(values)):
+        return None
+    spell = spell_length(times, values)
+    if can_bound(0.99, int(len(values) / spell)):
+        return None
+    return int(round(500 * spell, -2))  # 368 spells, and a longer run finds longer ones
+
+
 def percentile_interval(
     times: Values, values: Values, p: float, tail: float = TAIL
 ) -> Interval | None:
@@ -123,13 +153,15 @@ def percentile_interval(
         return None
     count, ranked = len(values), np.sort(values)
     above = values > ranked[rank(p * 100, count) - 1]
+    spell = spell_length(times, values)
     size = _effective_requests(_in_order(times, above), tail)
+    size = min(size, count / (1 + _TAIL_SPELLS * (spell - 1)))
     reach = normal_quantile(tail) * math.sqrt(p * (1 - p) / size)
     low_rank = max(1, math.floor((p - reach) * count + 0.5))
     high_rank = math.ceil((p + reach) * count + 0.5)
     low, high = float(ranked[low_rank - 1]), float(ranked[min(high_rank, count) - 1])
     if high_rank > count:  # even the slowest is no bound, so go on as the last few were going
-        high += high - float(ranked[max(low_rank - 1, count - _TAIL_RANKS)])
+        high += high - float(ranked[max(low_rank - 1, count - int(_TAIL_RANKS * spell))])
     return low, high
 
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from bench.metrics.table import Array
 
+_HUNG = 4  # times the P99 of the replies
+
 
 def open_window(due: Array, end: Array, schedule: float) -> float:
     """The schedule's length, stretched by how far the service fell behind it.
@@ -21,6 +23,19 @@ def open_window(due: Array, end: Array, schedule: float) -> float:
         return schedule
     # A stall that the service made up for also tilts the line.
     return max(schedule, min(schedule * slope, float(end.max())))
+
+
+def without_hangs(sent: Array, end: Array, ok: Array, load_end: float) -> Array:
+    """The requests' ends, with the wait for a hung one cut off soon after the load's end.
+
+    The other users have stopped by then, so that wait says nothing of the service's rate.
+    """
+    if not ok.any():
+        return end
+    took = end - sent
+    usual, slow = np.percentile(took[ok], [50, 99], method="lower")
+    hung = ~ok | (took > _HUNG * slow)
+    return np.where(hung, np.minimum(end, load_end + usual), end)
 
 
 def closed_window(user: Array, sent: Array, end: Array) -> float:

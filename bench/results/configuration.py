@@ -12,6 +12,7 @@ from bench.metrics.risk import risk_coverage
 from bench.metrics.table import ColumnName, RequestTable
 from bench.metrics.timeline import percentile_curve, timeline
 from bench.results.health import SATURATED, assess_generator, invalid_trials, withhold_times
+from bench.results.sampling import instant_failures, unsettled_tail
 from bench.results.scorer import scorer_notices, undecided_slos
 from bench.results.slo import check_slo, conditions, hallucination_limit
 from bench.results.warnings import (
@@ -49,6 +50,8 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         *ending_notices(data),
         *assess_generator(data, figures, lag),
         *load_notices(data, figures, lag),
+        *instant_failures(table),
+        *unsettled_tail(data, figures),
         *cache_notices(data, figures),
         *scorer_notices(data.scorer, figures, gated),
         *undecided_slos(limits, data.scorer, figures, table.seconds),

@@ -162,5 +162,6 @@ def withhold_times(figures: MetricSet, gated: Collection[str] = ()) -> None:
             figures.metrics[name] = None
             figures.intervals.pop(name, None)
             figures.without_lag.pop(name, None)
+            figures.samples_needed.pop(name, None)
             if whole == name or name in gated:
                 figures.not_measured[name] = _("the generator was saturated")

@@ -7,6 +7,7 @@ from bench.scenario.schema import Scenario
 from bench.store.summary import Interval, MetricSet, SloResult
 from bench.text.language import N_, _
 
+_UNSEEN_TAIL = 3  # how many times higher the true P99 of a queue may be than a short run's
 IMPLIED = parse_condition("error_rate <= 1%")
 
 
@@ -47,6 +48,11 @@ def check_slo(condition: Condition, figures: MetricSet) -> SloResult:
     elif len(set(map(condition.holds, figures.scorer_error.get(name, ())))) > 1:
         result.too_close = result.held
         result.note = _("the scorer's own error could decide it, however long the run")
+    elif name in figures.samples_needed and result.held:
+        result.too_close = not condition.holds(value * _UNSEEN_TAIL)
+        if result.too_close:
+            note = N_("slow replies come in spells, so it takes about {need:,} requests to be sure")
+            result.note = _(note, need=figures.samples_needed[name])
     elif result.held and (interval := figures.intervals.get(name)):
         result.too_close = not all(map(condition.holds, interval))
         if result.too_close:

@@ -65,6 +65,11 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
      N_("Find the rate that it keeps up with by `goldbench capacity`.")),
     ("few_requests", "note", "There were under 100 replies, so P99 is the slowest one.",
      N_("Run longer.")),
+    ("unsettled_tail", "note", "Slow replies come in spells, and the run saw too few for a P99.",
+     N_("Run as long as the message says, or put the SLO on P95.")),
+    ("instant_failures", "decision",
+     "A closed loop's users failed quickly and asked again, so failures swell every share.",
+     N_("Use `load.rate`, which sends as many requests whether or not they fail.")),
     ("buffered", "decision", "Most streams came in one piece, so TTFT is the whole time.",
      N_("Turn off buffering in the proxy, or bypass the cache.")),
     # The cache

@@ -45,6 +45,7 @@ class Value(Struct):
     unscored: int = 0
     questions: int | None = None
     why_missing: str = ""
+    samples_needed: int | None = None
     scorer_error: Interval | None = None
     correction: Correction | None = None
 
@@ -57,6 +58,7 @@ class MetricSet(Struct, kw_only=True):
     samples: dict[str, int] = {}  # a share's denominator, or the size of a distribution
     questions: dict[str, int] = {}  # the different ones behind a share that an SLO rests on
     unscored: dict[str, int] = {}  # replies that belong in a metric but got no verdict
+    samples_needed: dict[str, int] = {}  # for the interval of a P99 that a queue makes unsure
     not_measured: dict[str, str] = {}  # why a metric is null
     confusion: Confusion | None = None
     scorer_error: dict[str, Interval] = {}  # the range that the scorer's error alone leaves open
@@ -81,6 +83,8 @@ class MetricSet(Struct, kw_only=True):
             self.samples[name] = value.samples
         if value.interval:
             self.intervals[name] = min(value.interval[0], number), max(value.interval[1], number)
+        if value.samples_needed:
+            self.samples_needed[name] = value.samples_needed
         if value.scorer_error and (gated or not sliced):
             self.scorer_error[name] = value.scorer_error
         if value.correction:

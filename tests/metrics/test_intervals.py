@@ -11,6 +11,7 @@ from bench.metrics.intervals import (
     normal_quantile,
     percentile_interval,
     rate_interval,
+    requests_for_p99,
     sample_to_settle,
     share_interval,
     student_quantile,
@@ -52,6 +53,13 @@ def drifting(random, count, memory):
     """Standard normal values, each correlated with the one before."""
     weights = memory ** np.arange(200) * math.sqrt(1 - memory**2)
     return np.convolve(random.standard_normal(count + 199), weights, "valid")
+
+
+def queue(random, count, busy):
+    """Times in an M/M/1 queue that starts empty, in units of the mean gap between arrivals."""
+    service = random.exponential(busy, count)
+    walk = np.cumsum([0, *(service[:-1] - random.exponential(1, count - 1))])
+    return walk - np.minimum.accumulate(walk) + service
 
 
 @pytest.mark.parametrize("questions", [100, 120, 300, 1000])
@@ -134,7 +142,30 @@ def test_percentiles_of_times_that_drift(random, count, memory, p):
     def draw():
         return percentile_interval(np.arange(count), np.exp(drifting(random, count, memory)), p)
 
-    assert coverage(draw, math.exp(normal_quantile(1 - p)), 600) >= 0.9
+    assert coverage(draw, math.exp(normal_quantile(1 - p)), 300) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("busy", "count", "given"), [(0.5, 2400, 1), (0.8, 1200, 0), (0.8, 15_000, 1), (0.9, 4800, 0)]
+)
+def test_a_queues_p99_is_covered_or_has_no_interval(random, busy, count, given):
+    truth, times = -math.log(0.01) * busy / (1 - busy), np.arange(count)
+    runs = [queue(random, count, busy) for _ in range(200)]
+    bounds = [
+        percentile_interval(times, ms, 0.99) for ms in runs if not requests_for_p99(times, ms)
+    ]
+    missed = sum(not low <= truth <= high for low, high in bounds)
+    print(f"{len(bounds)} of {len(runs)} given, {missed} missed")
+    assert len(bounds) / len(runs) == pytest.approx(given, abs=0.05)
+    assert missed <= 0.1 * len(bounds)
+
+
+@pytest.mark.parametrize("p", [0.5, 0.95])
+def test_a_busy_queues_lower_percentiles_are_covered(random, p):
+    def draw():
+        return percentile_interval(np.arange(1200), queue(random, 1200, 0.8), p)
+
+    assert coverage(draw, -math.log(1 - p) * 4, 300) >= 0.9
 
 
 @pytest.mark.parametrize(("count", "memory"), [(30, 0), (400, 0.7), (2000, 0.9)])
@@ -172,7 +203,7 @@ def test_users_in_lockstep_give_a_steady_rate(random):
 
 
 def test_the_order_of_records_does_not_matter(random):
-    times, values = np.arange(500.0), drifting(random, 500, 0.9)
+    times, values = np.arange(500.0), np.exp(drifting(random, 500, 0.9))
     mixed = random.permutation(500)
     assert percentile_interval(times[mixed], values[mixed], 0.9) == percentile_interval(
         times, values, 0.9

@@ -15,6 +15,7 @@ from bench.store.directory import RunDirectory
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.trial import Health, Span
+from tests.metrics.test_intervals import queue
 
 
 def codes(summary):
@@ -71,6 +72,49 @@ def closed_loop(record, users, service, slots=math.inf, think=0):
 def test_neither_fill_nor_drain_bends_a_closed_loops_qps(one, record, load, qps):
     summary = one(closed_loop(record, **load), load={"think_time": load.get("think", 0)})
     assert summary.metrics["qps"] == approx(qps, rel=0.02)
+
+
+@pytest.mark.parametrize("reply", [{"error": "timeout"}, {}], ids=["times out", "comes late"])
+@pytest.mark.parametrize("hangs_at", [0, 5, 9])
+def test_one_hung_request_does_not_bend_a_closed_loops_qps(one, record, hangs_at, reply):
+    steady = closed_loop(record, users=4, service=0.125)
+    records = [each for each in steady if each.user or each.reply.sent < hangs_at]
+    summary = one([*records, record(0, hangs_at, 60, **reply)])
+    assert summary.metrics["qps"] == approx(len(records) / 10, rel=0.02)
+
+
+def test_slow_replies_that_are_no_exception_count_in_full(one, record):
+    """Ten of 200 requests take 4 s, so 50 users keep up 250 a second, however short the run."""
+    records = [record(0, n // 50 / 1000, 4 if n >= 190 else 0.001, user=n % 50) for n in range(200)]
+    summary = one(records, trial={"spans": [Span(start=0, end=0.003)]})
+    assert summary.metrics["qps"] == approx(250, rel=0.3)
+
+
+@pytest.mark.parametrize(("took", "warned"), [(0.02, True), (0.5, False)])
+def test_failures_that_come_quickly_are_said_to_swell_the_shares(one, record, took, warned):
+    outage = [record(0, n * took, took, error="connect") for n in range(20)]
+    summary = one(outage + [record(n, 20 * took + n / 2, 0.5) for n in range(19)])
+    assert ("instant_failures" in codes(summary)) == warned
+
+
+def test_a_short_run_on_a_busy_queue_says_how_long_to_run(one, record):
+    ms = queue(np.random.default_rng(1), 1200, busy=0.8) * 25
+    records = [
+        record(n % 40, n / 40, took / 1000, due=n / 40) for n, took in enumerate(ms.tolist())
+    ]
+    limit = np.percentile(ms, 99) * 1.2
+    spans = [Span(start=0, end=30)]
+    summary = one(records, trial={"spans": spans}, slo=[f"latency_ms.p99 <= {limit:.0f}"])
+    assert "latency_ms.p99" not in summary.intervals
+    assert "unsettled_tail" in codes(summary)
+    assert summary.slos[0].too_close
+
+
+def test_no_interval_passes_the_timeout_or_the_rate_that_was_sent(one, record):
+    records = [record(0, n / 10, 0.99 if n % 25 == 0 else 0.1, due=n / 10) for n in range(80)]
+    settings = {"load": {"rate": 10}, "target": {"kind": "http", "timeout": 1}}
+    bounds = one(records, trial={"spans": [Span(start=0, end=8)]}, **settings).intervals
+    assert (bounds["latency_ms.p95"][1], bounds["qps"][1]) == (1000, 10)
 
 
 def test_an_open_loop_gives_its_rate_or_an_overloaded_services_own(one, record):

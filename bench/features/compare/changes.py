@@ -162,10 +162,21 @@ def _judge(
     if interval is None:
         result.note = why_no_interval
         return result
+    result.interval = _possible(name, base, interval)
     result.change = _direction(name, interval)
     if result.change == "worse" and result.tolerance is not None:
         result.regression = round(abs(new - base) - result.tolerance, 9) > 0
     return result
+
+
+def _possible(name: str, base: float, interval: Interval) -> Interval:
+    """Nothing falls by more than itself, and no share rises past 1. A plain number may."""
+    metric, (low, high) = define(name), interval
+    if metric and metric.unit != "number":
+        low = max(low, 0 - base)
+    if metric and metric.unit == "share":
+        high = min(high, 1 - base)
+    return low, high
 
 
 def _direction(name: str, interval: Interval) -> Change:

@@ -160,6 +160,13 @@ def test_a_short_run_still_notices_that_everything_got_slower(simulated_run, ran
         assert metrics["latency_ms.p99"].interval is None
 
 
+def test_no_interval_reaches_an_impossible_change(simulated_run):
+    run = simulated_run(np.ones(20), [5000, *[100] * 19])
+    metrics = compare(run, run).pairs[0].metrics
+    assert metrics["latency_ms.p95"].interval[0] == pytest.approx(-100)
+    assert (metrics["error_rate"].interval[0], metrics["accuracy"].interval[1]) == (0, 0)
+
+
 def test_new_errors_are_a_regression(simulated_run):
     base, new = (simulated_run(np.ones(200), failed=f) for f in (False, np.arange(200) % 10 == 0))
     assert compare(base, new).pairs[0].metrics["error_rate"].regression
