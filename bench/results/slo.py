@@ -1,7 +1,7 @@
 """Holds a configuration's figures to its SLOs."""
 
 from bench.metrics.intervals import sample_to_settle
-from bench.metrics.registry import define
+from bench.metrics.registry import define, split_name
 from bench.scenario.condition import Condition, parse_condition
 from bench.scenario.schema import Scenario
 from bench.store.summary import Interval, MetricSet, SloResult
@@ -12,8 +12,12 @@ IMPLIED = parse_condition("error_rate <= 1%")
 
 
 def conditions(scenario: Scenario) -> list[Condition]:
+    """A limit on the error rate is implied, unless the whole load or a stage of it has one."""
     stated = [parse_condition(text) for text in scenario.slo]
-    return stated if any(c.metric == IMPLIED.metric for c in stated) else [*stated, IMPLIED]
+    for prefix, name in (split_name(condition.metric) for condition in stated):
+        if name == IMPLIED.metric and (not prefix or prefix.startswith("during.")):
+            return stated
+    return [*stated, IMPLIED]
 
 
 def hallucination_limit(scenario: Scenario) -> float | None:

@@ -21,7 +21,7 @@ def check_slos(scenario: Scenario, items: Sequence[Item], capabilities: Capabili
             if not metric:
                 raise ValueError(_unknown(condition.metric, scenario))
             _check_limit(condition, metric)
-            _check_slice(condition.metric, metric, items)
+            _check_slice(condition.metric, metric, scenario, items)
             _check_needs(condition.metric, metric, scenario, capabilities)
             if metric.name == "tool_accuracy" and all(i.expected_tools is None for i in items):
                 raise ValueError("tool_accuracy needs items with `expected_tools`.")
@@ -50,7 +50,7 @@ def _check_limit(condition: Condition, metric: Metric) -> None:
         raise ValueError(f"{whole} is not a share. Remove the %.")
 
 
-def _check_slice(name: str, metric: Metric, items: Sequence[Item]) -> None:
+def _check_slice(name: str, metric: Metric, scenario: Scenario, items: Sequence[Item]) -> None:
     prefix, whole = split_name(name)
     if prefix and not metric.sliced:
         raise ValueError(f"{whole} is not measured for a slice. Remove '{prefix}'.")
@@ -59,6 +59,10 @@ def _check_slice(name: str, metric: Metric, items: Sequence[Item]) -> None:
     if kind == "type" and label not in labels:
         hint = suggest(label, labels) if labels else "The golden set has none."
         raise ValueError(f"no item has the query_type '{label}'. {hint}")
+    stages = [stage.name or f"stage {n}" for n, stage in enumerate(scenario.load.stages, 1)]
+    if kind == "during" and label not in stages:
+        hint = suggest(label, stages) if stages else "Add `load.stages`, each with a `name`."
+        raise ValueError(f"no stage of the load is named '{label}'. {hint}")
 
 
 def _check_needs(name: str, metric: Metric, scenario: Scenario, target: Capabilities) -> None:

@@ -19,7 +19,7 @@ _FORM = re.compile(
     r"(?P<number>-?(?:\d+\.?\d*|\.\d+))\s*(?P<unit>%|ms|s)?"
 )
 _TIME = re.compile(r"_ms(?:\.\w+)?$|stage_ms\.")
-_LABEL = re.compile(r"type\.[^<>=≤≥＜＞＝]*\.")
+_LABEL = re.compile(r"(?:type|during)\.[^<>=≤≥＜＞＝]*\.")
 
 
 class Condition(Struct, frozen=True):

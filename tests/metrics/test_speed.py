@@ -178,6 +178,18 @@ def test_each_stage_has_its_own_figures(one, record):
     assert summary.metrics["qps"] == approx(5)
 
 
+def test_an_slo_on_one_stage_leaves_the_spike_out(one, record):
+    records = [record(n, n / 2, due=n / 2, gaps_us=(10_000,)) for n in range(10)]
+    records += [record(0, 6, 3, due=6, gaps_us=(90_000,)), record(0, 7, due=7, error="timeout")]
+    records[-1].span = records[-2].span = 1
+    spans = [Span(start=0, end=5, stage="soak"), Span(start=5, end=10, stage="spike")]
+    load = {"stages": [{"name": span.stage, "duration": 5, "rate": 2} for span in spans]}
+    slo = ["during.soak.latency_ms.max <= 200", "during.soak.error_rate <= 1%"]
+    summary = one(records, trial={"spans": spans}, load=load, slo=slo)
+    assert summary.verdict == "pass"
+    assert summary.metrics["during.soak.itl_ms.max"] == 10
+
+
 def test_a_closed_loop_at_a_full_core_is_the_generators_limit(one, record):
     health = [Health(worker=0, cpu=0.97, loop_lag_p99_ms=1)]
     summary = one([record(n % 40, n / 10) for n in range(100)], trial={"health": health})
