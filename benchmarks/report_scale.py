@@ -88,7 +88,7 @@ def report(run: Path, cores: int, *options: str) -> list[float]:
             own = sum(process.cpu_times()[:2])
         except psutil.NoSuchProcess:
             continue
-        time.sleep(0.1)
+        time.sleep(0.25)
     cpu = sum(os.times()[2:4]) - sum(before[2:4])
     return [time.monotonic() - began, cpu, own, peak / 1e6]
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from bench.golden.item import Item
 from bench.metrics.configuration_data import ScorerTally
 from bench.metrics.registry import define, split_name
 from bench.metrics.scorer_error import FEWEST_VERDICTS
 from bench.scenario.condition import Condition
+from bench.scoring.rules.phrases import read_phrases
 from bench.store.summary import MetricSet, Notice, Value
 from bench.text.language import N_, _
 
@@ -15,6 +17,18 @@ UNSURE_REMEDY = N_(
     "`goldbench review export`, or shorten the expected answers to key phrases."
 )
 _WIDE = 0.1  # of the range that the scorer's own error leaves open
+
+
+def long_answers_warning(items: Sequence[Item]) -> str | None:
+    """For a golden set on which a run is likely to bring the warning `unsure_scorer`."""
+    expected = [item.expected_answer for item in items if isinstance(item.expected_answer, tuple)]
+    long = sum(all(phrase.is_long for phrase in read_phrases(each)) for each in expected)
+    if long <= len(expected) / 4:
+        return None
+    return (
+        f"{long:,} of {len(expected):,} expected answers are a sentence or more. The rules are "
+        f"unsure of those, so accuracy may be far out ({UNSURE}). {UNSURE_REMEDY}"
+    )
 
 
 def scorer_notices(
@@ -54,7 +68,7 @@ def _withhold_verdicts(figures: MetricSet) -> None:
 def _unsure(figures: MetricSet, gated: Collection[str]) -> Iterator[Notice]:
     for name in ("accuracy", "faithfulness", "hallucination_rate", *sorted(gated)):
         low, high = figures.scorer_error.get(name, (0, 0))
-        if high - low > _WIDE and (metric := define(name)) and metric.unit == "share":
+        if round(high - low, 6) > _WIDE and (metric := define(name)) and metric.unit == "share":
             message = N_(
                 "The rules are unsure of so many verdicts that people could put {metric} anywhere "
                 "from {low:.0%} to {high:.0%}."
@@ -75,7 +89,9 @@ def _corrections(figures: MetricSet, gated: Collection[str]) -> Iterator[Notice]
                 "Quality rates are corrected from a sample of {n:,} verdicts by people. "
                 "Uncorrected, accuracy is {accuracy:.1%}."
             )
-        yield Notice("corrected", _(message, n=whole.verdicts, accuracy=whole.uncorrected))
+        text = _(message, n=whole.verdicts, accuracy=whole.uncorrected)
+        counts = _("The counts by cause and the listed failures are not corrected.")
+        yield Notice("corrected", f"{text} {counts}")
     skipped = [name for name, each in figures.corrections.items() if each.uncorrected is None]
     if whole and "accuracy" in skipped:
         message = N_(

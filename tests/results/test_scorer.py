@@ -1,7 +1,11 @@
 import pytest
 
+from bench.golden.read import parse_items
+from bench.results.scorer import long_answers_warning
 from tests.fixtures.stored_run import ITEMS
 
+SENTENCE = "The {n} batteries are replaced free of charge whenever their capacity drops noticeably."
+LONG_ITEMS = [item | {"expected_answer": SENTENCE.format(n=n + 2)} for n, item in enumerate(ITEMS)]
 FAILS_ON_UNCLEAR = "return 1 / 0 if reply.answer == 'unclear' else {}"
 
 
@@ -16,6 +20,20 @@ def run(summarise, record):
         return summarise({"records": records, "scenario": scenario}, items=items)
 
     return summary
+
+
+def test_unsure_verdicts_widen_the_interval_and_the_verdict_says_so(run):
+    answers = ["We swap the batteries for nothing once they weaken."] * 40
+    summary = run(answers, LONG_ITEMS, slo=["accuracy >= 80%"])
+    low, high = summary.configurations[0].intervals["accuracy"]
+    assert high - low > 0.15
+    assert "unsure_scorer" in codes(summary)
+    assert "scoring.sample" in summary.reason
+
+
+def test_init_warns_of_long_expected_answers_alone():
+    assert "scoring.sample" in long_answers_warning(parse_items(LONG_ITEMS))
+    assert long_answers_warning(parse_items(ITEMS)) is None
 
 
 def test_key_phrases_bring_no_warning(run):

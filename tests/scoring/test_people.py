@@ -36,6 +36,14 @@ def test_agreement_and_kappa():
     assert (found.rated, found.satisfaction) == (0, None)
 
 
+def test_agreement_with_a_judge_counts_only_what_the_judge_decided():
+    entries = [entry(True, "right"), entry(False, "right"), entry(False, "wrong")]
+    for each in entries[:2]:
+        each.decided_by = "judge"
+    found = summarise(entries, entries)
+    assert (found.judged, found.judge_agreement) == (2, 0.5)
+
+
 def test_ratings_alone_and_an_undefined_kappa():
     found = summarise([entry(True, None, rating) for rating in (5, 4, 3, 1)])
     assert (found.mean_rating, found.satisfaction, found.agreement) == (3.25, 0.5, None)

@@ -21,6 +21,7 @@ from bench.features.onboarding.init.target import as_scenario, asks_for_stream, 
 from bench.features.onboarding.probe.body import leaves
 from bench.golden.item import Item
 from bench.golden.read import read_golden
+from bench.results.scorer import long_answers_warning
 from bench.scenario.json_schema import schema_text
 from bench.scenario.secrets import ENV_REFERENCE
 from bench.scenario.target import CacheControl, Call, Kind, Overlay, Signal
@@ -89,6 +90,8 @@ async def start_project(scenario: Path, options: InitOptions, say: Say) -> list[
             "No question is one to refuse, so the SLO on hallucination_rate cannot be measured "
             "and will fail. Add some that the service's documents do not answer."
         )
+    if warning := long_answers_warning(items):
+        lines.append(warning)
     return [*lines, *_advice(scenario, options, guess, works)]
 
 
