@@ -175,7 +175,12 @@ def parsed_body(body: Any, key: str) -> Any:
 
 
 def merge_headers(*layers: Mapping[str, str]) -> dict[str, str]:
-    return dict({name.lower(): (name, v) for each in layers for name, v in each.items()}.values())
+    """A later layer replaces a header of an earlier one, in whatever letter case."""
+    by_lower_name = {}
+    for layer in layers:
+        for name, value in layer.items():
+            by_lower_name[name.lower()] = name, value
+    return dict(by_lower_name.values())
 
 
 def _route_pattern(route: str) -> str:

@@ -35,13 +35,13 @@ class BudgetSpent(GoldbenchError):
 
 
 class Evaluator:
-    def __init__(self, plan: Plan, provided: Configuration) -> None:
-        self._planned, scenario = plan.configurations[0], provided.scenario
-        self._configuration = _one_pass(provided)
+    def __init__(self, plan: Plan, started: Configuration) -> None:
+        self._planned, scenario = plan.configurations[0], started.scenario
+        self._configuration = _one_pass(started)
         self.mask = plan.mask
         self._scorer = make_scorer(
             scenario.scoring,
-            provided.folder,
+            started.folder,
             retrieval_only=self._planned.capabilities.retrieval_only,
         )
         self._budget = BudgetLeft.of(scenario.budget)

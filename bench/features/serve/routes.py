@@ -35,11 +35,11 @@ _NO_SIGNAL = (
 )
 
 
-class _Wanted(msgspec.Struct, forbid_unknown_fields=True):
+class _RequestBody(msgspec.Struct, forbid_unknown_fields=True):
     items: list[Any] | None = None
 
 
-class _Refusal(Exception):
+class _HttpError(Exception):
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)
         self.status, self.headers = status, headers
@@ -47,7 +47,7 @@ class _Refusal(Exception):
 
 def _curve(scores: Scores) -> dict[str, Any]:
     if scores.risk_coverage is None:
-        raise _Refusal(422, _NO_SIGNAL)
+        raise _HttpError(422, _NO_SIGNAL)
     return {**msgspec.structs.asdict(scores.risk_coverage), "warnings": scores.warnings}
 
 
@@ -65,14 +65,14 @@ class _Routes:
     async def handle(self, request: web.Request) -> web.Response:
         try:
             self._admit(request)
-            wanted = await _read(request)
+            body = await _read(request)
             if self._busy.locked():
-                raise _Refusal(409, "an evaluation is running. Try again when it has ended.")
+                raise _HttpError(409, "an evaluation is running. Try again when it has ended.")
             async with self._busy:
-                scores = await self._evaluator.evaluate(wanted.items)
+                scores = await self._evaluator.evaluate(body.items)
             return _json(200, _ROUTES[request.path](scores))
-        except _Refusal as refusal:
-            return _json(refusal.status, {"error": str(refusal)}, refusal.headers)
+        except _HttpError as error:
+            return _json(error.status, {"error": str(error)}, error.headers)
         except GoldbenchError as error:
             status = next((code for of, code in _STATUSES.items() if isinstance(error, of)), 500)
             return _json(status, {"error": self._evaluator.mask(str(error))})
@@ -81,18 +81,18 @@ class _Routes:
         # A web page can reach this port through a name of its own, or by a cross-site POST.
         host = _HOST.fullmatch(request.headers.get("Host", "").lower())
         if not host or not self._is_ours(host[1] or host[2]):
-            raise _Refusal(403, "this Host is not allowed. Add it with --allow-host.")
+            raise _HttpError(403, "this Host is not allowed. Add it with --allow-host.")
         if "Origin" in request.headers:
-            raise _Refusal(403, "requests from web pages are not accepted.")
+            raise _HttpError(403, "requests from web pages are not accepted.")
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         matches = hmac.compare_digest(os.fsencode(given.strip()), os.fsencode(self._token))
         if self._token and not (matches and scheme.lower() == "bearer"):
             challenge = {"WWW-Authenticate": "Bearer"}
-            raise _Refusal(401, "send the token, as Authorization: Bearer TOKEN.", challenge)
+            raise _HttpError(401, "send the token, as Authorization: Bearer TOKEN.", challenge)
         if request.path not in _ROUTES:
-            raise _Refusal(404, f"the routes are {' and '.join(_ROUTES)}.")
+            raise _HttpError(404, f"the routes are {' and '.join(_ROUTES)}.")
         if request.method != "POST":
-            raise _Refusal(405, "use POST.", {"Allow": "POST"})
+            raise _HttpError(405, "use POST.", {"Allow": "POST"})
 
     def _is_ours(self, name: str) -> bool:
         with suppress(ValueError):
@@ -100,21 +100,21 @@ class _Routes:
         return name in self._names
 
 
-async def _read(request: web.Request) -> _Wanted:
+async def _read(request: web.Request) -> _RequestBody:
     if not request.body_exists:
-        return _Wanted()
+        return _RequestBody()
     if request.content_type != "application/json" or "Content-Encoding" in request.headers:
-        raise _Refusal(415, "send uncompressed JSON, with Content-Type: application/json.")
+        raise _HttpError(415, "send uncompressed JSON, with Content-Type: application/json.")
     try:
         async with asyncio.timeout(BODY_TIMEOUT):
             body = await request.read()
-        return msgspec.json.decode(body.strip() or b"{}", type=_Wanted)
+        return msgspec.json.decode(body.strip() or b"{}", type=_RequestBody)
     except web.HTTPRequestEntityTooLarge:
-        raise _Refusal(413, f"the body is over the limit of {MAX_BODY:,} bytes.") from None
+        raise _HttpError(413, f"the body is over the limit of {MAX_BODY:,} bytes.") from None
     except (TimeoutError, ConnectionError):
-        raise _Refusal(408, f"the body did not come whole within {BODY_TIMEOUT:g} s.") from None
+        raise _HttpError(408, f"the body did not come whole within {BODY_TIMEOUT:g} s.") from None
     except (msgspec.DecodeError, ValueError, RecursionError) as problem:
-        raise _Refusal(400, f'send {{}} or {{"items": [...]}}: {str(problem)[:200]}.') from None
+        raise _HttpError(400, f'send {{}} or {{"items": [...]}}: {str(problem)[:200]}.') from None
 
 
 def _json(status: int, value: Any, headers: dict[str, str] | None = None) -> web.Response:
@@ -149,8 +149,8 @@ async def serve_scenario(
         )
     configuration = plan.configurations[0].configuration
     try:
-        async with started_service(configuration, plan.mask) as provided:
-            evaluator = Evaluator(plan, provided)
+        async with started_service(configuration, plan.mask) as started:
+            evaluator = Evaluator(plan, started)
             routes = _Routes(evaluator, token, {n.lower() for n in ("localhost", host, *names)})
             await _listen(routes.handle, host, port, ready, evaluator.interrupt)
     except TargetUnavailable as error:

@@ -38,14 +38,14 @@ def render_probe(probe: ProbeResult) -> str:
     lines = [f"Question: {one_line(probe.question, MAX_TEXT)}"]
     for exchange in probe.exchanges:
         lines += ["", f"== {'Streamed' if exchange.streamed else 'Not streamed'} =="]
-        lines += _wire(exchange)
-        lines += ["", *(f"{name:<11}{value}".rstrip() for name, value in _read(exchange))]
+        lines += _sent_and_received(exchange)
+        lines += ["", *(f"{name:<11}{value}".rstrip() for name, value in _findings(exchange))]
         lines += _advice(exchange)
     verdict = "Ready for `goldbench run`." if probe.ready else "Not ready for a run yet."
     return escape_controls("\n".join([*lines, "", *probe.notes, verdict]))
 
 
-def _wire(exchange: Exchange) -> Iterator[str]:
+def _sent_and_received(exchange: Exchange) -> Iterator[str]:
     yield from (f"> {one_line(line, MAX_TEXT)}".rstrip() for line in exchange.request)
     if exchange.head:
         yield ""
@@ -61,7 +61,7 @@ def _wire(exchange: Exchange) -> Iterator[str]:
     yield from events
 
 
-def _read(exchange: Exchange) -> Iterator[tuple[str, str]]:
+def _findings(exchange: Exchange) -> Iterator[tuple[str, str]]:
     reply = exchange.reply
     if reply.error:
         yield "error", one_line(f"{reply.error}: {reply.detail}")
@@ -107,10 +107,12 @@ def _contexts(reply: Reply) -> Iterator[tuple[str, str]]:
     if reply.contexts is None and reply.context_ids is None:
         yield "contexts", "not read, so groundedness and retrieval are not measured"
         return
-    yield "contexts", str(count := max(len(texts), len(ids)))
+    count = max(len(texts), len(ids))
+    yield "contexts", str(count)
     for place in range(min(count, MAX_CONTEXTS)):
-        parts = [*(f"[{id}]" for id in ids[place : place + 1]), *texts[place : place + 1]]
-        yield "", one_line(" ".join(parts), WIDTH - 11)
+        label = f"[{ids[place]}] " if place < len(ids) else ""
+        text = texts[place] if place < len(texts) else ""
+        yield "", one_line(label + text, WIDTH - 11)
 
 
 def _advice(exchange: Exchange) -> Iterator[str]:
