@@ -54,7 +54,8 @@ EVENTS = {"text": "data.delta", "done": "eof"}
 def test_bad_settings_name_their_key_and_no_secret(configure, changes, key, words):
     with pytest.raises(BadSetting) as raised:
         check_target(configure(**OWN | changes), ITEMS)
-    assert raised.value.key == key and words in raised.value.problem
+    assert raised.value.key == key
+    assert words in raised.value.problem
     assert "sesame" not in str(raised.value)
 
 
@@ -80,6 +81,10 @@ def test_capabilities(configure):
         streamed=False, unstreamed=True, exact=True, retrieval_only=True
     )
     demo = capabilities(kind="demo")
-    assert demo.bypass and demo.reset and demo.hit_signal and demo.exact and demo.restarts
+    assert demo.bypass
+    assert demo.reset
+    assert demo.hit_signal
+    assert demo.exact
+    assert demo.restarts
     assert capabilities({"stream": True}, kind="lightrag", url=URL).hit_signal
     assert not capabilities(kind="lightrag", url=URL).hit_signal

@@ -58,7 +58,8 @@ async def test_the_demo_is_started_asked_reset_and_stopped(configure):
         False,
         False,
     ]
-    assert first.answer == again.answer and first.context_ids == again.context_ids != ()
+    assert first.answer == again.answer
+    assert first.context_ids == again.context_ids != ()
     assert set(first.cache_layers) == {"embedding", "retrieval", "answer"}
     assert set(first.stage_ms) == {"embed", "retrieve", "queue", "generate"}
     assert not demo.is_running()
@@ -108,7 +109,8 @@ async def test_cancelling_ends_a_command_and_cannot_cut_the_teardown(configure, 
     with pytest.raises(asyncio.CancelledError):
         await task
     pid, *rest = noted(tmp_path)
-    assert rest == ["going", "down"] and not psutil.pid_exists(int(pid))
+    assert rest == ["going", "down"]
+    assert not psutil.pid_exists(int(pid))
 
 
 async def test_a_command_that_overruns(configure):

@@ -88,7 +88,8 @@ async def test_generators(ask, configure, name):
     assert check_target(configure({"stream": True}, **named(name)), []).streamed
     reply = await ask(stream=True, **named(name))
     assert (reply.answer, reply.contexts) == ("Two years", ("a",))
-    assert reply.first_text - reply.sent > 0.02 and reply.gaps_us[0] > 20_000
+    assert reply.first_text - reply.sent > 0.02
+    assert reply.gaps_us[0] > 20_000
     whole = await ask(**named(name))
     assert (whole.answer, whole.first_text, whole.gaps_us) == ("Two years", whole.end, ())
 
@@ -114,13 +115,15 @@ async def test_sync_calls_all_run_at_once(configure):
 )
 async def test_failures(ask, name, error, words):
     reply = await ask(**named(name))
-    assert reply.error == error and words in reply.detail
+    assert reply.error == error
+    assert words in reply.detail
 
 
 @pytest.mark.parametrize("name", ["sleeps", "blocks"])
 async def test_timeouts(ask, name):
     reply = await ask(**named(name, timeout=0.1))
-    assert reply.error == "timeout" and reply.end - reply.sent >= 0.1
+    assert reply.error == "timeout"
+    assert reply.end - reply.sent >= 0.1
 
 
 def test_a_hung_call_times_out_and_does_not_hang_the_exit(configure):

@@ -55,7 +55,8 @@ async def test_stamps_agree_with_the_servers_own_log(clockwork, configure):
 async def test_reads_that_are_parsed_later_keep_their_own_stamps(raw, ask):
     server = await raw([STREAM, *[0.02, WORD] * 8, DONE + LAST])
     reply = await ask(stream=True, kind="openai", url=server.url)
-    assert reply.answer == "a" * 8 and statistics.median(reply.gaps_us) > 10_000
+    assert reply.answer == "a" * 8
+    assert statistics.median(reply.gaps_us) > 10_000
 
 
 async def test_connections_are_reused_and_never_capped(raw, configure):
@@ -63,7 +64,8 @@ async def test_connections_are_reused_and_never_capped(raw, configure):
     async with connect(configure(url=server.url, **OWN)) as target:
         for _ in range(3):
             await target.ask(Question("q"))
-        assert server.connections == 1 and b"replica" not in server.requests[-1]
+        assert server.connections == 1
+        assert b"replica" not in server.requests[-1]
         server.scripts = [[3600]]
         asks = [asyncio.create_task(target.ask(Question("q"))) for _ in range(130)]
         while len(server.requests) < 133:
@@ -87,7 +89,8 @@ async def test_a_server_that_hangs_up_after_each_stream_has_no_errors(raw, confi
     server = await raw([STREAM + WORD + DONE + LAST, None])
     async with connect(configure(kind="openai", url=server.url)) as target:
         errors = [(await target.ask(Question("q", stream=True))).error for _ in range(4)]
-    assert errors == [None] * 4 and len(server.requests) == 4
+    assert errors == [None] * 4
+    assert len(server.requests) == 4
 
 
 async def test_streams_keep_their_connection_once_the_server_is_seen_to(raw, configure):
@@ -133,8 +136,11 @@ async def test_kinds_of_failure(raw, ask, script, error, words):
     server = await raw(script)
     reply = await ask(url=server.url, **OWN)
     detail = reply.detail or ""
-    assert reply.error == error and words in detail
-    assert len(detail) <= 400 and detail.isprintable() and "key=1" not in detail
+    assert reply.error == error
+    assert words in detail
+    assert len(detail) <= 400
+    assert detail.isprintable()
+    assert "key=1" not in detail
     assert len(server.requests) == 1
 
 
@@ -143,8 +149,10 @@ async def test_a_closed_port(ask):
         unlistening.bind(("127.0.0.1", 0))
         place = f"127.0.0.1:{unlistening.getsockname()[1]}"
         reply = await ask(url=f"http://me:hunter22@{place}/ask?key=sesame", **OWN)
-    assert reply.error == "connect" and place in reply.detail
-    assert "hunter22" not in reply.detail and "sesame" not in reply.detail
+    assert reply.error == "connect"
+    assert place in reply.detail
+    assert "hunter22" not in reply.detail
+    assert "sesame" not in reply.detail
 
 
 async def test_an_unknown_host_keeps_the_resolvers_words(ask, monkeypatch):
@@ -153,7 +161,8 @@ async def test_an_unknown_host_keeps_the_resolvers_words(ask, monkeypatch):
 
     monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", as_on_macos)
     reply = await ask(url="http://localhost:1/ask", **OWN)
-    assert reply.error == "connect" and "nodename nor servname" in reply.detail
+    assert reply.error == "connect"
+    assert "nodename nor servname" in reply.detail
 
 
 async def test_running_out_of_descriptors_is_our_fault(raw, configure):
@@ -185,7 +194,8 @@ async def test_credentials_that_a_server_echoes_are_masked(raw, ask):
 async def test_the_timeout_covers_the_whole_request(raw, ask, script):
     server = await raw(script)
     reply = await ask(stream=True, kind="openai", url=server.url, timeout=0.2)
-    assert reply.error in ("timeout", "connect") and reply.end - reply.sent >= 0.2
+    assert reply.error in ("timeout", "connect")
+    assert reply.end - reply.sent >= 0.2
 
 
 async def test_a_body_left_open_after_its_end_mark_ends_at_the_mark(raw, configure):
@@ -230,11 +240,13 @@ async def test_each_request_has_its_own_uuid_and_trace(raw, configure):
     async with connect(configure(url=server.url, traceparent=True, cache=cache, **OWN)) as target:
         target.prepare(question := Question("q", bypass=True))
         replies = [await target.ask(each) for each in (question, question, Question("q"))]
-    assert server.body(0)["salt"] != server.body(1)["salt"] and server.body(2) == {"q": "q"}
+    assert server.body(0)["salt"] != server.body(1)["salt"]
+    assert server.body(2) == {"q": "q"}
     assert [b"no-cache" in request for request in server.requests] == [True, True, False]
     pattern = rb"traceparent: 00-([0-9a-f]{32})-[0-9a-f]{16}-01\r\n"
     sent = [re.search(pattern, request)[1].decode() for request in server.requests]
-    assert sent == [reply.trace_id for reply in replies] and len(set(sent)) == 3
+    assert sent == [reply.trace_id for reply in replies]
+    assert len(set(sent)) == 3
 
 
 async def test_prepared_requests_are_bounded(raw, configure, monkeypatch):
@@ -282,7 +294,8 @@ async def secure(raw, tmp_path):
 async def test_a_private_authority_and_a_client_certificate(secure, ask, tmp_path):
     target = {"stream": True, "kind": "openai", "url": secure.url}
     untrusted = await ask(**target)
-    assert untrusted.error == "connect" and "target.tls.ca" in untrusted.detail
+    assert untrusted.error == "connect"
+    assert "target.tls.ca" in untrusted.detail
     assert (await ask(tls={"ca": secure.ca}, **target)).answer == "aa"
     assert (await ask(tls={"verify": False}, **target)).answer == "aa"
 
@@ -359,7 +372,8 @@ async def test_https_through_a_proxy_tunnel(secure, configure):
             assert (await target.ask(Question("q", stream=True))).answer == "aa"
             await asyncio.sleep(WATCH + 0.01)
     listener.close()
-    assert len(tunnels) == 1 and b"Proxy-Authorization" in tunnels[0]
+    assert len(tunnels) == 1
+    assert b"Proxy-Authorization" in tunnels[0]
     assert b"Proxy-Authorization" not in b"".join(secure.requests)
 
 
