@@ -246,9 +246,8 @@ class TableBuilder:
         for name, empty in (self._timings([]) | self._verdicts([], None)).items():
             unfilled = np.broadcast_to(np.nan, self._size) if self._filled else empty
             self._columns.setdefault(name, unfilled)
-        unsent = sum(window.unsent for window in self._windows)
         return RequestTable(
-            self._items, self._windows, self._columns, self._named, self._gaps, slice(None), unsent
+            self._items, self._windows, self._columns, self._named, self._gaps, slice(None)
         )
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache, partial
 
 from bench.metrics import cache, quality, speed
-from bench.metrics.metric import STATISTICS as STATISTICS
-from bench.metrics.metric import Metric, Need, Rate, Share
+from bench.metrics.metric import STATISTICS, Metric, Need, Rate, Share
 from bench.scenario.schema import Scenario
 from bench.text.language import N_
 

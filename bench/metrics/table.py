@@ -81,7 +81,7 @@ class RequestTable:
     # A stream's gaps are too many for a column, so rows that share every slice share a histogram.
     gap_groups: dict[int, Histogram]
     rows: Array | slice
-    unsent: int = 0  # these have no row, so only the whole and a stage have any
+    whole_windows: bool = True  # false for a slice that has only some of its windows' requests
 
     def __getitem__(self, name: ColumnName) -> Array:
         return self.columns[name][self.rows]
@@ -99,7 +99,9 @@ class RequestTable:
         """A slice that shares this table's memory and its window."""
         rows = np.flatnonzero(chosen)
         return replace(
-            self, rows=rows if isinstance(self.rows, slice) else self.rows[rows], unsent=0
+            self,
+            rows=rows if isinstance(self.rows, slice) else self.rows[rows],
+            whole_windows=False,
         )
 
     def having(self, *names: ColumnName) -> "RequestTable":
@@ -116,6 +118,11 @@ class RequestTable:
         """Which requests have an expected answer or refusal, and a verdict on it."""
         graded: Array = (self["answerable"] | self["must_refuse"]) & ~self["unscored"]
         return graded
+
+    @property
+    def unsent(self) -> int:
+        """These have no row, so only the whole and a stage have any."""
+        return sum(window.unsent for window in self.windows) if self.whole_windows else 0
 
     @property
     def closed_loop(self) -> bool:
@@ -135,7 +142,7 @@ class RequestTable:
         numbers = [n for n, window in enumerate(self.windows) if window.stage == name]
         windows = [replace(self.windows[n], overlap=0.0) for n in numbers]
         rows = self.where(np.isin(self["window"], numbers))
-        return replace(rows, windows=windows, unsent=sum(window.unsent for window in windows))
+        return replace(rows, windows=windows, whole_windows=True)
 
     def total(self, name: ColumnName) -> int:
         return int(np.nansum(self[name]))

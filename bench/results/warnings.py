@@ -17,48 +17,75 @@ def ending_notices(data: ConfigurationData) -> Iterator[Notice]:
     trials, table = data.trials, data.table
     for trial in trials:
         if trial.ending is None:
-            yield Notice("killed", "The run was killed before this had finished.", True)
+            yield Notice("killed", _("The run was killed before this had finished."), True)
         elif trial.ending == "done" and trial.message:
             yield Notice("unfinished_step", trial.message)
         elif trial.ending not in ("done", "hopeless"):
-            default = "The run was interrupted before this had finished."
+            default = _("The run was interrupted before this had finished.")
             yield Notice(trial.ending, trial.message or default, True)
     if not all(trial.ending == "done" for trial in trials):
         return
     if len(trials) < (repeats := data.setup.configuration.scenario.repeats):
-        stopped = f"after {len(trials)} of {repeats} repeats" if trials else "before this began"
-        yield Notice("not_run", f"The run stopped {stopped}.", True)
+        message = _("The run stopped before this began.")
+        if trials:
+            message = _(
+                "The run stopped after {count:,} of {repeats:,} repeats.",
+                count=len(trials),
+                repeats=repeats,
+            )
+        yield Notice("not_run", message, True)
     elif not table["ok"].any():
         errors = data.examples.errors()
-        cause = f" Most were {errors[0].kind}: {errors[0].example}" if errors else ""
-        yield Notice("nothing_succeeded", f"No request succeeded.{cause}", True)
+        message = _("No request succeeded.")
+        if errors:
+            message += " " + _(
+                "Most were {kind}: {example}", kind=errors[0].kind, example=errors[0].example
+            )
+        yield Notice("nothing_succeeded", message, True)
 
 
 def load_notices(data: ConfigurationData, figures: MetricSet, lag: Lag | None) -> Iterator[Notice]:
     table, metrics = data.table, figures.metrics
     errors = {error.kind: error for error in data.examples.errors()}
     if fault := errors.get("generator"):
-        message = f"The generator could not send {fault.count:,} requests: {fault.example}"
+        message = _(
+            "The generator could not send {count:,} requests: {example}",
+            count=fault.count,
+            example=fault.example,
+        )
         yield Notice("generator_resources", message, True)
     if held := errors.get("not_sent"):
         yield Notice(
             "not_sent",
-            f"{held.count:,} requests were not sent: {held.example}. "
-            "Lower the rate or the timeout, or raise that limit.",
+            _(
+                "{count:,} requests were not sent: {example}. Lower the rate or the timeout, or"
+                " raise that limit.",
+                count=held.count,
+                example=held.example,
+            ),
             True,
         )
     if 0 < (replies := int(table["ok"].sum())) < _ENOUGH_FOR_P99:
         yield Notice(
             "few_requests",
-            f"With {replies} repl{'y' if replies == 1 else 'ies'}, P99 is just the slowest one. "
-            f"It takes {_ENOUGH_FOR_P99} for a P99, and about 400 for its interval.",
+            ngettext(
+                "With {count:,} reply, P99 is just the slowest one.",
+                "With {count:,} replies, P99 is just the slowest one.",
+                replies,
+            )
+            + " "
+            + _("It takes 100 for a P99, and about 400 for its interval."),
         )
     ours = lag.longest_ms / 1000 if lag else 0  # the generator's queue is not the service's
     if table.offered_seconds and table.seconds - ours > 1.1 * table.offered_seconds:
         yield Notice(
             "falling_behind",
-            f"The service kept up with {metrics['qps']:.1f} of {metrics['offered_qps']:.1f} "
-            "requests a second. Its queue grew, so a longer run would show higher latency.",
+            _(
+                "The service kept up with {qps:.1f} of {offered_qps:.1f} requests a second. Its"
+                " queue grew, so a longer run would show higher latency.",
+                qps=metrics["qps"],
+                offered_qps=metrics["offered_qps"],
+            ),
         )
     elif behind := [
         s for s in table.windows if s.stage and s.seconds - ours > 1.1 * s.offered_seconds
@@ -66,45 +93,66 @@ def load_notices(data: ConfigurationData, figures: MetricSet, lag: Lag | None) -
         stages = ", ".join(dict.fromkeys(f"'{window.stage}'" for window in behind))
         yield Notice(
             "falling_behind",
-            f"The service's queue grew in stage {stages}, so a longer one would show higher "
-            "latency.",
+            _(
+                "The service's queue grew in stage {stages}, so a longer one would show higher "
+                "latency.",
+                stages=stages,
+            ),
         )
     if replies and (buffered := int((table["buffered"] & table["ok"]).sum())) > replies / 2:
         yield Notice(
             "buffered",
-            f"{buffered:,} of {replies:,} streams came in one piece, so their TTFT is the whole "
-            "request's time. A proxy may be buffering them, or a cache answered.",
+            _(
+                "{buffered:,} of {replies:,} streams came in one piece, so their TTFT is the "
+                "whole request's time. A proxy may be buffering them, or a cache answered.",
+                buffered=buffered,
+                replies=replies,
+            ),
         )
 
 
 def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice]:
     table, setup = data.table, data.setup
     if cut := figures.metrics["cut_short"]:
-        yield Notice("cut_short", f"{cut:,.0f} replies were cut short by the token limit.")
+        yield Notice(
+            "cut_short", _("{cut:,.0f} replies were cut short by the token limit.", cut=cut)
+        )
     asked = int(np.count_nonzero(table.by_question(np.ones(len(table)))))
     if len(table) and asked < len(table.items):
         yield Notice(
             "part_of_set",
-            f"Only {asked:,} of {len(table.items):,} questions were asked, so quality is measured "
-            "on those. Run longer, or use `load.passes`.",
+            _(
+                "Only {asked:,} of {total:,} questions were asked, so quality is measured on "
+                "those. Run longer, or use `load.passes`.",
+                asked=asked,
+                total=len(table.items),
+            ),
         )
     if ungraded := int((table["question"] < 0).sum()):
-        message = f"{ungraded:,} requests are not in the golden set: timed, not scored or good."
+        message = _(
+            "{ungraded:,} requests are not in the golden set: timed, not scored or good.",
+            ungraded=ungraded,
+        )
         yield Notice("not_in_set", message)
     yield from _reply_notices(data, figures)
     recalls = {value for name, value in figures.metrics.items() if name.startswith("ann_recall@")}
     if recalls - {None} == {0}:
         yield Notice(
             "ann_ids",
-            "No reply held any exact neighbour. Check that `ann.ids` or the items' `neighbours` "
-            "use the ids that the service returns.",
+            _(
+                "No reply held any exact neighbour. Check that `ann.ids` or the items' "
+                "`neighbours` use the ids that the service returns."
+            ),
         )
     uncached = not setup.configuration.scenario.cache.rules.has_cache
     if data.reference.first and not (setup.can_bypass or setup.can_reset or uncached):
         yield Notice(
             "reference_not_isolated",
-            "The target has no cache bypass or reset, so the unloaded passes ran after the load, "
-            "and a cache may have answered them. Set `target.cache`, or `cache.mode: none`.",
+            _(
+                "The target has no cache bypass or reset, so the unloaded passes ran after the "
+                "load, and a cache may have answered them. Set `target.cache`, or `cache.mode: "
+                "none`."
+            ),
         )
 
 
@@ -140,28 +188,47 @@ def cache_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notic
         if abs(measured - intended) > slack:
             yield Notice(
                 "cache_mode",
-                f"Cache mode `{cache.mode}` intends {intended:.0%} hits, but the service reported "
-                f"{measured:.1%}. The hit. and miss. metrics show them apart.",
+                _(
+                    "Cache mode `{mode}` intends {intended:.0%} hits, but the service reported "
+                    "{measured:.1%}. The hit. and miss. metrics show them apart.",
+                    mode=cache.mode,
+                    intended=intended,
+                    measured=measured,
+                ),
             )
     replies = int(table["ok"].sum())
     if measured is not None and (known := figures.samples["cache_hit_rate"]) < replies:
         yield Notice(
             "partial_hit_signal",
-            f"Only {known:,} of {replies:,} replies said whether they hit, and the hit rate is of "
-            "those. If the signal comes only with hits, set `target.cache.hit.present: true`.",
+            _(
+                "Only {known:,} of {replies:,} replies said whether they hit, and the hit rate "
+                "is of those. If the signal comes only with hits, set "
+                "`target.cache.hit.present: true`.",
+                known=known,
+                replies=replies,
+            ),
         )
     texts = [item.query for item in table.items]
     if cache.rules.resets_each_pass and (twins := len(texts) - len(set(texts))):
-        message = f"{twins:,} items repeat another's query, so they may hit within a cold pass."
+        message = _(
+            "{twins:,} items repeat another's query, so they may hit within a cold pass.",
+            twins=twins,
+        )
         yield Notice("repeats", message)
     if cache.rules.controlled:
         return
     inherited = 0 if data.setup.restarts else int(table["repeat"].sum())
     if repeats := max(inherited, data.repeats_within):
-        earlier = ", some in an earlier configuration" * (inherited > data.repeats_within)
-        yield Notice(
-            "repeats",
-            f"{repeats:,} of {len(table):,} requests repeat a question{earlier}, so a cache may "
-            "flatter these figures. Metrics prefixed `first.` leave them out; `cache.mode` "
-            "controls the cache, and `none` states that there is none.",
+        message = _(
+            "{repeats:,} of {total:,} requests repeat a question, so a cache may flatter "
+            "these figures.",
+            repeats=repeats,
+            total=len(table),
         )
+        if inherited > data.repeats_within:
+            message += " " + _("Some were first asked in an earlier configuration.")
+        advice = _(
+            "Metrics prefixed `first.` leave them out; `cache.mode` controls the cache, "
+            "and `none` states that there is none."
+        )
+        yield Notice("repeats", f"{message} {advice}")
