@@ -87,6 +87,9 @@ def allow_for_scorer(metric: Metric, inputs: Inputs, value: Value) -> Value:
         result.interval = _within_bounds(metric, number - down, number + up)
     if by_scorer.any():
         result.scorer_error = _within_bounds(metric, number - by_scorer[0], number + by_scorer[1])
+    if by_scorer.any() and value.interval:
+        down, up = map(math.hypot, by_questions, by_sample)
+        result.sampling_interval = _within_bounds(metric, number - down, number + up)
     if sample and correction:
         correction.uncorrected = value.number
         correction.shift, correction.margin = number - value.number, float(by_sample.max())

@@ -118,5 +118,5 @@ def _pareto_front(group: Sequence[ConfigurationSummary], speed: str, quality: st
 
 
 def _overlap(a: ConfigurationSummary, b: ConfigurationSummary, metric: str) -> bool:
-    first, second = a.intervals.get(metric), b.intervals.get(metric)
+    first, second = a.sampling_interval(metric), b.sampling_interval(metric)
     return not first or not second or (first[0] <= second[1] and second[0] <= first[1])

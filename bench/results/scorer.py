@@ -59,6 +59,7 @@ def _withhold_verdicts(figures: MetricSet) -> None:
         if (metric := define(name)) and metric.scored:
             for part in (figures.intervals, figures.samples, figures.scorer_error):
                 part.pop(name, None)
+            figures.sampling_intervals.pop(name, None)
             figures.corrections.pop(name, None)
             missing = Value(None, why_missing=_("the scorer reached no verdict"))
             figures.put(name, missing, sliced=bool(split_name(name)[0]))

@@ -69,7 +69,8 @@ def falling_accuracy(summaries: Sequence[ConfigurationSummary]) -> Iterator[Noti
             continue
         light, *heavier = sorted(measured, key=lambda s: s.rate or s.concurrency or 1)
         for heavy in heavier:
-            if heavy.intervals["accuracy"][1] < light.intervals["accuracy"][0]:
+            first, second = (each.sampling_interval("accuracy") for each in (light, heavy))
+            if first and second and second[1] < first[0]:
                 before, after = light.metrics["accuracy"] or 0, heavy.metrics["accuracy"] or 0
                 message = _(
                     "Answers get worse under load: {before:.0%} are right at {light}, and "

@@ -47,6 +47,7 @@ class Value(Struct):
     why_missing: str = ""
     samples_needed: int | None = None
     scorer_error: Interval | None = None
+    sampling_interval: Interval | None = None
     correction: Correction | None = None
 
 
@@ -62,6 +63,7 @@ class MetricSet(Struct, kw_only=True):
     not_measured: dict[str, str] = {}  # why a metric is null
     confusion: Confusion | None = None
     scorer_error: dict[str, Interval] = {}  # the range that the scorer's error alone leaves open
+    sampling_intervals: dict[str, Interval] = {}  # for those, the interval without that error
     corrections: dict[str, Correction] = {}
     # The least and the most that a metric may have been, where the generator's lag moved it.
     without_lag: dict[str, Interval] = {}
@@ -69,6 +71,10 @@ class MetricSet(Struct, kw_only=True):
     def is_upper_bound(self, name: str) -> bool:
         """Whether the generator's lag is in the figure, and can only have raised it."""
         return name in self.without_lag and self.without_lag[name][1] == self.metrics[name]
+
+    def sampling_interval(self, name: str) -> Interval | None:
+        """For comparing configurations, which share their scorer and so most of its error."""
+        return self.sampling_intervals.get(name) or self.intervals.get(name)
 
     def put(self, name: str, value: Value, *, gated: bool = False, sliced: bool = False) -> None:
         """Only a metric that an SLO rests on keeps every part, since slices are many."""
@@ -87,6 +93,8 @@ class MetricSet(Struct, kw_only=True):
             self.samples_needed[name] = value.samples_needed
         if value.scorer_error and (gated or not sliced):
             self.scorer_error[name] = value.scorer_error
+        if value.sampling_interval and not sliced:
+            self.sampling_intervals[name] = value.sampling_interval
         if value.correction:
             self.corrections[name] = value.correction
         if gated and value.questions is not None:

@@ -31,6 +31,11 @@ def test_unsure_verdicts_widen_the_interval_and_the_verdict_says_so(run):
     assert "scoring.sample" in summary.reason
 
 
+def test_configurations_are_told_apart_without_the_error_that_they_share(run):
+    [summary] = run(["They weaken."] * 40, LONG_ITEMS).configurations
+    assert summary.sampling_interval("accuracy")[1] < 0.1 < summary.intervals["accuracy"][1]
+
+
 def test_init_warns_of_long_expected_answers_alone():
     assert "scoring.sample" in long_answers_warning(parse_items(LONG_ITEMS))
     assert long_answers_warning(parse_items(ITEMS)) is None
