@@ -66,7 +66,7 @@ def named(table: Table, names: Mapping[int, str]) -> Table:
     if len(names) < 2:
         return table
     rows = [
-        Row(row.number, (words(f"#{row.number} {names[row.number or 1]}", 100), *row.cells))
+        Row(row.number, (words(f"#{row.number} · {names[row.number or 1]}", 100), *row.cells))
         for row in table.rows
     ]
     return replace(

@@ -69,7 +69,7 @@ def _expected(phrases: Sequence[str] | None) -> str:
 
 def _configurations(entries: Sequence[ListedReply], names: Mapping[int, str]) -> Facet:
     present = sorted({n for entry in entries for n in entry.counts})
-    options = {str(n): one_line(f"#{n} {names[n]}", 100) for n in present}
+    options = {str(n): one_line(f"#{n} · {names[n]}", 100) for n in present}
     return Facet("configuration", _("Every configuration"), options)
 
 

@@ -174,7 +174,7 @@ def spelled_out(text: str, slos: Iterable[SloResult], metrics: Iterable[str] = (
     pattern = "|".join(map(re.escape, sorted(wordings, key=len, reverse=True)))
     return re.sub(
         rf"'?(?<![\w.`])({pattern})(?!\w)'?",
-        lambda found: f"“{wordings[found[1]]}”",
+        lambda found: f"'{wordings[found[1]]}'",
         stored(text),
         flags=re.ASCII,
     )

@@ -199,12 +199,12 @@ def _broken_slos(summary: Summary) -> list[str]:
             results, key=lambda r: -1 if r[1].value is None else abs(r[1].value - r[1].limit)
         )
         if slo.value is None or slo.note:
-            message = N_("The objective “{objective}” could not be shown to hold: {note}.")
+            message = N_("The objective '{objective}' could not be shown to hold: {note}.")
         elif len(summary.configurations) == 1:
-            message = N_("The objective “{objective}” was missed: it came to {value}.")
+            message = N_("The objective '{objective}' was missed: it came to {value}.")
         else:
             message = N_(
-                "The objective “{objective}” was missed in {count:,} of {total:,} configurations. "
+                "The objective '{objective}' was missed in {count:,} of {total:,} configurations. "
                 "At worst it came to {value}, with {where}."
             )
         note = stored(slo.note or "").rstrip(".")

@@ -129,7 +129,7 @@ def _main_table(summary: Summary, rows: tables.Numbered, names: Mapping[int, str
     lines = []
     for (n, c), row in zip(rows.items(), table.rows, strict=True):
         verdict = _(VERDICT_NAMES[c.verdict]) + ("\xa0★" if c.name in chosen else "")
-        keys = words(f"#{n} {names[n]}", 120), Cell(verdict, tone=VERDICT_TONES[c.verdict])
+        keys = words(f"#{n} · {names[n]}", 120), Cell(verdict, tone=VERDICT_TONES[c.verdict])
         lines.append(Row(n, (*keys, *row.cells)))
     headings = [Column(_("Configuration"), words=True), Column(_("Verdict"), words=True)]
     return Table("", [*headings, *table.columns], lines, notes)
@@ -152,7 +152,7 @@ def _close_up(results: Results, n: int, name: str) -> Topic:
         breakdown.single_figures(c),
     ]
     return Topic(
-        f"#{n} {one_line(name, 100)} ({_(VERDICT_NAMES[c.verdict])})",
+        f"#{n} · {one_line(name, 100)} ({_(VERDICT_NAMES[c.verdict])})",
         f"c{n}",
         charts=[
             *single.timeline(details.timeline),

@@ -58,6 +58,8 @@ def write_report(
                 summary = replace(summary, verdict=verdict, complete=complete)
             summaries.append(summary)
             all_details.append(details(data, summary))
+            for request in all_details[-1].slowest:  # the summary's start is in whole seconds
+                request.start += directory.manifest.started % 1
             digests.append(data.replies_digest)
             for column in TIMED if has_times(summary) else ():
                 name = f"histograms/{number + 1:03}-{column.removesuffix('_ms')}.hlog"

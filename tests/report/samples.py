@@ -151,7 +151,7 @@ def everything(text):
     )
     flip = s.Flip(
         id=text, query=text, how="other_answer", count=2, asked=5, unloaded=text, loaded=text,
-        answer_to=text,
+        answer_to=text, expected=(text,),
     )  # fmt: skip
     configurations = []
     for users, (i, model) in product([1, 8, 32], enumerate([text, "small"])):

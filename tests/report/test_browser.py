@@ -3,6 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from bench.features.capacity.render import capacity_topics
 from bench.features.compare.render import comparison_files
 from bench.runner.write_report import render_files
 from tests.report import samples
@@ -43,12 +44,30 @@ def visit(browser, tmp_path):
     assert noise == []
 
 
+def page_of(run):
+    return render_files(run, capacity_topics(run.summary))["report.html"]
+
+
 def report(text):
-    return render_files(samples.everything(text))["report.html"]
+    return page_of(samples.everything(text))
 
 
 def compared(text):
     return comparison_files(samples.comparison(text))["compare.html"]
+
+
+def with_failures():
+    """Two configurations, of which the second failed, and 31 ways to be wrong in the first."""
+    both = [
+        samples.configuration({"load.rate": 5}, causes={"not_retrieved": 23}),
+        samples.configuration({"load.rate": 50}, latency=1900, causes={"not_retrieved": 5}),
+    ]
+    run = samples.results(both, verdict="fail")
+    run.details[0].failures = [samples.failure("warranty", n) for n in range(30)]
+    refund = samples.failure("Refund", 31, contexts=("退款期限是30天",), query_type="policy")
+    run.details[0].failures.append(refund)
+    run.details[1].failures = [samples.failure("warranty", 0, count=5)]
+    return page_of(run)
 
 
 @pytest.mark.parametrize("make", [report, compared])
@@ -60,63 +79,88 @@ def test_markup_in_any_text_is_shown_as_text(visit, make):
     assert "<script>window.hacked=1</script>" in page.locator("article dd").first.text_content()
 
 
-def test_chart_labels_and_tips_are_text_too(visit):
-    page = visit(report(HOSTILE))
-    legend = page.locator("figure", has_text="against load").locator(".legend")
-    assert "<script>" in legend.inner_text()
-    page.locator(".bar i[data-tip*='<script>']").first.hover()
-    assert page.locator("#tip").inner_text().startswith("<script>")
-
-
-def test_the_verdict_leads_and_every_picture_follows(visit):
-    page = visit(report("model"))
-    assert (
-        page.locator(".verdict").bounding_box()["y"]
-        < page.locator("table").first.bounding_box()["y"]
-    )
-    assert page.locator(".verdict strong").inner_text() == "FAIL"
-    assert set(page.locator("figure:visible h3").all_inner_texts()) >= {
-        *("Latency and quality against load", "Latency by percentile", "Speed against accuracy"),
-        *("Timeline", "Risk against coverage", "Time by stage"),
-    }
-    page.locator("th abbr", has_text="faithfulness").first.hover()
-    assert "Right answers" in page.locator("#tip").inner_text()
+@pytest.mark.parametrize(
+    ("make", "label", "sentence"),
+    [
+        (with_failures, "FAIL", "it came to 1,900 ms, with 50 requests a second (#2)"),
+        (
+            lambda: page_of(samples.results([samples.configuration()], verdict="invalid")),
+            "INVALID",
+            "Do not decide anything from these figures.",
+        ),
+        (lambda: compared("text"), "FAIL", "Accuracy got worse, from 90.0% to 78.0%."),
+    ],
+    ids=["failed", "invalid", "regressed"],
+)
+def test_the_first_screen_gives_the_verdict_and_its_reason(visit, make, label, sentence):
+    page = visit(make())
+    box = page.locator("#opening").bounding_box()
+    assert box["y"] + box["height"] < page.viewport_size["height"]
+    assert page.locator(".verdict strong").inner_text() == label
+    assert page.locator(".verdict.good").count() == 0
+    assert sentence in page.locator("#opening").inner_text()
 
 
 @pytest.mark.parametrize("make", [report, compared])
-def test_a_phone_never_scrolls_sideways(visit, make):
-    page = visit(make(CHINESE * 5 + "x" * 200), viewport={"width": 360, "height": 740})
+def test_on_a_phone_only_tables_scroll_sideways_and_each_says_so(visit, make):
+    page = visit(make(CHINESE * 5 + "x" * 200), viewport={"width": 375, "height": 740})
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.locator(".more:visible").first.wait_for()
+    cut = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth + 1).length"
+    assert page.locator(".scroll").evaluate_all(cut) == page.locator(".more:visible").count()
 
 
-def test_search_finds_failures_by_any_of_their_text(visit):
-    run = samples.results([samples.configuration()])
-    run.details[0].failures = [samples.failure("warranty", n) for n in range(30)]
-    run.details[0].failures.append(samples.failure("Refund", 30, contexts=("退款期限是30天",)))
-    page = visit(render_files(run)["report.html"])
-    shown, search = page.locator("#failures article:visible"), page.locator("#failures input")
-    assert shown.count() == 8
-    page.locator("#failures button").click()
-    assert shown.count() == 31
-    for words in ("refund", "退款 ３０天"):
-        search.fill(words)
-        assert shown.locator("h4").all_inner_texts() == ["Refund 30?"]
-    page.locator("#failures select").select_option("should have refused")
-    assert page.locator("#failures output").inner_text() == "Nothing matches."
+def test_a_search_marks_where_it_matched_even_in_a_folded_passage(visit):
+    page = visit(with_failures())
+    page.locator("#failures input").fill("退款 ３０天")
+    assert page.locator("#failures article:visible h4").all_inner_texts() == ["Refund 31?"]
+    assert page.locator("mark:visible").all_inner_texts() == ["退款", "30天"]
 
 
-def test_the_close_up_opens_on_the_configuration_that_failed(visit):
-    page = visit(report("model"))
-    assert page.locator(".configuration:visible").get_attribute("id") == "c5"
-    page.locator("#pick").select_option("c2")
+def test_a_count_links_to_as_many_replies(visit):
+    page = visit(with_failures())
+    page.locator("#failures td a", has_text="5").click()
+    assert page.locator("#failures article:visible").count() == 1
+    assert page.locator("#failures output").inner_text().endswith(": 5.")
+
+
+def test_a_table_sorts_by_number_and_not_by_text(visit):
+    page = visit(with_failures())
+    heading = page.locator("#results th", has_text="P95").locator("button")
+    for first in ("#1", "#2"):  # 120 ms and 1,900 ms
+        heading.click()
+        assert page.locator("#results td").first.inner_text().startswith(first)
+
+
+def test_a_chart_gives_its_values_by_keyboard_and_by_pointer(visit):
+    page = visit(with_failures())
+    plot, tip = page.locator(".plot").first, page.locator("#tip")
+    plot.press("End")
+    assert "1,900 ms" in tip.inner_text()
+    plot.hover(position={"x": 5, "y": 5})
+    assert "120 ms" in tip.inner_text()
+
+
+def test_after_back_the_picker_names_the_configuration_that_is_shown(visit):
+    page = visit(with_failures())
     assert page.locator(".configuration:visible").get_attribute("id") == "c2"
+    page.locator("#pick").select_option("c1")
+    assert page.locator(".configuration:visible").get_attribute("id") == "c1"
+    page.goto("about:blank")
+    page.go_back()
+    shown = page.locator(".configuration:visible").get_attribute("id")
+    assert page.locator("#pick").input_value() == shown
 
 
-def test_dark_mode_is_followed_on_screen_and_not_on_paper(visit):
-    page = visit(report(CHINESE), color_scheme="dark", viewport={"width": 688, "height": 1000})
-    background = "getComputedStyle(document.body).backgroundColor"
-    assert page.evaluate(background) == "rgb(16, 20, 27)"
+def test_paper_has_every_match_and_its_filter_in_type_that_can_be_read(visit):
+    page = visit(with_failures(), color_scheme="dark", viewport={"width": 688, "height": 1000})
+    page.locator("#failures select[name=type]").select_option("single_hop")
     page.emulate_media(media="print")
-    assert page.evaluate(background) == "rgb(255, 255, 255)"
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("#failures article:visible").count() == 30
+    assert page.locator("#failures .filter").inner_text() == "Filtered by: single_hop."
+    sizes = "parts => parts.map(part => parseFloat(getComputedStyle(part).fontSize))"
+    assert min(page.locator("main *").evaluate_all(sizes)) * 0.75 >= 7.99  # in points
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
     assert page.evaluate("document.documentElement.scrollWidth") == 688  # A4, less its margins

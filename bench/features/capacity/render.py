@@ -34,7 +34,7 @@ def capacity_topics(summary: Summary) -> list[Topic]:
     searches = _searches(summary)
     charts = []
     for n, result, c in searches[:MOST_CLOSE_UPS]:
-        charts += _chart(result, c, f"#{n} {names[n]}" if len(names) > 1 else "")
+        charts += _chart(result, c, f"#{n} · {names[n]}" if len(names) > 1 else "")
     tables = [
         named(table, names) for table in (_capacities(summary), _trials(summary)) if table.rows
     ]
@@ -60,7 +60,7 @@ def _opening(summary: Summary) -> Opening:
     if len(searches) > 1:
         headline = sentences(headline, _("That is with {configuration}.", configuration=names[n]))
         others = [each for each in searches if each[0] != n][:MOST_SENTENCES]
-        found += [f"#{m} {names[m]}: {_headline(other)}" for m, other, _c in others]
+        found += [f"#{m} · {names[m]}: {_headline(other)}" for m, other, _c in others]
     cautions = warning_remarks(summary, DECISIVE)
     tone = "warn" if summary.verdict == "pass" and cautions else VERDICT_TONES[summary.verdict]
     tested = [sentences(_search_sentence(summary), conditions(summary))]

@@ -155,7 +155,7 @@ def percentiles(summary: Summary, details: Mapping[int, Details]) -> list[Chart]
             f"{metric}.p50",
             title,
             [
-                Series(f"#{n} {described[n]}", style(i), line(n, metric))
+                Series(f"#{n} · {described[n]}", style(i), line(n, metric))
                 for i, n in enumerate(shown)
             ],
         )
@@ -197,7 +197,7 @@ def _trade_off_points(
         x, y = c.metrics.get(speed), c.metrics.get(quality)
         if x is not None and y is not None and c.verdict != "invalid":
             mark: Mark = "dot" if c.name in front.names else "hollow"
-            tip = f"#{n} {described[n]}: {quantity(speed, x)}, {quantity(quality, y)}"
+            tip = f"#{n} · {described[n]}: {quantity(speed, x)}, {quantity(quality, y)}"
             interval = c.intervals.get(quality)
             points.append(Point(x, y, interval, "ring" if c.name == chosen else mark, tip, f"#{n}"))
     return points
@@ -258,6 +258,6 @@ def stage_times(summary: Summary, rows: Numbered) -> list[Chart]:
     if len(rows) == 1:
         [parts] = times.values()
         return [Chart(title, caption, bars=[bar(names[i], [(i, ms)]) for i, ms in parts])]
-    bars = [bar(f"#{n} {described[n]}", times[n]) for n in list(totals)[:MOST_LINES]]
+    bars = [bar(f"#{n} · {described[n]}", times[n]) for n in list(totals)[:MOST_LINES]]
     legend = {name: style(i) for i, name in enumerate(names)}
     return [Chart(title, sentences(caption, _cut(len(totals))), bars=bars, legend=legend)]

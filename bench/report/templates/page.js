@@ -215,7 +215,8 @@ all(".listing").forEach(setUpListing);
 
 let unfolded = [];
 addEventListener("beforeprint", () => {
-  unfolded = all("details.table:not([open]), details.topic:not([open])");
+  unfolded = all("details.table:not([open]), details.topic:not([open])")
+    .filter((part) => !part.closest(".configuration")); // its lists of every metric fill pages
   for (const part of unfolded) part.open = true;
 });
 addEventListener("afterprint", () => { for (const part of unfolded) part.open = false; });
