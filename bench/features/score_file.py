@@ -107,7 +107,7 @@ def score_replies(
     builder = TableBuilder(items, len(rows), first_asked={})
     builder.add(rows)
     table = builder.finish()
-    warnings = list(golden_notices(items))
+    warnings = list(golden_notices(items, scorer.settings.refusal_markers))
     if absent := len(items) - len({record.item for record in records}):
         message = f"{absent:,} of {len(items):,} questions have no answer, and are left out."
         warnings.append(Notice("part_of_set", message))

@@ -8,6 +8,7 @@ from bench.results.scorer import UNSURE, UNSURE_REMEDY
 from bench.store.summary import ConfigurationSummary, Notice, Verdict
 from bench.store.trial import Trial
 from bench.text.language import N_, _
+from bench.text.scripts import is_other_language
 
 _EXIT_CODES: dict[str | None, ExitCode] = {
     "pass": ExitCode.PASS,
@@ -78,7 +79,9 @@ def _why_it_passed(summaries: Sequence[ConfigurationSummary]) -> str:
     return reason
 
 
-def golden_notices(items: Sequence[Item], *, answers: bool = True) -> Iterator[Notice]:
+def golden_notices(
+    items: Sequence[Item], markers: Sequence[str] = (), *, answers: bool = True
+) -> Iterator[Notice]:
     refuse = sum(item.must_refuse for item in items)
     graded = refuse + sum(item.answerable for item in items)
     if answers and 3 * refuse < graded:
@@ -87,6 +90,13 @@ def golden_notices(items: Sequence[Item], *, answers: bool = True) -> Iterator[N
             "With fewer, a service that answers everything shows too low a hallucination rate."
         )
         yield Notice("few_refusals", _(message, n=refuse, total=graded))
+    questions = " ".join(item.query for item in items[:200])
+    if answers and not markers and is_other_language(questions):
+        message = N_(
+            "The rules know refusals in English and Chinese only, and the questions are in another "
+            "language. Set `scoring.refusal_markers`, or a refusal counts as an answer."
+        )
+        yield Notice("other_language", _(message))
     if answers and graded < len(items):
         message = N_(
             "{n:,} of {total:,} questions have no expected answer: "

@@ -113,6 +113,8 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
     # The golden set and the scenario
     ("few_refusals", "note", "Under a third of the questions must be refused.",
      N_("Add questions that the service should refuse.")),
+    ("other_language", "decision", "The rules do not know refusals in the questions' language.",
+     N_("Give the service's refusal wording in `scoring.refusal_markers`.")),
     ("ungraded", "note", "Some questions have no expected answer.",
      N_("Give them one to have them scored.")),
     ("unreviewed", "note", "Some questions were drafted by a model and not reviewed.",

@@ -126,7 +126,10 @@ class StoredRun:
             message = _("No reply showed a passage, so groundedness and recall are not measured.")
             yield Notice("no_contexts", message)
         for setup in self.setups:
-            yield from golden_notices(self.directory.items(setup), answers=not setup.retrieval_only)
+            markers = setup.configuration.scenario.scoring.refusal_markers
+            yield from golden_notices(
+                self.directory.items(setup), markers, answers=not setup.retrieval_only
+            )
             target = setup.configuration.scenario.target
             if caveat := service_of(target.kind).simulated(target):
                 yield Notice("simulated", caveat)

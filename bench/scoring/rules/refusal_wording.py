@@ -267,7 +267,7 @@ NO_ANSWER = _any(
     r"(?:can|may) be (?:found|obtained|checked) (?:on|by|through)\b|\byet to be\b",
     r"\b(?:usually|typically|normally|generally|would|should|can|may) (?:\w+ )?"
     r"(?:found|shown|listed|reported|disclosed|available|located) (?:in|under|on|at)\b",
-    r"\b(?:would|should) (?:know|have)",
+    r"\b(?:would|should) (?:know|have)|not (?:yet )?(?:been )?(?:announced|decided|determined)",
     r"^\W*(?:once|if|with) (?:you|the)\b|\bi (?:can|could|will) (?:then )?(?!tell you that|say)",
     r"[你您](?:能|想|是否|应该)|需要(?:更多|查|具体|进一步)|可以(?:通过|尝试|查|参考|关注)"
     r"|因人而异|主观|取决于|希望|作为一",

@@ -4,6 +4,7 @@
 
 import pytest
 
+import bench
 from bench.scoring.rules.error_rates import doubt
 from bench.scoring.rules.grounding import ground
 from bench.scoring.rules.verdict import assess_answer
@@ -106,3 +107,11 @@ def test_a_reply_in_another_language_may_be_a_refusal():
     verdict = assess_answer(None, "Dazu enthalten die Dokumente leider keine Angaben.")
     assert not verdict.sure
     assert doubt(verdict.error_class, verdict.correct) == 1
+
+
+@pytest.mark.parametrize(("markers", "warned"), [([], True), (["keine Angaben"], False)])
+def test_questions_in_another_language_need_markers(markers, warned):
+    golden = [{"id": "a", "query": "Wie hoch ist die Gebühr?", "expected_answer": None}]
+    answers = [{"id": "a", "answer": "Dazu enthalten die Dokumente leider keine Angaben."}]
+    scores = bench.score(golden, answers, scoring={"refusal_markers": markers})
+    assert ("other_language" in [notice.code for notice in scores.warnings]) is warned
