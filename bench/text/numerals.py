@@ -43,6 +43,7 @@ _COUNTED_WORDS = (
 _NUMBER = r"\d{1,30}(?:\.\d{1,30})?"
 _SPELLED = "|".join(sorted([*_VALUES, *_SCALES], key=len, reverse=True))
 _DASH = r" ?(?:-|~|to|到|至) ?"
+_DIGIT = re.compile("[0-9]")
 _ASCII_WORD = re.compile("[a-z]+")
 _TRIGGERS = frozenset([*_VALUES, *_SCALES, *_TIMES, "half", "quarter"])
 _GROUPED = re.compile(r"[0-9](?<![\d.,]\d)\d{0,2}(?:,\d{3}){1,9}(?!\d|,\d)")
@@ -102,15 +103,8 @@ def plain(number: str) -> str:
 
 def in_digits(text: str) -> str:
     """Folded text with each number as plain digits; an English ordinal ends in "th"."""
-    if "," in text:
-        text = _DECIMAL_COMMA.sub(lambda m: f"{m[1].replace('.', '')}.{m[2]}", text)
-        text = _GROUPED.sub(lambda number: number[0].replace(",", ""), text)
-    if " " in text:
-        text = _SPACED.sub(lambda number: number[0].replace(" ", ""), text)
-    if "(" in text:
-        text = _LOSS.sub(r"-\1\2\3", text)
-    text = _EXPONENT.sub(lambda m: _digits(Decimal(f"{m[1]}e{m[2]}")), text)
-    text = _BARE_POINT.sub("0.", text)
+    if _DIGIT.search(text):
+        text = _plain_figures(text)
     words = set(_ASCII_WORD.findall(text))
     if not words.isdisjoint(_SHORT_SCALES):
         text = _ABBREVIATED.sub(_abbreviated, text)
@@ -125,6 +119,19 @@ def in_digits(text: str) -> str:
     if "a" in words or "an" in words:
         text = _ONE_PERIOD.sub(r"\1 1 ", text)
     return text if text.isascii() else _chinese_in_digits(text)
+
+
+def _plain_figures(text: str) -> str:
+    """Numbers in figures, without their grouping, brackets or exponent."""
+    if "," in text:
+        text = _DECIMAL_COMMA.sub(lambda m: f"{m[1].replace('.', '')}.{m[2]}", text)
+        text = _GROUPED.sub(lambda number: number[0].replace(",", ""), text)
+    if " " in text:
+        text = _SPACED.sub(lambda number: number[0].replace(" ", ""), text)
+    if "(" in text:
+        text = _LOSS.sub(r"-\1\2\3", text)
+    text = _EXPONENT.sub(lambda m: _digits(Decimal(f"{m[1]}e{m[2]}")), text)
+    return _BARE_POINT.sub("0.", text)
 
 
 def _digits(value: Decimal) -> str:

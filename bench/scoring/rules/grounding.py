@@ -64,8 +64,8 @@ def ground(answer: str, contexts: Sequence[str], query: str = "") -> Grounding:
 
 class _Support:
     def __init__(self, passages: list[Passage], query: Passage) -> None:
-        self._known = [found.terms for found in passages]
-        self._passages, self._query = passages, query
+        self._known = set[str]().union(*(found.terms for found in passages))
+        self._passages, self._asked = passages, set(query.terms)
 
     @cached_property
     def _near_negation(self) -> set[str]:
@@ -75,7 +75,7 @@ class _Support:
     def _only_negated(self) -> set[str]:
         denied = set[str]().union(*(found.only_negated for found in self._passages))
         for found in self._passages if denied else ():
-            denied -= (denied & found.terms) - found.only_negated
+            denied -= denied.intersection(found.terms).difference(found.only_negated)
         return denied
 
     def weigh(self, claim: Statement) -> tuple[float, float]:
@@ -84,9 +84,9 @@ class _Support:
         characters, forms = _chinese_forms(claim)
         plain = terms - characters
         size = len(plain) + CHARACTER * len(characters)
-        missing = self._lacking(plain)
+        missing = plain - self._known
         if characters:
-            missing |= self._lacking_characters(characters, forms)
+            missing |= characters.difference("".join(forms & self._known))
         numbers = set(filter(is_number, plain))
         in_figures = {number for number in numbers if len(number) > 1 or number in claim.text}
         for place, unit in quantities(words, numbers) if numbers else ():
@@ -98,8 +98,8 @@ class _Support:
             elif unit and missing:  # the passages may give the amount in another unit
                 named = words[place + 1 : place + 3]
                 missing -= {number, *(stem(w) for w in named if w in UNITS or f"个{w}" in UNITS)}
-        asked = plain & self._query.terms
-        asked |= characters.intersection("".join(forms & self._query.terms))
+        asked = plain & self._asked
+        asked |= characters.intersection("".join(forms & self._asked))
         # Repeating the question claims nothing, unless the statement does nothing else.
         added = terms - asked or terms
         new = added & missing
@@ -114,28 +114,15 @@ class _Support:
             support = NEW_NAME
         return support, size
 
-    def _lacking(self, terms: set[str]) -> set[str]:
-        for known in self._known:
-            if not (terms := terms - known):
-                break
-        return terms
-
-    def _lacking_characters(self, characters: set[str], forms: set[str]) -> set[str]:
-        for known in self._known:
-            if not (characters := characters.difference("".join(forms & known))):
-                break
-        return characters
-
     def _holds(self, wanted: frozenset[str]) -> bool:
-        return not all(map(wanted.isdisjoint, self._known)) or bool(wanted & self._query.terms)
+        return not (wanted.isdisjoint(self._known) and wanted.isdisjoint(self._asked))
 
     def _other_polarity(self, words: list[str], terms: set[str], forms: set[str]) -> bool:
         """The statement has the passages' own words, but adds or drops a "not"."""
         if NEGATIONS.isdisjoint(words):
             return bool(self._only_negated & terms or self._only_negated & forms)
         # An opening "No," answers the question, and denies nothing that follows it.
-        denied = set(negated(words[1:]))
-        denied -= self._lacking(denied)
+        denied = self._known.intersection(negated(words[1:]))
         return bool(denied) and self._near_negation.isdisjoint(denied)
 
 

@@ -41,8 +41,8 @@ _CURRENCY_SIGNS = frozenset("$€£¥")
 
 class Passage(Struct, frozen=True):
     spaced: str  # its tokens, each between spaces, to look for a phrase in
-    terms: frozenset[str]  # with its amounts
-    only_negated: frozenset[str]  # terms that never appear without a negation
+    terms: tuple[str, ...]  # with its amounts; a set would take five times the memory
+    only_negated: tuple[str, ...]  # terms that never appear without a negation
     near_negation: tuple[str, ...]
     shingles: Sequence[int]  # a hash of each run of three tokens
 
@@ -120,8 +120,8 @@ def _read(text: str) -> Passage:
     triples = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [tuple(words)]
     return Passage(
         spaced=f" {' '.join(words)} ",
-        terms=frozenset([*counts, *amounts]),
-        only_negated=frozenset(term for term, times in denied.items() if times == counts[term]),
+        terms=(*counts, *map(sys.intern, amounts)),
+        only_negated=tuple(term for term, times in denied.items() if times == counts[term]),
         near_negation=tuple(map(sys.intern, near)),
         shingles=array("q", set(map(hash, triples))),
     )
@@ -129,7 +129,7 @@ def _read(text: str) -> Passage:
 
 def _cost(text: str) -> int:
     """Roughly the bytes that a passage takes. A Chinese character brings about two terms."""
-    return 1000 + 16 * len(text) + 72 * (len(text.encode(errors="replace")) - len(text))
+    return 500 + 4 * len(text) + 14 * (len(text.encode(errors="replace")) - len(text))
 
 
-passage = Memo(_read, _cost, 64 << 20).__getitem__
+passage = Memo(_read, _cost, 128 << 20).__getitem__
