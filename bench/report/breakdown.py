@@ -85,20 +85,25 @@ def confusion(figures: MetricSet, n: int = 1, failures: Sequence[Failure] | None
 def slowest(requests: Sequence[SlowRequest], started: datetime) -> Table:
     def row(request: SlowRequest) -> Row:
         clock = (started + timedelta(seconds=request.start)).strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
-        texts = [request.trace_id or DASH, request.id or DASH, request.query]
+        texts = [request.id or DASH, request.query]
+        if traced:
+            texts.insert(0, request.trace_id or DASH)
         cells = [Cell(number(request.latency_ms)), Cell(clock), *(words(t, 120) for t in texts)]
         if failed:
             cells.append(words(request.error or DASH, 40, "bad" if request.error else ""))
         return Row(None, tuple(cells))
 
+    traced = any(request.trace_id for request in requests)
     failed = any(request.error for request in requests)
     columns = [Column(_("Latency, ms")), Column(_("Started, {zone}", zone=started.strftime("%Z")))]
-    headings = [_("Trace or request id"), _("Question id"), _("Question")]
+    headings = [_("Question id"), _("Question")]
+    if traced:
+        headings.insert(0, _("Trace or request id"))
     columns += [Column(label, words=True) for label in headings]
     if failed:
         columns.append(Column(_("Error"), words=True))
     notes = []
-    if not any(request.trace_id for request in requests):
+    if not traced:
         notes.append(
             _("The service sent no request id. Set `target.traceparent: true` to send a trace id.")
         )

@@ -57,7 +57,9 @@ def opening_of(summary: Summary, topics: Sequence[Topic] = ()) -> Opening:
     tested = [text] if (text := what_was_tested(summary)) else []
     if summary.verdict == "invalid":
         headline = _("This run gave no valid measurement, so it is neither a pass nor a fail.")
-        found = [stored(summary.reason)]
+        flaws = warning_remarks(summary, ["invalid"])
+        found = [flaw.text for flaw in flaws] or [stored(summary.reason)]
+        cautions = warning_remarks(summary, ["decision"])
         return Opening("invalid", "warn", headline, tested, found, remedies(summary), cautions)
 
     harm, choices = _harm_from_load(summary), _choices(summary)

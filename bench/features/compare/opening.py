@@ -31,7 +31,9 @@ def comparison_opening(comparison: Comparison) -> Opening:
     if verdict == "invalid":
         headline = _("These runs cannot be compared, so this is neither a pass nor a fail.")
         advice = _("Remove the cause, then compare again.")
-        found = [stored(comparison.reason)]
+        flaws = warnings_of(comparison, ["invalid"])
+        found = [flaw.text for flaw in flaws] or [stored(comparison.reason)]
+        cautions = warnings_of(comparison, ["decision"])
         return Opening(verdict, "warn", headline, [tested], found, [advice], cautions)
 
     changes = [(name, change) for pair in pairs for name, change in pair.metrics.items()]

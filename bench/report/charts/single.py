@@ -44,8 +44,9 @@ def timeline(seconds: Sequence[Second]) -> list[Chart]:
         line(_("median"), "c0", "latency_p50_ms", max),
         line("P95", "c1", "latency_p95_ms", max),
         line("P99", "c3", "latency_p99_ms", max),
-        line(_("first token, P95"), "c1 dashed", "ttft_p95_ms", max),
     ]
+    if any(second.ttft_p95_ms != second.latency_p95_ms for second in seconds):
+        latencies.append(line(_("first token, P95"), "c1 dashed", "ttft_p95_ms", max))
     rates = [
         line(_("started"), "muted dashed", "requests", max),
         line(_("replies"), "c5", "replies", min),
