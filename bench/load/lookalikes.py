@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from bench.golden.item import Item
 from bench.text.normalise import tokens
 
-MIN_SIMILARITY = 0.6  # Dice's coefficient over words, or Chinese characters
+MIN_SIMILARITY = 0.6
 MAX_ITEMS = 5_000  # searched; a few dozen pairs are all that is wanted
 KEYS = 4  # an item is compared with those that share one of its rarest words,
 NEIGHBOURS = 8  # and with only so many for each word, which keeps the search linear
+
+
+def similarity(one: frozenset[str], other: frozenset[str]) -> float:
+    """Dice's coefficient over words, or Chinese characters."""
+    return 2 * len(one & other) / (len(one) + len(other)) if one or other else 1.0
 
 
 def find_lookalikes(items: Sequence[Item], most: int) -> list[tuple[Item, Item]]:
@@ -23,9 +28,9 @@ def find_lookalikes(items: Sequence[Item], most: int) -> list[tuple[Item, Item]]
         shared = sorted((frequency[word], word) for word in bag if frequency[word] > 1)
         keys = [word for _, word in shared[:KEYS]]
         for that in {that for key in keys for that in seen_with[key][-NEIGHBOURS:]}:
-            similarity = 2 * len(bag & words[that]) / (len(bag) + len(words[that]))
-            if similarity >= MIN_SIMILARITY:
-                close.append((-similarity, that, this))
+            alike = similarity(bag, words[that])
+            if alike >= MIN_SIMILARITY:
+                close.append((-alike, that, this))
         for key in keys:
             seen_with[key].append(this)
 

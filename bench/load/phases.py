@@ -6,12 +6,13 @@ from msgspec import Struct
 
 from bench.errors import BadSetting
 from bench.golden.lookup import match_items
-from bench.load.cache_probe import RESET, Action, probe_actions
+from bench.load.cache_probe import Action, Barrier, probe_actions
 from bench.load.profile import Workload
 from bench.load.sampler import Ask, ask_for
 from bench.store.record import Phase
 
-MAX_PRIMING_USERS = 8
+PROBE = "probe"
+MAX_USERS = 8  # of priming and of the probe
 
 
 class UncountedPhase(Struct, frozen=True):
@@ -45,10 +46,13 @@ def plan_phases(workload: Workload) -> tuple[list[UncountedPhase], list[Uncounte
         isolated = cache.rules.controlled and (capabilities.bypass or capabilities.reset)
         phases = before if isolated or cache.update else after
         phases += _uncached_passes(workload, "reference", "reference_again")
+    # Never more than the load itself: an overloaded service would cache its worst answers.
+    users = max(1, min(ceil(workload.profile.peak), MAX_USERS))
     if cache.rules.primes:
-        before += _priming(workload)
+        before.append(_priming(workload, users))
     if cache.probe:
-        after.append(UncountedPhase("probe", probe_actions(workload), scenario.load.max_rate))
+        actions = probe_actions(workload, users)
+        after.append(UncountedPhase(PROBE, actions, scenario.load.max_rate, users))
     return before, after
 
 
@@ -57,7 +61,7 @@ def _uncached_passes(workload: Workload, *phases: Phase) -> list[UncountedPhase]
     scenario, capabilities = workload.scenario, workload.capabilities
     options = {"stream": not capabilities.unstreamed, "bypass": capabilities.bypass}
     resets = capabilities.reset and not capabilities.bypass and scenario.cache.rules.has_cache
-    reset: list[Action] = [RESET] if resets else []
+    reset: list[Action] = [Barrier.RESET] if resets else []
     passes = []
     for phase in phases:
         asks = [ask_for(phase, item, item.query, None, **options) for item in workload.items]
@@ -66,17 +70,13 @@ def _uncached_passes(workload: Workload, *phases: Phase) -> list[UncountedPhase]
     return passes
 
 
-def _priming(workload: Workload) -> list[UncountedPhase]:
+def _priming(workload: Workload, users: int) -> UncountedPhase:
     scenario, profile, items = workload.scenario, workload.profile, workload.items
     if workload.log:
         questions = list(match_items(workload.log.queries, items).items())
     else:
         questions = [(item.query, item) for item in items]
     asks = [ask_for("prime", item, text, stream=scenario.stream) for text, item in questions]
-    # Never harder than the load itself: an overloaded service would cache its worst answers.
-    users = min(ceil(profile.peak), MAX_PRIMING_USERS)
+    reset: list[Action] = [Barrier.RESET] if workload.capabilities.reset else []
     max_rate = profile.peak if profile.open else scenario.load.max_rate
-    priming = UncountedPhase("prime", [*asks], max_rate, users, every_repeat=True)
-    if workload.capabilities.reset:
-        return [UncountedPhase("prime", [RESET], every_repeat=True), priming]
-    return [priming]
+    return UncountedPhase("prime", [*reset, *asks], max_rate, users, every_repeat=True)

@@ -82,6 +82,10 @@ def _check_questions(workload: Workload) -> None:
         )
     if load.paraphrases and not any(item.paraphrases for item in workload.items):
         raise BadSetting("load.paraphrases", "no golden item has paraphrases. Add some.")
+    if load.near_misses and not any(item.near_misses for item in workload.items):
+        raise BadSetting("load.near_misses", "no golden item has near_misses. Add some.")
+    if round(load.near_misses + load.paraphrases, 9) > 1:
+        raise BadSetting("load.near_misses", "with load.paraphrases, it is over 100%. Lower one.")
     swept = "load.warmup" in workload.configuration.settings
     if load.warmup_queries and not load.warmup and not swept:
         raise BadSetting(
@@ -95,7 +99,7 @@ def _check_cache(workload: Workload) -> None:
     advice = "Describe it in target.cache.{}, or use 'none' if the service has no cache."
     if (rules.bypasses_all or rules.bypasses_some) and not capabilities.bypass:
         problem = f"needs a way past the service's cache. {advice.format('bypass')}"
-    elif rules.resets_each_pass and not capabilities.reset:
+    elif (rules.resets_each_pass or rules.starts_empty) and not capabilities.reset:
         problem = f"needs a way to empty the service's cache. {advice.format('reset')}"
     elif rules.bypasses_some and cache.hit_ratio is None:
         problem = "needs cache.hit_ratio, such as 60%."

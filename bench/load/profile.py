@@ -112,6 +112,7 @@ def _check_conflicts(load: Load) -> None:
         (("replay", "passes"), "a log is replayed once"),
         (("replay", "popularity"), "the log says what is asked"),
         (("replay", "paraphrases"), "the log says what is asked"),
+        (("replay", "near_misses"), "the log says what is asked"),
     ):
         given = [key for key in keys if getattr(load, key)]
         if len(given) > 1:

@@ -55,6 +55,10 @@ class QuestionSampler:
             [self._variants(item, text)]
             for text, item in match_items(load.warmup_queries, items).items()
         ]
+        self._near_misses = {
+            item.id: [self._variants(miss, miss.query) for miss in item.near_misses]
+            for item in (items if load.near_misses else ())
+        }
         logged = match_items(log.queries, items) if log else {}
         self._logged = {text: self._variants(item, text) for text, item in logged.items()}
         if load.popularity:
@@ -95,15 +99,28 @@ class QuestionSampler:
             )
         else:
             drawn = _shuffled_passes(questions.copy(), random)
-        if not load.paraphrases:
+        # The warm-up asks no near miss, which would put it in the cache.
+        near_misses = self._near_misses if name != "warmup" else {}
+        if not (load.paraphrases or near_misses):
             return (wordings[0] for wordings in drawn)
         wording = self._random(f"wording {name}")
         return (
-            wordings[wording.randrange(1, len(wordings))]
-            if len(wordings) > 1 and wording.random() < load.paraphrases
-            else wordings[0]
+            self._choose(wordings, near_misses.get(wordings[0][0].item or ""), wording)
             for wordings in drawn
         )
+
+    def _choose(
+        self, wordings: list[Variants], near_misses: list[Variants] | None, random: Random
+    ) -> Variants:
+        """An item's own query, a paraphrase or a near miss, each at its share."""
+        if len(wordings) == 1 and not near_misses:
+            return wordings[0]
+        load, draw = self._scenario.load, random.random()
+        if len(wordings) > 1 and draw < load.paraphrases:
+            return wordings[random.randrange(1, len(wordings))]
+        if near_misses and draw >= 1 - load.near_misses:
+            return random.choice(near_misses)
+        return wordings[0]
 
     def _mixed(self, drawn: Iterator[Variants], name: str) -> Iterator[Ask]:
         cache = self._scenario.cache

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, suppress
+from itertools import groupby
 from math import inf
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from bench.errors import GoldbenchError, TargetUnavailable
-from bench.load.cache_probe import Action, ResetCache
+from bench.load.cache_probe import Barrier
 from bench.load.closed_loop import RateCap
 from bench.load.eventloop import run_until, sleep_until, task_group
 from bench.load.phases import UncountedPhase
@@ -17,6 +18,7 @@ from bench.load.plan import TrialPlan
 from bench.load.profile import LoadProfile, LoadStep
 from bench.load.progress import ProgressMeter
 from bench.load.recorder import Recorder, Stop
+from bench.load.sampler import Ask
 from bench.load.sender import Sender, pause_after
 from bench.load.state import TrialSink, TrialState
 from bench.load.workers.pool import start_workers
@@ -113,18 +115,20 @@ class _TrialRunner:
     async def run(self) -> None:
         for phase in self._plan.before:
             await self._run_phase(phase)
-        if self._plan.scenario.cache.rules.resets_each_pass:
-            await self._run_cold_passes()
+        profile, rules = self._plan.profile, self._plan.scenario.cache.rules
+        if profile.warmup and (rules.resets_each_pass or rules.starts_empty):
+            await self._run_step(replace(profile, segments=(), count=None))
+            profile = replace(profile, warmup=None)
+        if rules.starts_empty and not self._state.stop:
+            await self._sender.target.reset()
+        if rules.resets_each_pass:
+            await self._run_cold_passes(profile)
         else:
-            await self._run_step(self._plan.profile)
+            await self._run_step(profile)
         for phase in self._plan.after:
             await self._run_phase(phase)
 
-    async def _run_cold_passes(self) -> None:
-        profile = self._plan.profile
-        if profile.warmup:
-            await self._run_step(replace(profile, segments=(), count=None))
-        profile = replace(profile, warmup=None)
+    async def _run_cold_passes(self, profile: LoadProfile) -> None:
         requests_left, seconds_left, number = profile.count or inf, profile.bounds[-1], 0
         while requests_left > 0 and seconds_left > 0 and not self._state.stop:
             await self._sender.target.reset()
@@ -140,7 +144,8 @@ class _TrialRunner:
             number += 1
 
     async def _run_step(self, profile: LoadProfile, cold_pass: int = 0) -> None:
-        state, update = self._state, self._plan.scenario.cache.update
+        state = self._state
+        update = self._plan.scenario.cache.update if profile.segments else None
         if state.stop:
             return
         step = LoadStep(profile, state.clock() + self._workers.lead_time, cold_pass, state.budget)
@@ -174,23 +179,25 @@ class _TrialRunner:
         for ask in phase.asks:
             sender.target.prepare(ask.question)
         state.live = ProgressMeter(phase.name, len(phase.asks))
-        actions = iter(phase.actions)
         cap = RateCap(phase.max_rate) if phase.max_rate else None
         with sender.sending(state.budget):
-            async with task_group() as group:
-                for _user in range(phase.users):
-                    group.create_task(self._perform(actions, cap))
+            for barrier, actions in groupby(phase.actions, lambda a: isinstance(a, Barrier) and a):
+                if sender.closed_at is not None:
+                    return
+                if barrier is Barrier.RESET:
+                    await sender.target.reset()
+                asks = iter([action for action in actions if isinstance(action, Ask)])
+                async with task_group() as group:
+                    for _user in range(phase.users):
+                        group.create_task(self._perform(asks, cap))
 
-    async def _perform(self, actions: Iterator[Action], cap: RateCap | None) -> None:
-        """One user's share of a phase. The users take their actions from the same iterator."""
+    async def _perform(self, asks: Iterator[Ask], cap: RateCap | None) -> None:
+        """One user's share of a phase. The users take their questions from the same iterator."""
         sender = self._sender
-        for action in actions:
+        for ask in asks:
             if sender.closed_at is not None:
                 return
-            if isinstance(action, ResetCache):
-                await sender.target.reset()
-                continue
             await (sender.wait_or_stop(cap.wait) if cap else asyncio.sleep(0))
             if sender.admit():
-                reply = await sender.send(action)
+                reply = await sender.send(ask)
                 await sender.wait_or_stop(sleep_until, now() + pause_after(reply))

@@ -57,6 +57,8 @@ class Load(Section):
     warmup_queries: tuple[str, ...] = ()  #: What the warm-up asks. Default: the golden set.
     popularity: Popularity | None = None  #: Draw some questions more often, in place of passes.
     paraphrases: Share = 0.0  #: The share of an item's requests that use another wording.
+    #: The share of an item's requests that ask one of its near misses. They are never primed.
+    near_misses: Share = 0.0
     #: Sending processes; `auto` is one for each core. Default: one, or one for each Dask worker.
     workers: Count | Literal["auto"] | None = None
     scheduler: str | None = None  #: A Dask scheduler's address, to send from many machines.

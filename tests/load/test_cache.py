@@ -38,6 +38,45 @@ async def test_warm_resets_then_primes(run, service):
     assert hits(outcome.load) == [True] * 10
 
 
+@pytest.mark.parametrize("pace", [{"concurrency": 1}, {"rate": 200, "arrivals": "constant"}])
+async def test_fill_starts_empty_after_the_warmup(run, service, pace):
+    target = service(0.001)
+    outcome = await run(target, cache={"mode": "fill"}, load={"warmup": 0.05, "passes": 2} | pace)
+    assert outcome.phase("warmup")
+    assert (target.resets, sum(hits(outcome.load[:10])), len(outcome.load)) == (1, 0, 20)
+    assert any(hits(outcome.load[10:]))
+
+
+async def test_near_misses_take_their_share_and_are_never_primed(run, service):
+    items = [item("enable", "on", paraphrases=("turn on",), near_misses=(item("disable", "off"),))]
+    load = {"requests": 1000, "near_misses": 0.2, "paraphrases": 0.5, "warmup": 0.01}
+    outcome = await run(service(), items=items, cache={"mode": "warm"}, load=load)
+    asked = Counter(record.query or record.item for record in outcome.load)
+    assert asked == pytest.approx({"enable": 300, "turn on": 500, "disable": 200}, abs=45)
+    assert {record.phase for record in outcome.records if record.item == "disable"} == {"load"}
+
+
+@pytest.mark.parametrize(
+    ("wording", "able", "at_once"),
+    [
+        ("{verb}{n} thing{n}", ("reset",), 4),
+        ("how do I {verb} thing{n}", ("reset",), 1),
+        ("how do I {verb} thing{n}", (), 4),
+    ],
+)
+async def test_pairs_are_probed_together_unless_a_reset_must_part_them(
+    run, service, wording, able, at_once
+):
+    def asking(verb, n, **more):
+        return item(wording.format(verb=verb, n=n), "a", **more)
+
+    items = [asking("open", n, near_misses=(asking("shut", n),)) for n in range(8)]
+    target, load = service(0.001), {"concurrency": 4, "requests": 1}
+    outcome = await run(target, items=items, able=able, cache={"probe": True}, load=load)
+    assert target.peak == at_once
+    assert hits(outcome.phase("probe_near_miss")) == [False] * 8
+
+
 @pytest.mark.parametrize("mode", ["as-is", "none", "bypass"])
 async def test_other_modes_reset_nothing(run, service, mode):
     target = service()
