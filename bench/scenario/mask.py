@@ -14,6 +14,7 @@ from bench.scenario.secrets import MASK, Secrets, is_secret_name
 from bench.scenario.types import Section
 from bench.text.nested import map_texts
 
+MAX_LEARNT = 64  # tokens; one that is older expired long ago
 _SHORTEST = 5  # masking "1" or "true" would only garble a message
 _NO_ORDINARY_WORD = 16
 _PIECE, _SHORTEST_PIECE = 6, 4  # characters of a secret that give it away
@@ -26,31 +27,33 @@ class Mask:
     """Called on a message, it hides all that may be secret. `answer` hides less, `pieces` more."""
 
     def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
+        certain, possible = secrets.certain, secrets.possible
+        self._known = certain | possible
+        self._own_in_messages = _spellings(each for each in self._known if len(each) >= _SHORTEST)
+        self._own_in_answers = _spellings(
+            [*filter(_is_unusual, certain), *filter(_RANDOM.fullmatch, possible)]
+        )
+        self._learnt: dict[str, set[str]] = {}  # each with its spellings, oldest first
         self._index()
 
     def learn(self, secret: str) -> None:
-        """Also hides this from now on, such as a token that was issued during the run."""
-        self._secrets.certain.add(secret)
+        """Also hides a token that was issued during the run.
+
+        Every record is searched for each one, so only the latest `MAX_LEARNT` are kept.
+        """
+        self._learnt.pop(secret, None)
+        self._learnt[secret] = _spellings([secret] if len(secret) >= _SHORTEST else [])
+        if len(self._learnt) > MAX_LEARNT:
+            del self._learnt[next(iter(self._learnt))]
         self._index()
 
     def _index(self) -> None:
-        certain, possible = self._secrets.certain, self._secrets.possible
-        known = certain | possible
-        self._in_messages = _spellings(each for each in known if len(each) >= _SHORTEST)
-        self._in_answers = _spellings(
-            [*filter(_is_unusual, certain), *filter(_RANDOM.fullmatch, possible)]
-        )
+        unusual = (spelt for secret, spelt in self._learnt.items() if _is_unusual(secret))
+        self._in_messages = _longest_first(self._own_in_messages.union(*self._learnt.values()))
+        self._in_answers = _longest_first(self._own_in_answers.union(*unusual))
         self._signs = [msgspec.json.encode(secret)[1:-1] for secret in self._in_messages]
         if self._signs:
             self._signs.append('…"'.encode())  # a text that was cut short
-        self._pieces = {
-            word[start : start + _PIECE]
-            for secret in known
-            for word in secret.split()
-            for start in range(max(len(word) - _PIECE, 0) + 1)
-            if len(word) >= _SHORTEST_PIECE
-        }
 
     @classmethod
     def of(cls, **sections: Section | None) -> Self:
@@ -85,9 +88,16 @@ class Mask:
 
     def pieces(self, text: str) -> str:
         """Also each word that holds a piece of a secret, as providers shorten keys in errors."""
+        pieces = {
+            word[start : start + _PIECE]
+            for secret in (*self._known, *self._learnt)
+            for word in secret.split()
+            for start in range(max(len(word) - _PIECE, 0) + 1)
+            if len(word) >= _SHORTEST_PIECE
+        }
 
         def hide(word: re.Match[str]) -> str:
-            return MASK if any(piece in word[0] for piece in self._pieces) else word[0]
+            return MASK if any(piece in word[0] for piece in pieces) else word[0]
 
         return re.sub(r'[^\s"]+', hide, self(text))
 
@@ -116,8 +126,7 @@ def _is_unusual(secret: str) -> bool:
     return len(secret) >= 11 or (len(secret) >= 6 and not secret.isalpha())
 
 
-def _spellings(secrets: Iterable[str]) -> list[str]:
-    """Longest first, so that no secret leaves a tail of another behind."""
+def _spellings(secrets: Iterable[str]) -> set[str]:
     found = set()
     for secret in secrets:
         escaped = json.dumps(secret)[1:-1]
@@ -131,7 +140,12 @@ def _spellings(secrets: Iterable[str]) -> list[str]:
             quote_plus(secret, safe="/?:@!$'()*,"),
             html.escape(secret),
         }
-    return sorted(found, key=lambda spelling: (-len(spelling), spelling))
+    return found
+
+
+def _longest_first(spellings: set[str]) -> list[str]:
+    """So that no secret leaves a tail of another behind."""
+    return sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
 
 
 def _stand_in(secret: str, expected: str) -> str:

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from bench.golden.item import Item
-from bench.scenario.mask import Mask
+from bench.scenario.mask import MAX_LEARNT, Mask
 from bench.scenario.target import TargetSettings
 from bench.store.record import Record
 from bench.store.reply import Reply, ToolCall
@@ -115,3 +115,13 @@ def test_words_that_a_reply_is_scored_against_are_spared(read, fields, markers, 
     expected = expected_texts([Item(id="a", query="?", **fields)], markers)
     [record] = masked_records(line, mask, expected)
     assert record.reply == Reply(answer=kept, context_ids=(kept,))
+
+
+def test_a_long_run_keeps_its_settings_secrets_and_only_its_latest_tokens(file):
+    tokens = [f"issued/{number:04d}/token" for number in range(3 * MAX_LEARNT)]
+    for token in tokens:
+        file.mask.learn(token)
+    hidden = [token for token in tokens if file.mask.answer(token) == "***"]
+    assert hidden == tokens[-MAX_LEARNT:]
+    assert file.mask(KEY) == "***"
+    assert file.mask.may_change(tokens[-1].encode())
