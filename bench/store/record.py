@@ -30,6 +30,11 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False):
     worker: int = 0
     bypass: bool = False
     primed: str | None = None  # in a probe: the id of the item that was put in the cache
+    conversation: str | None = None  # its session's id, when it has several turns
+    turn: int = 1
+    turns: int = 1  # that the conversation has, whether or not all of them were asked
+    canary: bool = False  # a conversation that `isolation` added
+    session_open_ms: float | None = None  # in a first turn; not part of its latency
     reply: Reply
 
     @property

@@ -19,7 +19,7 @@ from bench.targets.http.checks import check_method
 from bench.targets.http.network import http_url, tls_context
 from bench.targets.parse.selectors import compile_selector
 from bench.targets.parse.spec import ReplySpec
-from bench.targets.request import CONTROL, RequestBuilder, parsed_body, split_url
+from bench.targets.request import CONTROL, QUESTION_NAMES, RequestBuilder, parsed_body, split_url
 from bench.targets.service import places_token, service_of
 from bench.targets.target import Capabilities
 from bench.targets.templates import SHORT_NAMES, fill_text, fill_url, item_values, names_in
@@ -103,12 +103,13 @@ def _check_headers(key: str, headers: dict[str, str]) -> None:
 def _check_templates(scenario: Scenario, builder: RequestBuilder, items: Sequence[Item]) -> None:
     templates = [builder.template(stream, True, True) for stream in (False, True)]
     names = templates[0].names() | templates[1].names()
-    fields = names - {"query", "stream", "uuid", *builder.settings}
+    fields = names - {*QUESTION_NAMES, *builder.settings}
     for name in sorted(fields.intersection(SHORT_NAMES)):
         if not any(name in item.extra for item in items):
             raise BadSetting(f"target.{name}", f"is needed for kind: {scenario.target.kind}.")
     takes_body = "body" not in service_of(scenario.target.kind).unused_keys
-    if takes_body and not fields and "query" not in names:
+    own_fields = any(names & item.extra.keys() for item in items)
+    if takes_body and not (fields or own_fields or names & {"query", "messages"}):
         raise BadSetting(
             "target.body", 'never sends the question. Add it, as in {question: "{{query}}"}.'
         )
@@ -139,7 +140,7 @@ def _lacking_field(
     elif name in known:
         problem = f"uses {{{{{name}}}}}, but item '{item.id}' has no such field."
     else:
-        choices = settings if "." in name else ["query", "stream", "uuid", *sorted(known)]
+        choices = settings if "." in name else [*QUESTION_NAMES, *sorted(known)]
         problem = f"nothing is called {{{{{name}}}}}. {suggest(name, choices)}"
     return BadSetting(key, problem)
 

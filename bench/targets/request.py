@@ -20,6 +20,7 @@ from bench.targets.target import Question
 from bench.targets.templates import (
     PLACEHOLDER,
     SHORT_NAMES,
+    Messages,
     fill,
     fill_text,
     fill_url,
@@ -34,6 +35,8 @@ CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _URL_PARTS = re.compile(r"([^/?#]*//[^/?#]*)?([^?#]*)([^#]*)")
 # A compressing proxy can hold tokens back, so compression is not invited.
 _HEADERS = {"User-Agent": "goldbench", "Accept": "*/*", "Accept-Encoding": "identity"}
+QUESTION_NAMES = ("query", "stream", "uuid", "history", "messages", "session")
+_EARLIER_TURNS = "conversation.history"  # `history`, under a name that no item's field overrides
 
 
 class Request(Struct, frozen=True):
@@ -57,7 +60,7 @@ class Template(Struct, frozen=True, dict=True):
     @cached_property
     def repeatable(self) -> bool:
         """Whether the same question always gives the same request."""
-        return "uuid" not in self.names()
+        return not self.names() & {"uuid", "session"}
 
     def render(self, values: Mapping[str, Any]) -> Request:
         url = URL(fill_url(self.url, values))
@@ -93,31 +96,46 @@ class RequestBuilder:
         self._named = {k: self.settings[k] for k in SHORT_NAMES if k in self.settings}
         if scenario.target.auth:
             self.settings["token"] = ""  # a known name, whose value comes with each request
-        self._templates: dict[tuple[bool, bool, bool], Template] = {}
+        self._templates: dict[tuple[bool, ...], Template] = {}
 
     def build(self, question: Question, uuid: str) -> Request:
         """Raises KeyError when the question's item lacks a field that the request names."""
-        template = self.template(question.stream, question.bypass, question.exact)
-        return template.render(self.values(question, uuid))
+        return self.template_for(question).render(self.values(question, uuid))
 
     def values(self, question: Question, uuid: str) -> dict[str, Any]:
         own = {"query": question.text, "stream": question.stream, "uuid": uuid}
         if self.target.auth:
             own["token"] = self.token.value
-        return self.settings | item_values(question.item) | self._named | own
+        session, history = question.session, Messages(question.history)
+        conversation = {
+            "session": session.id if session else uuid,
+            "history": history,
+            "messages": Messages([*history, {"role": "user", "content": question.text}]),
+            _EARLIER_TURNS: history,
+        }
+        kept, fields = session.kept if session else {}, item_values(question.item)
+        return {**self.settings, **conversation, **fields, **self._named, **kept, **own}
 
     def varies_with_stream(self) -> bool:
         plain = self.template(False)
         return plain != self.template(True) or "stream" in plain.names()
 
-    def template(self, stream: bool, bypass: bool = False, exact: bool = False) -> Template:
-        key = (stream, bypass, exact)
+    def template_for(self, question: Question) -> Template:
+        followup = bool(question.history)
+        return self.template(question.stream, question.bypass, question.exact, followup)
+
+    def template(
+        self, stream: bool, bypass: bool = False, exact: bool = False, followup: bool = False
+    ) -> Template:
+        key = (stream, bypass, exact, followup)
         if key not in self._templates:
             self._templates[key] = _template(self.target, *key)
         return self._templates[key]
 
 
-def _template(target: TargetSettings, stream: bool, bypass: bool, exact: bool) -> Template:
+def _template(
+    target: TargetSettings, stream: bool, bypass: bool, exact: bool, followup: bool
+) -> Template:
     service = service_of(target.kind)
     layers = [
         Overlay(params={"model": target.model} if target.model and service.takes_model else {}),
@@ -132,9 +150,21 @@ def _template(target: TargetSettings, stream: bool, bypass: bool, exact: bool) -
         if layer.params and not isinstance(body, dict | None):
             raise BadSetting("target.body", "must be a mapping for `params` to be merged into it.")
         body, headers = merge(body, layer.params), merge_headers(headers, layer.headers)
+    key, placed = service.history_in, {"history", "messages"} & set(names_in(body))
+    if followup and key and not placed and isinstance(body, dict):
+        body = body | {key: _with_history(body.get(key) or [])}
     in_url = target.body is None and "query" in names_in(target.url)
     method = target.method or ("GET" if in_url or body is None else "POST")
     return Template(method.upper(), endpoint(target, stream), headers, body)
+
+
+def _with_history(messages: Any) -> list[Any]:
+    """The earlier turns go just before the question, so after any system prompt or examples."""
+    if not isinstance(messages, list | tuple):
+        messages = [{"role": "user", "content": messages}]
+    asking = [place for place, message in enumerate(messages) if "query" in names_in(message)]
+    place = asking[-1] if asking else len(messages)
+    return [*messages[:place], "{{" + _EARLIER_TURNS + "}}", *messages[place:]]
 
 
 def endpoint(target: TargetSettings, stream: bool) -> str:

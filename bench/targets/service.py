@@ -25,6 +25,7 @@ class Service(Struct, frozen=True, kw_only=True):
     root: str = ""  # the path that a bare host stands for
     stream_params: dict[str, Any] = {}  # sent only when streaming
     streams_by_default: bool = False  # when a request does not say
+    history_in: str | None = None  # the key of the body that takes a follow-up's earlier turns
     needs: tuple[str, ...] = ()  # keys of the body that only the user can give
     refusal_text: str | None = None  # a regular expression for the service's own refusal
     stop_reasons: dict[str, Stop] = {}  # what each of its reasons for stopping means

@@ -1,6 +1,6 @@
 """What the load needs of a service. A test double fills it as easily as HTTP does."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 
@@ -9,12 +9,24 @@ from bench.scenario.schema import Configuration
 from bench.store.reply import Reply
 
 
+Message = dict[str, str]  # its `role` and its `content`
+
+
+class Session(Struct, gc=False):
+    """What lasts from one turn of a conversation to the next."""
+
+    id: str  # a UUID, new for each conversation
+    kept: dict[str, Any] = {}  # values that the service gave, for templates
+
+
 class Question(Struct, frozen=True, gc=False):
     text: str
     item: Item | None = None  # None for a warm-up or logged query that the golden set lacks
     stream: bool = False
     bypass: bool = False
     exact: bool = False
+    history: tuple[Message, ...] = ()  # the earlier turns, with the service's own replies
+    session: Session | None = None  # None for a single turn, unless the target has `sessions`
 
     @property
     def expects_tools(self) -> bool:
@@ -35,7 +47,19 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     restarts: bool = False  # starts afresh for each trial, so it inherits no cache
 
 
+class Sessions(Protocol):
+    """For a service that keeps each conversation itself."""
+
+    async def open(self, question: Question) -> Reply | None:
+        """Comes before the first turn. A failure is returned as that turn's reply, never raised."""
+
+    async def close(self, question: Question) -> None:
+        """Comes once for each that opened, however it ended. A failure is never raised."""
+
+
 class Target(Protocol):
+    sessions: Sessions | None
+
     def prepare(self, question: Question) -> None:
         """Do ahead of time whatever asking this question would otherwise do on the clock."""
 

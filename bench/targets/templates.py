@@ -14,6 +14,10 @@ PLACEHOLDER = re.compile(r"\{\{ *(\w(?:[\w .-]*\w)?) *\}\}")
 SHORT_NAMES = ("model", "collection")  # each stands for `target.NAME`
 
 
+class Messages(list[dict[str, str]]):
+    """Turns of a conversation. As a member of a list, they are laid out in it one by one."""
+
+
 def names_in(template: Any) -> Iterator[str]:
     if isinstance(template, str):
         yield from PLACEHOLDER.findall(template)
@@ -32,7 +36,8 @@ def fill(template: Any, values: Mapping[str, Any]) -> Any:
     if isinstance(template, dict):
         return {fill_text(str(key), values): fill(inner, values) for key, inner in template.items()}
     if isinstance(template, list | tuple):
-        return [fill(member, values) for member in template]
+        filled = [fill(member, values) for member in template]
+        return [one for each in filled for one in (each if type(each) is Messages else (each,))]
     return template
 
 

@@ -19,6 +19,8 @@ from bench.targets.target import Capabilities
 class Service:
     """A target with an exact cache, which keeps a log of its own."""
 
+    sessions = None
+
     def __init__(self, delay=0.0, slots=100_000, reply=lambda number: {}):
         self.delay = delay if callable(delay) else lambda number: delay
         self.slots, self.reply = asyncio.Semaphore(slots), reply

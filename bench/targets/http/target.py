@@ -15,7 +15,7 @@ from bench.targets.http.transport import Transport
 from bench.targets.parse.reader import ReplyReader
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import Request, RequestBuilder, merge_headers, split_url
-from bench.targets.target import Question
+from bench.targets.target import Question, Sessions
 from bench.targets.templates import fill_url
 
 MAX_PREPARED = 64 << 20  # bytes of requests that a worker keeps ready
@@ -26,6 +26,7 @@ class HttpTarget:
     def __init__(self, configuration: Configuration) -> None:
         target = configuration.scenario.target
         self._configuration = configuration
+        self.sessions: Sessions | None = None
         self._traced = target.traceparent
         self._builder = RequestBuilder(configuration.scenario, configuration.token)
         self._spec = ReplySpec(target)
@@ -72,15 +73,16 @@ class HttpTarget:
             self._prepared.clear()
         item = question.item.id if question.item else None
         key = (question.text, item, question.stream, question.bypass, question.exact)
-        if request := self._prepared.get(key):
+        # What a conversation has said or kept so far may be part of the request.
+        reusable = not (question.history or (question.session and question.session.kept))
+        if reusable and (request := self._prepared.get(key)):
             return request
-        template = self._builder.template(question.stream, question.bypass, question.exact)
         try:
             request = self._builder.build(question, str(uuid4()))
         except KeyError:
             return None
         size = len(request.body) + len(question.text) + _OVERHEAD
-        if template.repeatable and size <= self._room:
+        if reusable and self._builder.template_for(question).repeatable and size <= self._room:
             self._prepared[key] = request
             self._room -= size
         return request

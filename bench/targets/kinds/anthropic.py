@@ -47,5 +47,6 @@ SERVICE = Service(
         "refusal": "refused",
         "tool_use": "tool_call",
     },
+    history_in="messages",
     needs=("model",),
 )

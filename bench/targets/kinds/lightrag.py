@@ -37,6 +37,7 @@ SERVICE = Service(
         # A cached answer comes whole, on a line that has this flag. Only a stream shows it.
         cache=CacheControl(hit=Signal(event="data.response && data.llm_generated == `true`")),
     ),
+    history_in="conversation_history",
     refusal_text=r"\[no-context\]",
     suggested=CacheControl(
         bypass=Overlay(params={"user_prompt": "Request {{uuid}}"}),

@@ -40,6 +40,7 @@ SERVICE = Service(
         "length": "cut_short",
         "unload": "failed",
     },
+    history_in="messages",
     needs=("model",),
     streams_by_default=True,
 )

@@ -88,6 +88,7 @@ SERVICE = Service(
         events=EVENTS,
     ),
     root="/v1",
+    history_in="messages",
     stop_reasons=STOP_REASONS,
     stream_params={"stream_options": {"include_usage": True}},
 )

@@ -25,7 +25,7 @@ from bench.targets.parse.builder import ReplyBuilder
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import RequestBuilder
 from bench.targets.service import Service
-from bench.targets.target import Question
+from bench.targets.target import Question, Sessions
 from bench.targets.templates import fill
 
 _KEY = "target.callable"
@@ -44,6 +44,7 @@ def _yields(function: Any) -> bool:
 class PythonTarget:
     def __init__(self, configuration: Configuration) -> None:
         self._configuration = configuration
+        self.sessions: Sessions | None = None
         self._timeout = configuration.scenario.target.timeout
         self._function = function = _load(configuration)
         self._is_async = any(
@@ -87,7 +88,7 @@ class PythonTarget:
         self._threads.close()
 
     async def ask(self, question: Question) -> Reply:
-        params = self._builder.template(question.stream, question.bypass, question.exact).body
+        params = self._builder.template_for(question).body
         try:
             keywords = fill(params, self._builder.values(question, str(uuid4()))) if params else {}
         except KeyError as error:

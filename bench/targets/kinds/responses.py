@@ -57,6 +57,7 @@ SERVICE = Service(
         ),
     ),
     root="/v1",
+    history_in="input",
     stop_reasons={
         "completed": "complete",
         "max_output_tokens": "cut_short",
