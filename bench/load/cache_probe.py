@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from bench.errors import BadSetting
 from bench.golden.item import Item
+from bench.load.ask import Ask, ask_for
 from bench.load.lookalikes import find_lookalikes, similarity
 from bench.load.profile import Workload
-from bench.load.sampler import Ask, ask_for
 from bench.scenario.schema import Configuration
 from bench.store.record import Phase
 from bench.text.normalise import tokens
@@ -54,7 +54,7 @@ def probe_key(configuration: Configuration) -> bytes:
 
 
 def probe_actions(workload: Workload, users: int) -> list[Action]:
-    items = workload.items
+    items = [item for item in workload.items if (item.turn or 1) == 1]  # a follow-up needs its past
     near = [
         ProbePair("probe_near_miss", item, miss, miss.query)
         for item in items

@@ -2,11 +2,12 @@
 
 import asyncio
 from bisect import bisect
-from itertools import islice
 from math import inf
 
 from asyncio_throttle.throttler import Throttler
+from msgspec.structs import replace
 
+from bench.load.ask import Ask
 from bench.load.eventloop import sleep_until, task_group
 from bench.load.health import TICK
 from bench.load.plan import TrialPlan
@@ -54,9 +55,14 @@ class ClosedLoop:
         self._start = sender.recorder.origin + step.start
         self._bounds = [self._start + bound for bound in step.profile.bounds]
         self._warmup = shard.pick(sampler.warmup()) if step.profile.warmup else iter(())
-        count = step.profile.count
-        self._counted = shard.pick(islice(sampler.counted(step.cold_pass), count))
-        self._left = inf if count is None or not step.profile.segments else shard.of(count)
+        self._counted = shard.pick(sampler.counted(step.cold_pass))
+        # What ends the load is counted in conversations for `passes`, and in turns for `requests`.
+        count = step.profile.conversations or step.profile.count
+        self._left = inf if count is None else shard.of(count)
+        self._counts_turns = step.profile.conversations is None
+        # Other turns stand in for abandoned ones, unless they would repeat a cold pass.
+        self._makes_up = self._counts_turns and not plan.scenario.cache.rules.resets_each_pass
+        self._unsent = 0  # turns of the conversations that have started
         self._cap = None
         if load.max_rate:
             opens = self._start + shard.worker / load.max_rate
@@ -88,24 +94,53 @@ class ClosedLoop:
     async def _ask_until(self, leaves: float, user: int) -> None:
         sender, bounds = self._sender, self._bounds
         leaves = min(leaves, bounds[-1])
-        while True:
+        followup: Ask | None = None
+        while followup or self._left:
             if self._cap:
                 await sender.wait_or_stop(self._cap.wait)
             moment = now()
             if moment > sender.monitor.next_tick + TICK:  # a Python target may never yield
                 await asyncio.sleep(0)
                 moment = now()
-            if moment >= leaves or not sender.admit():
-                return
-            if moment < bounds[0]:
-                ask, span = next(self._warmup), 0
+            counted = moment >= bounds[0]
+            if followup and counted and followup.phase == "warmup":
+                if not self._step.profile.timed:  # it is no part of the passes or the requests
+                    await sender.drop(followup)
+                    followup = None
+                    continue
+                followup = replace(followup, phase="load")
+            if moment >= leaves or not (followup or self._left) or not sender.admit():
+                break
+            if counted:
+                ask = followup or self._start_conversation()
+                span = self._step.cold_pass + bisect(bounds, moment) - 1
+                self._settle(1)
             else:
-                ask, span = next(self._counted), self._step.cold_pass + bisect(bounds, moment) - 1
-                self._left -= 1
-                if not self._left:
-                    sender.close()
-            reply = await sender.send(ask, span, None, user)
-            self._replied = True
-            pause = max(self._think, pause_after(reply)) if reply.error else self._think
+                ask, span = followup or next(self._warmup), 0
+            reply, followup = await sender.send(ask, span, None, user)
+            self._replied, pause = True, self._think
+            if reply.error:
+                pause = max(pause, pause_after(reply))
+                if counted and ask.later:
+                    self._left += len(ask.later) if self._makes_up else 0
+                    self._settle(len(ask.later))
             if pause:
                 await sender.wait_or_stop(sleep_until, now() + pause)
+        if followup:
+            await sender.drop(followup)
+
+    def _start_conversation(self) -> Ask:
+        """Sets all of its turns aside, so that only the last conversation can be cut short."""
+        ask = next(self._counted)
+        if ask.later and self._counts_turns:
+            ask = ask.cut_to(self._left)
+            self._left -= len(ask.later)
+        self._left -= 1
+        self._unsent += 1 + len(ask.later)
+        return ask
+
+    def _settle(self, turns: int) -> None:
+        """So many of the turns that were set aside have been sent, or abandoned."""
+        self._unsent -= turns
+        if not (self._left or self._unsent):
+            self._sender.close()

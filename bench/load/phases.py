@@ -5,10 +5,11 @@ from math import ceil
 from msgspec import Struct
 
 from bench.errors import BadSetting
+from bench.golden.conversations import conversations
 from bench.golden.lookup import match_items
+from bench.load.ask import Ask, ask_for, conversation_of
 from bench.load.cache_probe import Action, Barrier, probe_actions
 from bench.load.profile import Workload
-from bench.load.sampler import Ask, ask_for
 from bench.store.record import Phase
 
 PROBE = "probe"
@@ -25,6 +26,10 @@ class UncountedPhase(Struct, frozen=True):
     @property
     def asks(self) -> list[Ask]:
         return [action for action in self.actions if isinstance(action, Ask)]
+
+    @property
+    def requests(self) -> int:
+        return sum(ask.turns for ask in self.asks)
 
 
 def plan_phases(workload: Workload) -> tuple[list[UncountedPhase], list[UncountedPhase]]:
@@ -64,7 +69,7 @@ def _uncached_passes(workload: Workload, *phases: Phase) -> list[UncountedPhase]
     reset: list[Action] = [Barrier.RESET] if resets else []
     passes = []
     for phase in phases:
-        asks = [ask_for(phase, item, item.query, None, **options) for item in workload.items]
+        asks = [conversation_of(phase, turns, **options) for turns in conversations(workload.items)]
         passes.append(UncountedPhase(phase, [*reset, *asks], scenario.load.max_rate))
     passes[-1].actions.extend(reset)
     return passes
@@ -72,11 +77,12 @@ def _uncached_passes(workload: Workload, *phases: Phase) -> list[UncountedPhase]
 
 def _priming(workload: Workload, users: int) -> UncountedPhase:
     scenario, profile, items = workload.scenario, workload.profile, workload.items
+    stream = scenario.stream
     if workload.log:
-        questions = list(match_items(workload.log.queries, items).items())
+        questions = match_items(workload.log.queries, items).items()
+        asks = [ask_for("prime", item, text, stream=stream) for text, item in questions]
     else:
-        questions = [(item.query, item) for item in items]
-    asks = [ask_for("prime", item, text, stream=scenario.stream) for text, item in questions]
+        asks = [conversation_of("prime", turns, stream=stream) for turns in conversations(items)]
     reset: list[Action] = [Barrier.RESET] if workload.capabilities.reset else []
     max_rate = profile.peak if profile.open else scenario.load.max_rate
     return UncountedPhase("prime", [*reset, *asks], max_rate, users, every_repeat=True)

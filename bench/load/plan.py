@@ -10,6 +10,7 @@ from bench.errors import BadSetting, MissingExtra
 from bench.golden.item import Item
 from bench.load import limits
 from bench.load.guards import read_abort_if
+from bench.load.passes import Passes
 from bench.load.phases import UncountedPhase, plan_phases
 from bench.load.profile import LoadProfile, Shard, Workload, read_profile
 from bench.scenario.condition import Condition
@@ -31,7 +32,7 @@ class TrialPlan(Workload, frozen=True, kw_only=True):
         profile = self.profile
         phases = [phase for phase in self.before + self.after if phase.every_repeat or not repeat]
         warmup = profile.warmup.arrivals if profile.warmup and profile.open else 0
-        return sum(len(phase.asks) for phase in phases) + warmup + (profile.count or 0)
+        return sum(phase.requests for phase in phases) + warmup + (profile.count or 0)
 
     @property
     def requests(self) -> int | None:
@@ -52,15 +53,17 @@ def plan_trial(
     configuration: Configuration, items: Sequence[Item], capabilities: Capabilities
 ) -> TrialPlan:
     scenario = configuration.scenario
-    profile, log = read_profile(scenario.load, len(items))
-    workload = Workload(configuration, items, capabilities, profile, log)
+    passes = Passes.of(scenario, items)
+    profile, log = read_profile(scenario.load, passes)
+    workload = Workload(configuration, items, capabilities, profile, log, passes)
     _check_questions(workload)
     _check_cache(workload)
     if scenario.budget.cost and not (scenario.prices and scenario.prices.cost(1, 1)):
         raise BadSetting("budget.cost", "needs prices. Add them, or use budget.requests.")
     before, after = plan_phases(workload)
     at_once = scenario.load.max_in_flight if profile.open else int(profile.peak)
-    most_workers = min(limit for limit in (at_once, profile.count, limits.MAX_WORKERS) if limit)
+    starts = profile.conversations or profile.count
+    most_workers = min(limit for limit in (at_once, starts, limits.MAX_WORKERS) if limit)
     workers = _count_workers(scenario, most_workers)
     return TrialPlan(
         **asdict(workload),
@@ -80,6 +83,10 @@ def _check_questions(workload: Workload) -> None:
         raise BadSetting(
             "stream", f"this target {problem}. Set {str(not scenario.stream).lower()}."
         )
+    if scenario.isolation and load.replay:
+        raise BadSetting("isolation", "cannot go with load.replay: the log says what is asked.")
+    if scenario.isolation and capabilities.retrieval_only:
+        raise BadSetting("isolation", "needs a target that answers, and this one only retrieves.")
     if load.paraphrases and not any(item.paraphrases for item in workload.items):
         raise BadSetting("load.paraphrases", "no golden item has paraphrases. Add some.")
     if load.near_misses and not any(item.near_misses for item in workload.items):
@@ -119,7 +126,7 @@ def _check_cache(workload: Workload) -> None:
 
 def _why_not_cold(workload: Workload) -> str | None:
     scenario, profile, log = workload.scenario, workload.profile, workload.log
-    questions = len(workload.items)
+    questions, conversations = workload.passes.turns(1), workload.passes.conversations(1)
     if scenario.load.popularity:
         return "load.popularity repeats questions"
     if scenario.cache.update:
@@ -133,8 +140,9 @@ def _why_not_cold(workload: Workload) -> str | None:
         )
     if not profile.open and scenario.load.stages:
         return "the pauses for its resets would break up the stages"
-    if not profile.open and profile.peak > questions:
-        return f"{profile.peak:,.0f} users are more than the {questions:,} questions"
+    if not profile.open and profile.peak > conversations:
+        kind = "conversations" if workload.passes.has_followups else "questions"
+        return f"{profile.peak:,.0f} users are more than the {conversations:,} {kind}"
     return None
 
 

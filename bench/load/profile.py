@@ -13,6 +13,7 @@ from bench.golden.item import Item
 from bench.load import limits
 from bench.load.budget import BudgetLeft
 from bench.load.limits import check_limit
+from bench.load.passes import Passes
 from bench.load.query_log import QueryLog, read_log
 from bench.scenario.load import Load
 from bench.scenario.schema import Configuration, Scenario
@@ -33,11 +34,16 @@ class Segment(Struct, frozen=True):
     def arrivals(self) -> int:
         return round((self.first + self.last) / 2 * self.seconds)
 
+    def divided_by(self, divisor: float) -> "Segment":
+        return Segment(self.seconds, self.first / divisor, self.last / divisor, self.name)
+
 
 class LoadProfile(Struct, frozen=True, kw_only=True):
     open: bool
     segments: tuple[Segment, ...]  # the counted load
     count: int | None  # of counted requests; None when only time bounds them
+    conversations: int | None = None  # that are started, where this and not `count` ends the load
+    timed: bool = False  # it ends at a set time, which cuts off conversations
     warmup: Segment | None = None
 
     @property
@@ -68,17 +74,23 @@ class Workload(Struct, frozen=True):
     capabilities: Capabilities
     profile: LoadProfile
     log: QueryLog | None
+    passes: Passes
 
     @property
     def scenario(self) -> Scenario:
         return self.configuration.scenario
 
 
-def read_profile(load: Load, questions: int) -> tuple[LoadProfile, QueryLog | None]:
+def read_profile(load: Load, passes: Passes) -> tuple[LoadProfile, QueryLog | None]:
     _check_conflicts(load)
-    _check_sizes(load, questions)
-    log = None
-    count = load.requests or (None if load.duration else (load.passes or 1) * questions)
+    _check_sizes(load, passes)
+    log, count, conversations = None, load.requests, None
+    timed = bool(load.duration or load.stages or load.replay)
+    if not (timed or count):
+        count, conversations = (
+            passes.turns(load.passes or 1),
+            passes.conversations(load.passes or 1),
+        )
     if load.replay:
         log, segment = _replayed(load, read_log(load.replay))
         is_open, segments, count = True, [segment], len(log.queries)
@@ -94,15 +106,26 @@ def read_profile(load: Load, questions: int) -> tuple[LoadProfile, QueryLog | No
         is_open, segments = False, [Segment(load.duration or inf, users, users)]
 
     source = "load.replay" if log else "load.stages" if load.stages else "load.duration"
-    if count == 0:
+    too_short = (
+        timed and not log and 2 * (count or inf) <= passes.turns(1) / passes.conversations(1)
+    )
+    if count == 0 or too_short:
         raise BadSetting(source, "not one request is due in this time. Raise it, or the rate.")
     check_limit(source, count, limits.MAX_REQUESTS, "requests")
     if isfinite(seconds := sum(segment.seconds for segment in segments)):
         check_limit(source, seconds, limits.MAX_SECONDS, "seconds")
-    _check_loop_keys(load, is_open)
+    _check_loop_keys(load, is_open, passes.has_followups and not log)
     level = next(segment.last for segment in segments if segment.last)
     warmup = Segment(load.warmup, level, level) if load.warmup else None
-    return LoadProfile(open=is_open, segments=tuple(segments), count=count, warmup=warmup), log
+    profile = LoadProfile(
+        open=is_open,
+        segments=tuple(segments),
+        count=count,
+        conversations=conversations,
+        timed=timed,
+        warmup=warmup,
+    )
+    return profile, log
 
 
 def _check_conflicts(load: Load) -> None:
@@ -123,8 +146,8 @@ def _check_conflicts(load: Load) -> None:
         raise BadSetting("load.replay_speed", "needs a query log in load.replay.")
 
 
-def _check_loop_keys(load: Load, is_open: bool) -> None:
-    for key in ("max_rate", "think_time"):
+def _check_loop_keys(load: Load, is_open: bool, has_followups: bool) -> None:
+    for key in ("max_rate",) if has_followups else ("max_rate", "think_time"):
         if is_open and getattr(load, key):
             raise BadSetting(
                 f"load.{key}", "is for a closed loop. Remove it, or set concurrency and no rate."
@@ -135,10 +158,10 @@ def _check_loop_keys(load: Load, is_open: bool) -> None:
         )
 
 
-def _check_sizes(load: Load, questions: int) -> None:
+def _check_sizes(load: Load, passes: Passes) -> None:
     check_limit("load.stages", len(load.stages), limits.MAX_STAGES, "stages")
     check_limit("load.requests", load.requests, limits.MAX_REQUESTS, "requests")
-    check_limit("load.passes", (load.passes or 1) * questions, limits.MAX_REQUESTS, "requests")
+    check_limit("load.passes", passes.turns(load.passes or 1), limits.MAX_REQUESTS, "requests")
     for key in ("rate", "max_rate"):
         check_limit(f"load.{key}", getattr(load, key), limits.MAX_RATE, "requests a second")
     for key in ("concurrency", "max_in_flight"):

@@ -6,7 +6,7 @@ from time import thread_time
 import msgspec
 from msgspec import Struct, field
 
-from bench.load.sampler import Ask
+from bench.load.ask import Ask
 from bench.store.record import Record
 from bench.store.reply import OUR_FAULTS, Reply, now
 from bench.store.trial import Ending, Health
@@ -41,6 +41,7 @@ class WorkerUpdate(Struct, kw_only=True):
     in_flight: int = 0
     lag: float = 0.0  # the worst of send lag and loop lag
     cpu: float = 0.0  # seconds
+    unclosed: list[str] = []  # why each session that is left on the service could not be closed
     stop: Stop | None = None
     closed_at: float | None = None  # when it stopped sending; in the last update of a step
     health: Health | None = None
@@ -57,7 +58,13 @@ class Recorder:
         self._cpu = thread_time()
 
     def record(
-        self, ask: Ask, reply: Reply, span: int, due: float | None, user: int | None = None
+        self,
+        ask: Ask,
+        reply: Reply,
+        span: int,
+        due: float | None,
+        user: int | None = None,
+        session_open_ms: float | None = None,
     ) -> None:
         """Also moves the reply's stamps from the process's clock to the run's time."""
         update, origin = self.update, self.origin
@@ -94,6 +101,10 @@ class Recorder:
             primed=ask.primed,
             reply=reply,
         )
+        if session := ask.question.session:
+            record.conversation = session.id if ask.turns > 1 else None
+            record.turn, record.turns, record.canary = ask.turn, ask.turns, ask.canary
+            record.session_open_ms = session_open_ms
         self._encode(record, self._lines, -1)
         self._lines += b"\n"
         if len(self._lines) > BATCH_BYTES:

@@ -1,15 +1,16 @@
 """The one send path: every request of every loop and phase is admitted, sent and recorded here."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from math import inf
 from typing import Any
 
+from bench.load.ask import Ask
 from bench.load.budget import BudgetLeft
 from bench.load.health import HealthMonitor
 from bench.load.recorder import Recorder, Stop
-from bench.load.sampler import Ask
+from bench.load.sessions import OpenSessions, with_session
 from bench.scenario.prices import Prices
 from bench.store.reply import Reply, now
 from bench.targets.target import Target
@@ -23,6 +24,7 @@ class Sender:
         self.target, self.recorder, self._prices = target, recorder, prices
         self.monitor = HealthMonitor()
         self.closed_at: float | None = None
+        self._sessions = OpenSessions(target.sessions, recorder) if target.sessions else None
         self._budget = BudgetLeft()
         self._sent_any = self._answered = False
         self._waiting: set[asyncio.Task[Any]] = set()
@@ -43,18 +45,37 @@ class Sender:
 
     async def send(
         self, ask: Ask, span: int = 0, due: float | None = None, user: int | None = None
-    ) -> Reply:
+    ) -> tuple[Reply, Ask | None]:
+        """The reply, and the conversation's next turn. The caller sends that, or calls `drop`."""
         first, self._sent_any = not self._sent_any, True
-        reply = await self.target.ask(ask.question)
+        sessions, reply, open_ms = self._sessions, None, None
+        if ask.turns > 1 or sessions:
+            ask = with_session(ask)
+        if sessions and ask.turn == 1:
+            opened = await sessions.open(ask.question)
+            if isinstance(opened, Reply):
+                reply = opened
+            else:  # timed apart, so the turn is due that much later
+                open_ms, due = opened * 1000, None if due is None else due + opened
+        reply = reply or await self.target.ask(ask.question)
         self.recorder.in_flight -= 1
-        self.recorder.record(ask, reply, span, due, user)
+        self.recorder.record(ask, reply, span, due, user, open_ms)
         if self._prices:
             self._charge(reply, self._prices)
         if reply.error is None:
             self._answered = True
         elif first and not self._answered and (why := _why_unreachable(reply)):
             self.close(Stop("unreachable", why))
-        return reply
+        if ask.later and reply.error is None:
+            return reply, ask.next_turn(reply.answer)
+        if sessions:
+            await sessions.close(ask.question)
+        return reply, None
+
+    async def drop(self, followup: Ask) -> None:
+        """Ends a conversation whose next turn will not be asked."""
+        if self._sessions:
+            await self._sessions.close(followup.question)
 
     def _charge(self, reply: Reply, prices: Prices) -> None:
         cost = reply.cost(prices)
@@ -90,8 +111,8 @@ class Sender:
         finally:
             self._waiting.discard(task)
 
-    @contextmanager
-    def sending(self, budget: BudgetLeft) -> Iterator[None]:
+    @asynccontextmanager
+    async def sending(self, budget: BudgetLeft) -> AsyncIterator[None]:
         """Opens the sender for one step or phase, and reports its last update afterwards."""
         recorder = self.recorder
         self._budget, self.closed_at = budget, None
@@ -103,7 +124,11 @@ class Sender:
             recorder.in_flight = 0
             recorder.update.closed_at = (self.closed_at or now()) - recorder.origin
             recorder.update.health = self.monitor.health(recorder.worker, recorder.origin)
-            recorder.flush()
+            try:
+                if self._sessions:
+                    await self._sessions.close_rest()
+            finally:
+                recorder.flush()
 
 
 def pause_after(reply: Reply) -> float:

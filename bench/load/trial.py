@@ -10,6 +10,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from bench.errors import GoldbenchError, TargetUnavailable
+from bench.load.ask import Ask
 from bench.load.cache_probe import Barrier
 from bench.load.closed_loop import RateCap
 from bench.load.eventloop import run_until, sleep_until, task_group
@@ -18,7 +19,6 @@ from bench.load.plan import TrialPlan
 from bench.load.profile import LoadProfile, LoadStep
 from bench.load.progress import ProgressMeter
 from bench.load.recorder import Recorder, Stop
-from bench.load.sampler import Ask
 from bench.load.sender import Sender, pause_after
 from bench.load.state import TrialSink, TrialState
 from bench.load.workers.pool import start_workers
@@ -117,7 +117,7 @@ class _TrialRunner:
             await self._run_phase(phase)
         profile, rules = self._plan.profile, self._plan.scenario.cache.rules
         if profile.warmup and (rules.resets_each_pass or rules.starts_empty):
-            await self._run_step(replace(profile, segments=(), count=None))
+            await self._run_step(replace(profile, segments=(), count=None, conversations=None))
             profile = replace(profile, warmup=None)
         if rules.starts_empty and not self._state.stop:
             await self._sender.target.reset()
@@ -135,10 +135,15 @@ class _TrialRunner:
             if profile.open:  # the plan has made sure that it is one pass at most
                 await self._run_step(profile)
                 return
-            size = int(min(requests_left, len(self._plan.items)))
+            passes = self._plan.passes
+            size = passes.turns(number + 1) - passes.turns(number)
+            starts = passes.conversations(number + 1) - passes.conversations(number)
             segment = replace(profile.segments[0], seconds=seconds_left)
+            one_pass = replace(profile, segments=(segment,), count=size, conversations=starts)
+            if requests_left < size:
+                one_pass = replace(one_pass, count=int(requests_left), conversations=None)
             began = now() + self._workers.lead_time
-            await self._run_step(replace(profile, segments=(segment,), count=size), number)
+            await self._run_step(one_pass, number)
             requests_left -= size
             seconds_left -= now() - began
             number += 1
@@ -178,9 +183,9 @@ class _TrialRunner:
             return
         for ask in phase.asks:
             sender.target.prepare(ask.question)
-        state.live = ProgressMeter(phase.name, len(phase.asks))
+        state.live = ProgressMeter(phase.name, phase.requests)
         cap = RateCap(phase.max_rate) if phase.max_rate else None
-        with sender.sending(state.budget):
+        async with sender.sending(state.budget):
             for barrier, actions in groupby(phase.actions, lambda a: isinstance(a, Barrier) and a):
                 if sender.closed_at is not None:
                     return
@@ -194,10 +199,9 @@ class _TrialRunner:
     async def _perform(self, asks: Iterator[Ask], cap: RateCap | None) -> None:
         """One user's share of a phase. The users take their questions from the same iterator."""
         sender = self._sender
-        for ask in asks:
-            if sender.closed_at is not None:
-                return
+        followup = None
+        while sender.closed_at is None and (ask := followup or next(asks, None)):
             await (sender.wait_or_stop(cap.wait) if cap else asyncio.sleep(0))
             if sender.admit():
-                reply = await sender.send(ask)
+                reply, followup = await sender.send(ask)
                 await sender.wait_or_stop(sleep_until, now() + pause_after(reply))

@@ -10,7 +10,7 @@ from bench.scenario.load import Cache, Load
 from bench.scenario.prices import Prices
 from bench.scenario.scoring import Scoring
 from bench.scenario.target import TargetSettings
-from bench.scenario.types import Count, ExistingPath, Positive, Section
+from bench.scenario.types import Count, ExistingPath, Positive, Section, Share
 
 # `golden: FILE` is short for `golden: {path: FILE}`.
 SHORT_FORMS = {"golden": "path", "cache": "mode"}
@@ -38,6 +38,10 @@ class Good(Section):
     latency_ms: Positive | None = None  #: The longest time to the end of the reply.
 
 
+class Isolation(Section):
+    share: Share = 0.1  #: Of all conversations, those that state a code and ask for it back.
+
+
 class Budget(Section):
     requests: Count | None = None  #: A plan that is known to need more is refused.
     cost: Positive | None = None  #: In the currency of `prices`, which it needs.
@@ -51,6 +55,7 @@ class Scenario(Section):
     stream: bool = False  #: Ask for a streamed reply.
     cache: Cache = Cache()  #: The state of the service's cache. A mode alone will do.
     reference: bool = False  #: Also ask each item with no load, and pair the replies.
+    isolation: Isolation | None = None  #: Check that no user gets another's data.
     scoring: Scoring = Scoring()  #: How replies are scored.
     ann: Ann | None = None  #: Where the exact nearest neighbours come from.
     good: Good = Good()  #: Limits that a right reply must meet to count in `good_qps`.

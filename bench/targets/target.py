@@ -8,7 +8,6 @@ from bench.golden.item import Item
 from bench.scenario.schema import Configuration
 from bench.store.reply import Reply
 
-
 Message = dict[str, str]  # its `role` and its `content`
 
 
@@ -53,8 +52,8 @@ class Sessions(Protocol):
     async def open(self, question: Question) -> Reply | None:
         """Comes before the first turn. A failure is returned as that turn's reply, never raised."""
 
-    async def close(self, question: Question) -> None:
-        """Comes once for each that opened, however it ended. A failure is never raised."""
+    async def close(self, question: Question) -> str | None:
+        """Comes once for each that opened, however it ended. Returns why it failed, if it did."""
 
 
 class Target(Protocol):

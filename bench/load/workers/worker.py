@@ -17,7 +17,7 @@ class Worker:
 
     def __init__(self, plan: TrialPlan, shard: Shard, sender: Sender) -> None:
         self._plan, self._shard, self._sender = plan, shard, sender
-        self._sampler = QuestionSampler(plan.scenario, plan.items, plan.log)
+        self._sampler = QuestionSampler(plan)
         for question in self._sampler.questions:
             sender.target.prepare(question)
 
@@ -31,7 +31,7 @@ class Worker:
         loop = loop_type(self._plan, step, self._shard, self._sampler, self._sender)
         watch = asyncio.create_task(self._monitor_counted_load(step))
         try:
-            with self._sender.sending(self._shard.of_budget(step.budget)):
+            async with self._sender.sending(self._shard.of_budget(step.budget)):
                 await loop.run()
         finally:
             watch.cancel()
