@@ -57,7 +57,9 @@ class TableBuilder:
     ) -> None:
         self._items, self._size, self._answers = items, size, answers
         self._first_asked, self._right_unloaded = first_asked, right_unloaded
-        self._position = {item.id: position for position, item in enumerate(items)}
+        # A near miss counts with its item: the two are no independent questions.
+        self._position = {m.id: n for n, item in enumerate(items) for m in item.near_misses}
+        self._position |= {item.id: position for position, item in enumerate(items)}
         self._staged = staged
         self._columns: dict[ColumnName, Array] = {}
         self._named: dict[str, Array] = {}
@@ -110,9 +112,9 @@ class TableBuilder:
             self._named[name][self._filled : self._filled + len(values)] = column[spread]
 
     def _group(self, row: Scored, repeat: bool) -> int:
-        in_set = row.item and row.item.id in self._position
+        position = self._position.get(row.record.item or "")
         group = _Group(
-            query_type=row.item.query_type if row.item and in_set else None,
+            query_type=None if position is None else self._items[position].query_type,
             repeat=repeat,
             hit=row.record.reply.cache_hit,
             stage=row.record.span if self._staged else 0,

@@ -55,11 +55,22 @@ def intended_hit_rate(inputs: Inputs) -> float | Missing:
     cache = inputs.scenario.cache
     if inputs.scenario.load.paraphrases and cache.rules.primes:
         return Missing(_("paraphrases are never primed"))
-    if not cache.rules.controlled:
+    if inputs.scenario.load.near_misses and cache.rules.primes:
+        return Missing(_("near misses are never primed"))
+    if not cache.rules.controlled or cache.rules.starts_empty:
         return Missing(_("the cache mode aims at none"))
     if cache.rules.bypasses_some:
         return cache.hit_ratio or 0.0
     return 1.0 if cache.rules.primes else 0.0
+
+
+def foreign_answer_rate(inputs: Inputs) -> Ratio | None:
+    table = inputs.table
+    if inputs.name not in table.named_columns:
+        return None
+    unscored = table["ok"] & table["unscored"] & (table["answerable"] | table["must_refuse"])
+    replied, why = table["ok"] & table.graded, _("no reply was scored as right or wrong")
+    return Ratio(replied & (table.named(inputs.name) > 0), replied, why, int(unscored.sum()))
 
 
 def false_hit_rate(inputs: Inputs) -> Proportion | Missing:

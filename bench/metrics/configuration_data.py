@@ -8,6 +8,7 @@ from bench.golden.item import Item
 from bench.metrics.ann import AnnRecall
 from bench.metrics.builder import TableBuilder
 from bench.metrics.examples import Examples
+from bench.metrics.foreign import ForeignAnswers
 from bench.metrics.record_index import RecordIndex
 from bench.metrics.reference import Reference
 from bench.metrics.table import RequestTable
@@ -60,7 +61,9 @@ def gather(
     index: RecordIndex,
     neighbours: Mapping[str, Neighbours],
     each_batch: Callable[[list[Scored]], None] | None = None,
+    shared_probe: Iterable[Scored] = (),
 ) -> ConfigurationData:
+    """`shared_probe` is another configuration's, and is read only if this one made none."""
     scenario = setup.configuration.scenario
     unread = ONLY_FILL_CACHES | {"load"}
     uncounted = [
@@ -71,7 +74,9 @@ def gather(
         for row in batch
         if row.record.phase not in unread
     ]
-    examples, reference = Examples(), Reference(uncounted)
+    if not any(map(is_probe, uncounted)):
+        uncounted += shared_probe
+    examples, reference, foreign = Examples(), Reference(uncounted), ForeignAnswers()
     recall = AnnRecall(neighbours, uncounted, scenario.scoring.k)
     builder = TableBuilder(
         items,
@@ -95,6 +100,8 @@ def gather(
                 builder.add_named("measure", [recall.measure(row) for row in rows])
             builder.add(rows, trial.updated_at)
             examples.add(rows)
+            foreign.add(rows)
+            foreign.add_uncounted(row for row in batch if row.record.phase != "load")
             scorer.add(rows)
             reference.add(rows)
             if len(digest) < len(items):
@@ -103,10 +110,12 @@ def gather(
                 each_batch(counted)
         builder.end_trial(trial, unsent, scenario.load)
     repeats = sum(index.repeats_within[trial.number] for trial in trials)
+    table = builder.finish()
+    table.named_columns["foreign_answer_rate"] = foreign.flags()
     return ConfigurationData(
         setup,
         trials,
-        builder.finish(),
+        table,
         uncounted,
         examples,
         reference,
@@ -115,6 +124,10 @@ def gather(
         digest,
         scorer,
     )
+
+
+def is_probe(row: Scored) -> bool:
+    return row.record.phase.startswith("probe_")
 
 
 def _note_first_replies(digest: dict[str, int], rows: list[Scored]) -> None:

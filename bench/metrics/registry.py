@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
-from bench.metrics import cache, quality, speed
+from bench.metrics import cache, cost, quality, speed
 from bench.metrics.metric import STATISTICS, Metric, Need, Rate, Share
 from bench.scenario.schema import Scenario
 from bench.text.language import N_
@@ -61,7 +61,15 @@ _TOKENS = [
           speed.tokens_per_s, "per_s", interval=False),
     _loss("cost_per_1k_requests", N_("Cost of 1,000 replies"),
           N_("The service's token counts at the stated prices, for 1,000 replies."),
-          speed.cost_per_1k_requests, "cost", needs=Need("prices"), interval=False),
+          cost.per_1k_requests, "cost", needs=Need("prices"), interval=False),
+    _loss("cost_per_1k_right", N_("Cost of 1,000 right replies"),
+          N_("What the scored replies cost, for each 1,000 that were right: their tokens, and "
+             "the tested replicas' time if they have a price and a period."),
+          cost.per_1k_right, "cost", interval=False),
+    _gain("cache_saving_per_1k", N_("Saved by the cache in 1,000 replies"),
+          N_("What 1,000 replies would cost if each were a miss with no cached input, less what "
+             "they did cost."),
+          cost.cache_saving, "cost", needs=Need("prices"), sliced=False, interval=False),
     _gain("cached_token_rate", N_("Cached input tokens"),
           N_("Input tokens that the service read from its prompt cache / all input tokens."),
           speed.token_share("cached_tokens", "input_tokens"), interval=False),
@@ -132,8 +140,13 @@ _ANSWERS = [
     _loss("false_hit_rate", N_("False hits"),
           N_("Look-alike questions that got the cached answer of another question / those probed."),
           cache.false_hit_rate, needs=_PROBE, sliced=False),
+    _loss("foreign_answer_rate", N_("Another question's answer"),
+          N_("Wrong replies whose text is the answer that another question got / scored replies. "
+             "Refusals and a bare yes or no do not count."),
+          cache.foreign_answer_rate),
     _loss("stale_rate", N_("Stale answers"),
-          N_("Old answers / replies to changed questions, after the data changed."),
+          N_("Old answers, right before or not / replies to changed questions, after the data "
+             "changed."),
           cache.stale_rate, needs=Need("cache.update")),
     _loss("time_to_fresh_s", N_("Time until fresh"),
           N_("From the change of data to the last stale reply."),

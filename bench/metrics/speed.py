@@ -1,4 +1,4 @@
-"""How the metrics of speed, cost and the load generator are computed."""
+"""How the metrics of speed, tokens and the load generator are computed."""
 
 from __future__ import annotations
 
@@ -6,31 +6,30 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from bench.metrics.metric import Inputs, Missing, Rate, Share, Times
-from bench.store.reply import Reply
 from bench.text.language import N_, _
 
 if TYPE_CHECKING:
     from bench.metrics.metric import Sample
     from bench.metrics.table import ColumnName
 
-_NO_REPLY = N_("no request succeeded")
+NO_REPLY = N_("no request succeeded")
 NO_REQUEST = N_("no request was sent")
 NO_LOAD = N_("no counted load ran")
 
 
-def times(column: ColumnName, why_empty: str = _NO_REPLY) -> Callable[[Inputs], Times]:
+def times(column: ColumnName, why_empty: str = NO_REPLY) -> Callable[[Inputs], Times]:
     """One column, over the requests without error."""
 
     def compute(inputs: Inputs) -> Times:
         replies = inputs.table.replies
-        return Times(replies["start"], replies[column], why_empty if len(replies) else _NO_REPLY)
+        return Times(replies["start"], replies[column], why_empty if len(replies) else NO_REPLY)
 
     return compute
 
 
 def stage_times(inputs: Inputs) -> Times:
     replies = inputs.table.replies
-    return Times(replies["start"], replies.named(inputs.name), _NO_REPLY)
+    return Times(replies["start"], replies.named(inputs.name), NO_REPLY)
 
 
 def send_lag(inputs: Inputs) -> Times:
@@ -61,7 +60,7 @@ def good_qps(inputs: Inputs) -> Rate | Missing:
 def _lacks_usage(inputs: Inputs, *columns: ColumnName) -> Missing | None:
     replies = inputs.table.replies
     if not len(replies) or not replies.seconds:
-        return Missing(_NO_REPLY)
+        return Missing(NO_REPLY)
     if lacking := len(replies) - len(replies.having(*columns)):
         return Missing(_("{n:,} of {total:,} replies gave no usage", n=lacking, total=len(replies)))
     return None
@@ -82,20 +81,6 @@ def token_share(part: ColumnName, whole: ColumnName) -> Callable[[Inputs], float
         return replies.total(part) / replies.total(whole)
 
     return compute
-
-
-def cost_per_1k_requests(inputs: Inputs) -> float | Missing:
-    if not inputs.scenario or not inputs.scenario.prices:
-        return Missing(_("the scenario states no `prices`"))
-    if missing := _lacks_usage(inputs, "input_tokens", "output_tokens"):
-        return missing
-    replies = inputs.table.replies
-    together = Reply(
-        input_tokens=replies.total("input_tokens"),
-        cached_tokens=replies.total("cached_tokens"),
-        output_tokens=replies.total("output_tokens"),
-    )
-    return 1000 * (together.cost(inputs.scenario.prices) or 0) / len(replies)
 
 
 def hit_rate(inputs: Inputs) -> Share:

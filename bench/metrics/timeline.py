@@ -27,11 +27,16 @@ def _percentile(ms: Array, percent: float) -> float | None:
     return percentiles(ms, [percent])[0] if len(ms) else None
 
 
+def _share(flags: Array) -> float | None:
+    return float(flags.mean()) if len(flags) else None
+
+
 def timeline(table: RequestTable, *, with_times: bool) -> list[Second]:
     if not len(table):
         return []
     ok, right, latency, ttft = table["ok"], table["right"], table["latency_ms"], table["ttft_ms"]
-    graded = table.graded
+    graded, hit = table.graded, table["hit"]
+    signalled = ok & (hit >= 0)
     ended = np.maximum(table["start"] + latency / 1000, 0).astype(np.int64)
     replies = np.bincount(ended, ok)
     seconds = []
@@ -47,7 +52,8 @@ def timeline(table: RequestTable, *, with_times: bool) -> list[Second]:
                 latency_p95_ms=_percentile(latency[timed], 95),
                 latency_p99_ms=_percentile(latency[timed], 99),
                 ttft_p95_ms=_percentile(ttft[timed], 95),
-                accuracy=float(right[rows][graded[rows]].mean()) if graded[rows].any() else None,
+                accuracy=_share(right[rows][graded[rows]]),
+                cache_hit_rate=_share(hit[rows][signalled[rows]]),
             )
         )
     return seconds

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from bench.errors import BadInput, BadSetting
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet, read_golden
 from bench.load import limits
+from bench.load.cache_probe import probe_key
+from bench.load.phases import PROBE
 from bench.load.plan import TrialPlan, plan_trial
 from bench.load.query_log import describe_log
 from bench.runner.slo_check import check_slos
@@ -97,6 +99,7 @@ def make_plan(path: str | Path, overrides: Sequence[str] = ()) -> Plan:
     file = read_scenario(path, overrides)
     plan = Plan([], {}, file.mask)
     copies: dict[bytes, str] = {}
+    probed: dict[bytes, int] = {}  # the configuration that makes each probe
     for number, configuration in enumerate(file.configurations):
         source = configuration.scenario.golden
         copy = copies.setdefault(
@@ -109,12 +112,19 @@ def make_plan(path: str | Path, overrides: Sequence[str] = ()) -> Plan:
                     source.path, columns=source.columns, sheet=source.sheet, vectors=source.vectors
                 )
             items = plan.golden_sets[copy].items
-            plan.configurations.append(_check(configuration, file.concealed[number], items, copy))
+            planned = _check(configuration, file.concealed[number], items, copy)
+            first = probed.setdefault(probe_key(planned.setup.configuration), number)
+            plan.configurations.append(planned if first == number else _without_probe(planned))
             if number == len(file.configurations) - 1:
                 _check_size(plan)
         except BadSetting as error:
             raise BadInput(file.mask(str(file.locate(error, number)))) from None
     return plan
+
+
+def _without_probe(planned: Planned) -> Planned:
+    after = [phase for phase in planned.trial.after if phase.name != PROBE]
+    return replace(planned, trial=msgspec.structs.replace(planned.trial, after=after))
 
 
 def _check_size(plan: Plan) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
+from math import inf
 
 import numpy as np
 from msgspec import UNSET
@@ -88,8 +89,32 @@ class Replies:
         if row.item and line.updated:
             updated = Scored(record, self.updated_items[row.item.id], line.updated)
             people.overrule(updated)
-            row.apply_update(updated, self.updated_at)
+            old_until = self._old_answers.get(_answer_key(record), -inf)
+            repeats_old = record.reply.sent < old_until
+            row.apply_update(updated, self.updated_at, repeats_old)
         return row
+
+    @cached_property
+    def _old_answers(self) -> dict[int, float]:
+        """The answers to changed questions from before the change, and until when each is old.
+
+        Once a cache miss has given the same text again, it is the new data's answer too.
+        """
+        old: set[int] = set()
+        renewed: dict[int, float] = {}
+        for record in chain.from_iterable(self.records()):
+            reply = record.reply
+            if record.item in self.updated_items and not reply.error:
+                key = _answer_key(record)
+                if reply.sent < self.update_began:
+                    old.add(key)
+                elif reply.sent >= self.updated_at and reply.cache_hit is False:
+                    renewed[key] = min(reply.sent, renewed.get(key, inf))
+        return {key: renewed.get(key, inf) for key in old}
+
+
+def _answer_key(record: Record) -> int:
+    return hash((record.item, record.reply.answer.strip()))
 
 
 def contexts_are_hidden(directory: RunDirectory, trial: Trial) -> bool:

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from bench.golden.write import digest
-from bench.metrics.configuration_data import ConfigurationData, gather
+from bench.load.cache_probe import probe_key
+from bench.metrics.configuration_data import ConfigurationData, gather, is_probe
 from bench.metrics.record_index import RecordIndex
 from bench.results.verdict import decide, golden_notices
 from bench.runner.replies import contexts_are_hidden, counted_trials, trial_replies
@@ -89,7 +90,18 @@ class StoredRun:
             index=self._index,
             neighbours=self.directory.neighbours(configuration),
             each_batch=each_batch,
+            shared_probe=self._shared_probe(configuration),
         )
+
+    def _shared_probe(self, configuration: int) -> Iterator[Scored]:
+        """The probe of the first configuration that differs in nothing that could change it."""
+        probes = self.setups[configuration].configuration.scenario.cache.probe
+        if not probes or self.directory.manifest.job != "run":
+            return
+        keys = [probe_key(setup.configuration) for setup in self.setups]
+        for trial in self.trials(keys.index(keys[configuration])):
+            if self._index.sent[trial.number]["probe_prime"]:
+                yield from (row for batch in self.rows(trial) for row in batch if is_probe(row))
 
     def conclude(
         self, summaries: list[ConfigurationSummary], given: Conclusion | None = None

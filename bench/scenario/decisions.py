@@ -3,12 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from bench.errors import BadSetting
 from bench.scenario.types import Count, NonNegative, Positive, Section, Share
+
+Period = Literal["hour", "day", "week", "month", "year"]
+_HOURS_IN: dict[Period, int] = {"hour": 1, "day": 24, "week": 168, "month": 730, "year": 8760}
 
 
 class Capacity(Section):
@@ -22,6 +25,14 @@ class Capacity(Section):
     headroom: Share = 0.3  #: Capacity to keep on top of the peak.
     spares: Annotated[int, Meta(ge=0)] = 1  #: Replicas beyond those needed.
     replica_price: NonNegative | None = None  #: The price of one replica.
+    price_period: Period | None = None  #: What that price pays for. A month is 730 hours.
+
+    @property
+    def price_per_second(self) -> float | None:
+        """Of one replica."""
+        if self.replica_price is None or self.price_period is None:
+            return None
+        return self.replica_price / (_HOURS_IN[self.price_period] * 3600)
 
 
 # Metric -> how much worse it may get, as typed: `2%`, `10% and 5ms`, 0.02 or `off`.

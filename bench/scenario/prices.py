@@ -8,6 +8,7 @@ class Prices(Section):
     output_per_million: NonNegative = 0.0  #: The price of a million output tokens.
     #: The price of a million input tokens that a prompt cache held. Default: as other input.
     cached_input_per_million: NonNegative | None = None
+    currency: str | None = None  #: Shown beside every cost, a replica's too, such as USD or 元.
 
     def cost(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float:
         """`cached_tokens` are a part of `input_tokens`."""

@@ -33,18 +33,20 @@ class Scored(Struct, gc=False):
     def right(self) -> bool:
         return bool(self.score and self.score.correct)
 
-    def apply_update(self, updated: "Scored", updated_at: float) -> None:
+    def apply_update(self, updated: "Scored", updated_at: float, repeats_old: bool) -> None:
         """After the data changed, only the new answer is right. While it was changing, either is.
 
-        `updated` is the same record, scored against the new answer.
+        `updated` is the same record, scored against the new answer. `repeats_old` says that its
+        text is one from before the change, which is stale even if it was never right.
         """
         assert updated.score
         self.changed = self.record.reply.sent >= updated_at
-        self.stale = self.changed and self.right and updated.score.correct is False
+        was = "it was right" if self.right else "it was given" if repeats_old else None
+        self.stale = self.changed and bool(was) and updated.score.correct is False
         if self.changed or not self.right:
             self.item, self.score, self.review = updated.item, updated.score, updated.review
         if self.stale:
-            reason = f"Stale: it was right before the data changed. {updated.score.reason}"
+            reason = f"Stale: {was} before the data changed. {updated.score.reason}"
             self.score = replace(updated.score, reason=reason)
 
 

@@ -181,6 +181,7 @@ class ConfigurationSummary(MetricSet, kw_only=True):
     rate: float | None = None
     seconds: float = 0.0  # of counted load
     cache_mode: str | None = None
+    currency: str | None = None  # of its costs
     slos: list[SloResult] = []
     warnings: list[Notice] = []
     errors: list[ErrorCount] = []
@@ -205,10 +206,12 @@ class Recommendation(Struct, kw_only=True):
     """The choice among configurations with the same load."""
 
     among: list[str]
-    speed_metric: str
+    speed_metric: str  # the objective, which `optimise` may make any metric
     quality_metric: str
     name: str | None  # None when nothing can be recommended
     reason: str
+    advice: str | None = None  # the choice, with its gain and its cost against `safest`
+    safest: str | None = None
     tied_with: list[str] = []
     frontiers: list[Frontier] = []  # on the two metrics above, then on QPS and ANN recall
 
@@ -228,6 +231,11 @@ class ReplicaPlan(Struct, kw_only=True):
     replicas: int  # spares included
     cost: float | None = None
     qps_per_replica: float | None = None
+    currency: str | None = None
+    price_period: str | None = None
+    cost_per_1k_right: float | None = None  # of the replicas and the tokens, at the peak
+    replicas_without_cache: int | None = None  # from a configuration that differs in that alone
+    cache_saving: float | None = None  # the price of the replicas that the cache spares
 
 
 class CapacityResult(Struct, kw_only=True):
@@ -295,6 +303,7 @@ class Second(Struct, kw_only=True):
     latency_p99_ms: float | None
     ttft_p95_ms: float | None
     accuracy: float | None
+    cache_hit_rate: float | None = None
 
 
 class Failure(Struct, kw_only=True):
