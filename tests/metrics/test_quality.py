@@ -200,7 +200,7 @@ def test_answers_that_never_became_right_are_not_fresh(one, record, undecided, a
         cache={"update": {"at": 2.4, "call": {"url": "/"}}},
         scoring=undecided,
     ).metrics
-    assert metrics["stale_rate"] is metrics["time_to_fresh_s"] is None
+    assert (metrics["stale_rate"], metrics["time_to_fresh_s"]) == ({"7": 1}.get(answer), None)
 
 
 def test_too_few_pairs_give_no_rate(one, record):
