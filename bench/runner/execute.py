@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
@@ -29,6 +29,8 @@ from bench.store.trial import Progress
 # The scoring stages are imported after the load, so that the first request does not wait for them.
 if TYPE_CHECKING:
     from bench.runner.stored_run import StoredRun
+
+T = TypeVar("T")
 
 _MAY_CHANGE = {"budget", "compress"}  # in a resumed run: they are how a run that ran out goes on
 
@@ -142,25 +144,32 @@ async def execute(
     view.say(f"Records go to {directory.path}")
     session = Session(plan, directory)
 
-    async def finish() -> Run | None:
+    async def finish() -> Run:
         session.interrupt.clear()  # one signal ends the load, and another the scoring
-        scoring = in_thread(_finish, plan, directory, view, report)
-        return await run_until(scoring, session.interrupt)
+        return await score_until_interrupted(session, _finish, plan, directory, view, report)
 
     with directory.locked(), catching_signals(session.interrupt, asyncio.get_running_loop()):
         (directory.path / "summary.json").unlink(missing_ok=True)  # an earlier try's is out of date
         try:
             await work(session)
+        except Interrupted:
+            raise
         except Exception:
             with contextlib.suppress(Exception):  # the first fault is the one to report
                 await finish()
             raise
-        if run := await finish():
-            return run
-    raise Interrupted(
-        "the scoring was interrupted. The records are kept: "
-        f"`goldbench report {directory.path}` scores them and writes the report."
-    )
+        return await finish()
+
+
+async def score_until_interrupted(
+    session: Session, score: Callable[..., T], *arguments: object
+) -> T:
+    if (result := await run_until(in_thread(score, *arguments), session.interrupt)) is None:
+        raise Interrupted(
+            "the scoring was interrupted. The records are kept: "
+            f"`goldbench report {session.directory.path}` scores them and writes the report."
+        )
+    return result
 
 
 async def _run_trials(session: Session, keys: Sequence[TrialKey], view: LiveView) -> None:

@@ -1,5 +1,7 @@
 """Files of JSON lines, plain or compressed with Zstandard."""
 
+import io
+import mmap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from queue import SimpleQueue
@@ -8,17 +10,24 @@ from typing import BinaryIO
 
 import zstandard
 
-from bench.errors import BadInput
 from bench.files.replace import replacing
 
 COMPRESSED = ".zst"
+LOST_FRAME = b"(a damaged frame)"  # the one line that is read in place of all that it held
 _BATCH_BYTES = 1 << 20
 _COMPRESSED_READ_BYTES = 1 << 14
+_FRAME_HEADER = zstandard.FRAME_HEADER + b"\x04"  # of a frame with a checksum and no stated size
 
-# Long-distance matching stores a passage once, while it recurs within the window. 128 MiB is the
-# largest window that the `zstd` program opens without a flag.
+# Damage costs a whole frame, but each frame stores the passages anew. So frames are long only
+# where the lines are long enough to hold passages.
+_FRAME_BYTES = 1 << 26
+_SHORT_LINE_BYTES, _SHORT_FRAME_LINES = 1000, 50
 _RECORD_COMPRESSION = zstandard.ZstdCompressionParameters(
-    compression_level=3, window_log=27, enable_ldm=True, write_checksum=True
+    compression_level=3,
+    window_log=26,
+    enable_ldm=True,
+    write_checksum=True,
+    write_content_size=False,
 )
 
 
@@ -35,7 +44,7 @@ def read_lines(path: Path) -> Iterator[list[bytes]]:
     """Batches of lines, without their line ends. After a crash, the last line may be cut short."""
     with path.open("rb") as file:
         if path.suffix == COMPRESSED:
-            chunks = _decompressed(file, path)
+            chunks = _decompressed(file)
         else:
             chunks = iter(lambda: file.read(_BATCH_BYTES), b"")
         pending = bytearray()
@@ -49,14 +58,36 @@ def read_lines(path: Path) -> Iterator[list[bytes]]:
             yield bytes(pending).removesuffix(b"\n").split(b"\n")
 
 
-def _decompressed(file: BinaryIO, path: Path) -> Iterator[bytes]:
-    """Everything up to the last whole block, since a killed run never ends its frame."""
-    decompressor = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
-    try:
-        while chunk := file.read(_COMPRESSED_READ_BYTES):
-            yield decompressor.decompress(chunk)
-    except zstandard.ZstdError as error:
-        raise BadInput(f"is damaged ({error}). Restore it from a copy.", path) from None
+def _decompressed(file: BinaryIO) -> Iterator[bytes]:
+    """Each frame is read twice, since only the checksum at its end shows that it is sound."""
+    start, size = 0, file.seek(0, io.SEEK_END)
+    while start < size:
+        try:
+            for _ in _frame(file, start):
+                pass
+        except zstandard.ZstdError:
+            yield LOST_FRAME + b"\n"
+            start = _next_frame(file, start) or size
+        else:
+            yield from _frame(file, start)
+            start = file.tell()
+
+
+def _frame(file: BinaryIO, start: int) -> Iterator[bytes]:
+    """Leaves the file at the frame's end. A killed run never ends its last frame."""
+    file.seek(start)
+    frame = zstandard.ZstdDecompressor().decompressobj()
+    while not frame.eof and (chunk := file.read(_COMPRESSED_READ_BYTES)):
+        yield frame.decompress(chunk)
+    if not frame.eof and _next_frame(file, start):
+        raise zstandard.ZstdError("the frame runs into the next")
+    file.seek(-len(frame.unused_data), io.SEEK_CUR)
+
+
+def _next_frame(file: BinaryIO, after: int) -> int | None:
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        found = content.find(_FRAME_HEADER, after + 1)
+    return found if found > 0 else None
 
 
 def write_lines(path: Path, chunks: Iterable[bytes], *, compress: bool) -> None:
@@ -72,6 +103,32 @@ def write_lines(path: Path, chunks: Iterable[bytes], *, compress: bool) -> None:
     (path if compress else compressed(path)).unlink(missing_ok=True)
 
 
+class _FrameCompressor:
+    """Compresses batches of whole lines, each readable at once, into a series of frames."""
+
+    def __init__(self) -> None:
+        self._compressor = zstandard.ZstdCompressor(compression_params=_RECORD_COMPRESSION)
+        self._start_frame()
+
+    def _start_frame(self) -> None:
+        self._frame = self._compressor.compressobj()
+        self._bytes = self._lines = 0
+
+    def compress(self, lines: bytes, last: bool) -> bytes:
+        self._bytes += len(lines)
+        self._lines += lines.count(b"\n")
+        content = self._frame.compress(lines)
+        if self._bytes < _SHORT_LINE_BYTES * self._lines:
+            full = self._lines >= _SHORT_FRAME_LINES
+        else:
+            full = self._bytes >= _FRAME_BYTES
+        if not (full or last):
+            return content + self._frame.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
+        content += self._frame.flush()
+        self._start_frame()
+        return content
+
+
 class LineAppender:
     """Writes a new file from a thread, so that neither compression nor a slow disk delays a stamp.
 
@@ -82,10 +139,7 @@ class LineAppender:
     def __init__(self, path: Path) -> None:
         self.size = 0  # bytes written so far
         self._file = path.open("xb", buffering=0)
-        self._compressor = None
-        if path.suffix == COMPRESSED:
-            compressor = zstandard.ZstdCompressor(compression_params=_RECORD_COMPRESSION)
-            self._compressor = compressor.compressobj()
+        self._compressor = _FrameCompressor() if path.suffix == COMPRESSED else None
         self._queue: SimpleQueue[bytes | None] = SimpleQueue()
         self._failure: Exception | None = None
         self._thread = Thread(target=self._write_queued, name="records", daemon=True)
@@ -118,8 +172,7 @@ class LineAppender:
 
     def _write(self, content: bytes, last: bool) -> None:
         if self._compressor:
-            end = zstandard.COMPRESSOBJ_FLUSH_FINISH if last else zstandard.COMPRESSOBJ_FLUSH_BLOCK
-            content = self._compressor.compress(content) + self._compressor.flush(end)
+            content = self._compressor.compress(content, last)
         while content:  # a nearly full disk takes only a part, and refuses the next
             written = self._file.write(content)
             self.size += written

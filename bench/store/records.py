@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from bench.errors import BadInput
-from bench.store.lines import read_lines
+from bench.store.lines import LOST_FRAME, read_lines
 from bench.store.record import Record
 from bench.store.trial import Trial
 
@@ -21,6 +21,7 @@ def read_records(path: Path, trial: Trial, damaged: set[int]) -> Iterator[list[R
     """
     decode = msgspec.json.Decoder(Record).decode
     number = sent = lost = 0
+    lost_frame = None  # the line at which the first began
     for lines in read_lines(path) if path.exists() else ():
         records = []
         for line in lines:
@@ -28,13 +29,19 @@ def read_records(path: Path, trial: Trial, damaged: set[int]) -> Iterator[list[R
             try:
                 records.append(decode(line))
             except (msgspec.DecodeError, UnicodeError, RecursionError):
-                if line.strip():
+                if line == LOST_FRAME:
+                    lost_frame = lost_frame or number
+                elif line.strip():
                     damaged.add(number)
                     lost += max(1, line.count(b'"phase":'))  # a lost line end joins two records
         sent += sum(record.reply.error != "not_sent" for record in records)
         yield records
     if trial.ending in (None, "fault"):
         damaged.discard(number)  # a kill or a full disk may tear the last line
+    if lost_frame:  # it held whatever is missing
+        in_frames = max(1, trial.sent - sent - lost)
+        damaged.update(range(lost_frame, lost_frame + in_frames))
+        lost += in_frames
     if problem := _mismatch(path, trial, sent, lost):
         raise BadInput(
             f"{problem}, so the run's figures would be wrong. Restore the file from a copy. Or "
@@ -52,5 +59,6 @@ def _mismatch(path: Path, trial: Trial, found: int, lost: int) -> str | None:
     too_many = missing < 0 and trial.ending is not None  # a killed trial's count is out of date
     excused = min(lost, max(2, MAX_DAMAGED_SHARE * trial.sent))
     if too_many or (missing > excused and trial.ending in _ALL_RECORDED):
-        return f"holds {found:,} readable records, but the trial sent {trial.sent:,} requests"
+        holds = "is damaged: it holds" if lost else "holds"
+        return f"{holds} {found:,} readable records, but the trial sent {trial.sent:,} requests"
     return None

@@ -4,8 +4,7 @@ from random import Random
 
 import pytest
 
-from bench.errors import BadInput
-from bench.store.lines import LineAppender, either_form, read_lines, write_lines
+from bench.store.lines import LOST_FRAME, LineAppender, either_form, read_lines, write_lines
 
 
 def all_lines(path):
@@ -42,10 +41,18 @@ def test_a_passage_is_stored_once_however_long_ago_it_was_seen(tmp_path):
     assert len(all_lines(tmp_path / "001.jsonl")) == 9000
 
 
-def test_a_changed_byte_in_a_compressed_file_is_noticed(tmp_path):
-    write_lines(tmp_path / "001.jsonl", [Random(1).randbytes(1000)], compress=True)
-    stored = bytearray((file := tmp_path / "001.jsonl.zst").read_bytes())
-    stored[500] ^= 1
-    file.write_bytes(stored)
-    with pytest.raises(BadInput, match="is damaged"):
-        all_lines(tmp_path / "001.jsonl")
+def test_any_changed_byte_in_a_compressed_file_costs_only_its_frame(tmp_path):
+    frames = [[b"%d %d" % (frame, n) for n in range(50)] for frame in range(3)]
+    appender = LineAppender(file := tmp_path / "001.jsonl.zst")
+    for lines in frames:
+        size = appender.size
+        appender.append(b"\n".join([*lines, b""]))
+        while appender.size == size:  # batches that wait together share a frame
+            time.sleep(0.001)
+    end = appender.size
+    appender.close()
+    stored, whole = file.read_bytes(), list(chain(*frames))
+    one_lost = [list(chain(*frames[:n], [LOST_FRAME], *frames[n + 1 :])) for n in range(3)]
+    for place in range(end):
+        file.write_bytes(stored[:place] + bytes([stored[place] ^ 0x55]) + stored[place + 1 :])
+        assert all_lines(tmp_path / "001.jsonl") in [whole, *one_lost], place

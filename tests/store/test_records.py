@@ -1,6 +1,8 @@
 import json
+import shutil
 
 import pytest
+import zstandard
 
 import bench
 from bench.errors import BadInput
@@ -55,6 +57,26 @@ def test_a_damaged_line_costs_that_line_and_is_named(run, damage, left):
     assert "line 10" in notice.message
     with pytest.warns(UserWarning, match="line 10"):
         assert len(list(bench.load_run(run).records())) == left
+
+
+def test_a_damaged_frame_costs_its_lines_and_is_named(run):
+    lines = (run / "records/001.jsonl").read_bytes().splitlines(keepends=True)
+    compress = zstandard.ZstdCompressor(write_checksum=True, write_content_size=False).compress
+    frames = [bytearray(compress(b"".join(lines[n : n + 4]))) for n in range(0, 100, 4)]
+    frames[2][40] ^= 1
+    (run / "records/001.jsonl.zst").write_bytes(b"".join(frames))
+    summary = rebuild(RunDirectory(run))
+    assert summary.configurations[0].metrics["requests"] == 96
+    (notice,) = [each for each in summary.warnings if each.code == "damaged_records"]
+    assert notice.message.startswith("4 lines of records/001.jsonl.zst")
+    assert notice.message.endswith("from line 9.")
+
+
+def test_a_comparison_names_the_run_whose_records_are_damaged(run, tmp_path_factory):
+    base = shutil.copytree(run, tmp_path_factory.mktemp("base") / "run")
+    report_after(run, lambda lines: [b"{\n", *lines[1:]])
+    (notice,) = bench.compare(base, run).warnings
+    assert (notice.code, str(run) in notice.message) == ("damaged_records", True)
 
 
 def test_records_saved_by_an_editor_are_whole(run):

@@ -11,7 +11,7 @@ from bench.features.capacity.trials import at_step, describe_search
 from bench.load.eventloop import in_thread
 from bench.report.live import LiveView
 from bench.results.slo import conditions
-from bench.runner.execute import Run, execute
+from bench.runner.execute import Run, execute, score_until_interrupted
 from bench.runner.plan import Plan
 from bench.runner.scoring_plan import describe_scoring
 from bench.runner.session import Session, create_directory
@@ -58,7 +58,11 @@ async def _search(session: Session, stored_run: StoredRun, number: int, view: Li
         view.begin(f"{name}: {doing} {step.rate:g} requests/s", trial.number, None, None)
         configuration = at_step(planned.configuration, step, len(planned.items))
         await session.run(trial, view.show, configuration, must_hold=tuple(conditions(scenario)))
-        outcome = await in_thread(assess_stored_trial, stored_run, trial, outcomes)
+        if trial.ending == "interrupted":
+            return False
+        outcome = await score_until_interrupted(
+            session, assess_stored_trial, stored_run, trial, outcomes
+        )
         outcomes.append(outcome)
         if outcome.attempt is None:
             return False

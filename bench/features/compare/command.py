@@ -75,8 +75,12 @@ def compare(
     if not allow_different and (found := [w for w in warnings if w.code.startswith("different")]):
         raise BadInput(f"{found[0].message} Add --allow-different to compare them anyway.")
     labels = {**before[0].run.people.labels, **after[0].run.people.labels}
+    sides = [_sides(before[first], after[second], labels) for first, second in pairs]
+    for directory in (before[0].run.directory, after[0].run.directory):
+        for damage in directory.damage_notices():  # known only now that the records are read
+            warnings.append(Notice(damage.code, f"{directory.path}: {damage.message}"))
     comparison = compare_sides(
-        [_sides(before[first], after[second], labels) for first, second in pairs],
+        sides,
         tolerances,
         base=str(base),
         new=str(new),

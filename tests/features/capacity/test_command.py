@@ -97,3 +97,17 @@ def test_capacity_checks_before_any_load(scenario, goldbench, settings, code, me
     done = goldbench("capacity", *["--dry-run"] * (code == 0))
     assert (done.returncode, asked) == (code, [])
     assert message in done.stdout + done.stderr
+
+
+@pytest.mark.usefixtures("five_questions")
+def test_one_ctrl_c_stops_the_scoring_of_a_trial(scenario, goldbench, tmp_path):
+    (tmp_path / "stuck.py").write_text(
+        "import os, signal, time\n"
+        "def score(item, reply):\n"
+        "    os.kill(os.getpid(), signal.SIGINT)\n"
+        "    for _ in range(6000):\n"
+        "        time.sleep(0.1)\n"
+    )
+    scenario(load=TINY, capacity={"max_rate": 40}, scoring={"scorer": "stuck:score"})
+    stopped = goldbench("capacity", "--out", "out")
+    assert (stopped.returncode, "the scoring was interrupted" in stopped.stderr) == (130, True)
