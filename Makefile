@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-fast lint docs bench agreement
+.PHONY: demo test test-fast lint docs messages bench agreement
 
 demo: .venv/.base
 	$(BIN)/goldbench run scenarios/quickstart.yaml
@@ -20,6 +20,9 @@ lint: .venv/.dev
 
 docs: .venv/.dev
 	$(BIN)/python -m docs.generate
+
+messages: .venv/.dev
+	$(BIN)/python -m tests.text.messages
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.peers

@@ -8,6 +8,7 @@ from bench.errors import BadSetting, suggest
 from bench.load.recorder import Counts, Stop, WorkerUpdate
 from bench.scenario.condition import Condition, parse_condition
 from bench.store.percentile import rank
+from bench.text.language import N_, _
 
 WINDOW = 10.0  # seconds, or longer until it holds the minimum sample
 MIN_SAMPLE = 20
@@ -89,9 +90,10 @@ class AbortIf:
             return None
         met = condition.holds(bad / size) if on_errors else bad > _above_rank(condition, size)
         if met:
-            what = "failed" if on_errors else "were that slow"
-            message = f"abort_if '{condition.text}': {bad:,} of the last {size:,} requests {what}."
-            return Stop("aborted", message)
+            text = N_("abort_if '{rule}': {bad:,} of the last {size:,} requests were that slow.")
+            if on_errors:
+                text = N_("abort_if '{rule}': {bad:,} of the last {size:,} requests failed.")
+            return Stop("aborted", _(text, rule=condition.text, bad=bad, size=size))
         return None
 
 
@@ -116,5 +118,7 @@ class MustHold:
             lost = self._bad > _above_rank(condition, self._planned)
         if not lost:
             return None
-        count = f"{self._bad:,} of {self._planned:,} planned requests"
-        return Stop("hopeless", f"'{condition.text}' can no longer hold: {count} have broken it.")
+        text = N_(
+            "'{slo}' can no longer hold: {bad:,} of {planned:,} planned requests have broken it."
+        )
+        return Stop("hopeless", _(text, slo=condition.text, bad=self._bad, planned=self._planned))

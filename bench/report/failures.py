@@ -113,9 +113,8 @@ def _failure(f: Failure, counts: Counter[int], total: int) -> ListedReply:
     else:
         if f.answer or not f.error:
             shown.append((_("Answer"), shown_answer(f.answer, refused=f.refused and not f.error)))
-        reason = f.reason.replace(f'holds the marker "{MARKER}"', _("the service refused"))
-        parts = shown_text(reason).split("; ")
-        shown.append((_("Why"), "; ".join(map(translate, parts))))
+        reason = f.reason.replace(f'holds the marker "{MARKER}"', N_("the service refused"))
+        shown.append((_("Why"), translate(shown_text(reason))))
     if f.unsupported:
         shown.append((_("Not in the passages"), shown_text("\n".join(f.unsupported))))
     passages = [

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from bench.report.cells import bound_sign
 from bench.report.format import number, percent, slo_value, threshold
 from bench.report.model import Remark, Tone
-from bench.report.names import numbered, sentences, slo_label, stored
+from bench.report.names import bracketed, labelled, numbered, sentences, slo_label, stored
 from bench.report.scorer import judge_agreement_sentence, usage_sentence
 from bench.report.tables import Numbered, by_number, is_close, is_judged
 from bench.results.sweeps import FALLING_ACCURACY
@@ -25,15 +25,14 @@ _RANK_TAGS: dict[Rank, tuple[str, Tone]] = {
 def slo_remarks(summary: Summary) -> list[Remark]:
     """One for each SLO, over all the configurations that have it."""
     rows = by_number(summary)
-    by_text: dict[str, dict[int, SloResult]] = {}
+    by_text: dict[tuple[str, bool], dict[int, SloResult]] = {}
     for n, c in rows.items():
         for slo in c.slos:
-            text = _("{slo} (implied)", slo=slo.slo) if slo.implied else slo.slo
-            by_text.setdefault(text, {})[n] = slo
-    return [_slo_remark(text, results, rows) for text, results in by_text.items()]
+            by_text.setdefault((slo.slo, slo.implied), {})[n] = slo
+    return [_slo_remark(results, rows) for results in by_text.values()]
 
 
-def _slo_remark(text: str, results: dict[int, SloResult], rows: Numbered) -> Remark:
+def _slo_remark(results: dict[int, SloResult], rows: Numbered) -> Remark:
     total = len(rows)
     valid = {n: slo for n, slo in results.items() if is_judged(rows[n], slo)}
     failed = {n: slo for n, slo in valid.items() if not slo.held}
@@ -41,17 +40,16 @@ def _slo_remark(text: str, results: dict[int, SloResult], rows: Numbered) -> Rem
     held = {n: slo for n, slo in valid.items() if slo.held and n not in close}
     groups = {_("failed"): failed, _("too close to call"): close, _("held"): held}
     parts = [
-        f"{_where(outcome, group, total)} ({_values(group, rows, noted=group is not held)})"
+        bracketed(_where(outcome, group, total), _values(group, rows, noted=group is not held))
         for outcome, group in groups.items()
         if group
     ]
     void = results.keys() - valid.keys()
     if void:
         parts.append(_where(_("no valid measurement"), void, total))
-    sentence, title = (
-        one_line(f"{text}: {'; '.join(parts)}"),
-        slo_label(next(iter(results.values()))),
-    )
+    first = next(iter(results.values()))
+    as_typed = _("{slo} (implied)", slo=first.slo) if first.implied else first.slo
+    sentence, title = one_line(labelled(as_typed, _("; ").join(parts))), slo_label(first)
     if failed:
         return Remark(_("FAIL"), "bad", sentence, title)
     if void or close:
@@ -78,12 +76,12 @@ def _values(results: dict[int, SloResult], rows: Numbered, *, noted: bool) -> st
     notes = {n: slo for n, slo in results.items() if slo.note and noted}
     if notes:
         n = min(notes, key=lambda n: abs((notes[n].value or 0) - notes[n].limit))
-        note = stored(notes[n].note or "").rstrip(".")
+        note = stored(notes[n].note or "").rstrip(".。")
         shared = all(slo.note == notes[n].note for slo in results.values())
-        parts.append(note if shared else f"#{n}: {note}")
+        parts.append(note if shared else labelled(f"#{n}", note))
     elif len(measured) < len(results):
         parts.append(_("not measured"))
-    return "; ".join(parts)
+    return _("; ").join(parts)
 
 
 def warning_remarks(summary: Summary, ranks: Sequence[Rank]) -> list[Remark]:
@@ -115,7 +113,7 @@ def notice_remarks(
         first, *others = messages
         text = stored(first)
         if len(messages[first]) < total:
-            text = f"{numbered(messages[first], total)}: {text}"
+            text = labelled(numbered(messages[first], total), text)
         if others:
             rest = numbered((n for message in others for n in messages[message]), total)
             text = sentences(text, _("Likewise {numbers}.", numbers=rest))

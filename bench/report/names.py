@@ -67,6 +67,14 @@ def sentences(*texts: str) -> str:
     return " ".join(filter(None, texts)).replace("。 ", "。")
 
 
+def labelled(label: str, text: str) -> str:
+    return _("{label}: {text}", label=label, text=text)
+
+
+def bracketed(label: str, details: str) -> str:
+    return _("{label} ({details})", label=label, details=details)
+
+
 def stored(text: str) -> str:
     """A stored message, such as a warning, in the reader's language and safe to show."""
     return translate(one_line(text))
@@ -142,20 +150,20 @@ def metric_label(name: str, *, brief: bool = False) -> str:
         else:
             details.append(_("{rank:d}th percentile", rank=int(statistic[1:])))
     if metric.name.endswith(".NAME"):
-        label += f": {rest.partition('.')[2]}"
+        label = labelled(label, rest.partition(".")[2])
     elif metric.name.endswith("@k"):
         details.append(_("top {k:d}", k=int(rest.partition("@")[2])))
     if prefix:
         details.append(_(_SLICES[prefix]) if prefix in _SLICES else prefix.partition(".")[2][:-1])
     if details:
-        label = _("{label} ({details})", label=label, details=_(", ").join(details))
+        label = bracketed(label, _(", ").join(details))
     return one_line(label, 80)
 
 
 def metric_title(name: str) -> str:
     """The brief label with its unit, for a column or an axis."""
     label, unit = metric_label(name, brief=True), unit_of(name)
-    return f"{label}, {unit}" if unit in ("ms", "s") else label
+    return _("{label}, {unit}", label=label, unit=unit) if unit in ("ms", "s") else label
 
 
 def slo_label(slo: SloResult) -> str:
@@ -173,8 +181,8 @@ def spelled_out(text: str, slos: Iterable[SloResult], metrics: Iterable[str] = (
         return stored(text)
     pattern = "|".join(map(re.escape, sorted(wordings, key=len, reverse=True)))
     return re.sub(
-        rf"'?(?<![\w.`])({pattern})(?!\w)'?",
-        lambda found: f"'{wordings[found[1]]}'",
+        rf"['“]?(?<![\w.`])({pattern})(?!\w)['”]?",
+        lambda found: _("'{words}'", words=wordings[found[1]]),
         stored(text),
         flags=re.ASCII,
     )

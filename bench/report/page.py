@@ -22,7 +22,7 @@ from bench.report.names import labels, sentences, spelled_out
 from bench.report.opening import by_interest, opening_of
 from bench.store.summary import Results, Summary
 from bench.text.escape import one_line
-from bench.text.language import _
+from bench.text.language import _, translate
 
 MOST_CONFIGURATIONS = 200
 MOST_CLOSE_UPS = 24
@@ -100,7 +100,7 @@ def _facts(summary: Summary) -> dict[str, str]:
         _("Service"): one_line(summary.target, 200),
         _("Started"): started,
         _("Fingerprint of the golden set"): summary.golden_digest[:8],
-        _("Answers scored by"): one_line(summary.scorer, 200),
+        _("Answers scored by"): translate(one_line(summary.scorer, 200)),
     }
 
 

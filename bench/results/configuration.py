@@ -30,11 +30,12 @@ from bench.store.summary import (
     RiskCoverage,
     StageFigures,
 )
+from bench.text.language import N_
 
 _CONFIDENCE_SIGNALS: dict[ColumnName, str] = {
-    "confidence": "confidence",
-    "top_score": "top retrieval score",
-    "mean_logprob": "mean log-probability",
+    "confidence": N_("confidence"),
+    "top_score": N_("top retrieval score"),
+    "mean_logprob": N_("mean log-probability"),
 }
 TIMED: tuple[ColumnName, ...] = ("latency_ms", "ttft_ms")
 

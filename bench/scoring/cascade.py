@@ -15,11 +15,12 @@ from bench.scoring.rules.verdict import AnswerVerdict, assess_answer
 from bench.scoring.text_metrics import text_measures
 from bench.store.reply import Reply
 from bench.store.score import Decider, Part, Score, ScorerUsage
+from bench.text.language import N_, _
 
 Pair = tuple[Item, Reply]
 
 _ENDS_IN_CALL = AnswerVerdict(
-    False, None, True, "it ends in a tool call, so has no answer to score"
+    False, None, True, N_("it ends in a tool call, so has no answer to score")
 )
 
 
@@ -36,7 +37,8 @@ class Case(Struct):
 
     def leave_unscored(self, why: str) -> None:
         self.failure = why
-        self.verdict = AnswerVerdict(self.verdict.refused, None, False, f"unscored: {why}")
+        reason = _("unscored: {why}", why=why)
+        self.verdict = AnswerVerdict(self.verdict.refused, None, False, reason)
 
 
 class Tier(Protocol):
@@ -97,15 +99,14 @@ class Scorer:
         elif verdict.correct is None and expects_answer and not reply.ends_in_call:
             unscored.append("correct")
         if item.expected_tools is not None and reply.calls_exactly(item.expected_tools) is False:
-            called = ", ".join(call.name for call in reply.tool_calls or ()) or "no tool"
-            reasons.append(
-                f"it called {called}; expected: {', '.join(item.expected_tools) or 'none'}"
-            )
+            called = ", ".join(call.name for call in reply.tool_calls or ()) or _("no tool")
+            tools = ", ".join(item.expected_tools) or "none"
+            reasons.append(_("it called {called}; expected: {tools}", called=called, tools=tools))
         grounding = Grounding(None)
         if reply.contexts is not None and not verdict.refused:
             if case.no_grounding:
                 unscored.append("groundedness")
-                reasons.append(f"groundedness unscored: {case.no_grounding}")
+                reasons.append(_("groundedness unscored: {why}", why=case.no_grounding))
             else:
                 grounding = case.grounding or ground(reply.answer, reply.contexts, item.query)
         measures = self._retrieval_measures(item, reply) | case.measures
@@ -145,6 +146,6 @@ class Scorer:
         return Score(
             refused=True,
             correct=False if graded else None,
-            reason=f"the request failed ({reply.error}){detail}",
+            reason=_("the request failed ({kind})", kind=reply.error) + detail,
             cause="request_failed",
         )

@@ -21,6 +21,7 @@ from bench.scoring.cascade import Case
 from bench.scoring.rules.grounding import Grounding
 from bench.scoring.rules.verdict import AnswerVerdict, assess_answer
 from bench.store.score import ScorerUsage
+from bench.text.language import _
 
 _MeasureName = Annotated[str, Meta(pattern=r"^\w{1,64}\Z")]
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
@@ -84,11 +85,12 @@ class ScorerFunction:
         elif opinion.groundedness is not UNSET:
             case.grounding = Grounding(opinion.groundedness)
         if opinion.correct is None:
-            case.leave_unscored(f"{self._spec} gave no verdict. {opinion.reason}".strip())
+            why = _("{function} gave no verdict.", function=self._spec)
+            case.leave_unscored(f"{why} {opinion.reason}".strip())
         elif opinion.correct is not UNSET or opinion.refused is not UNSET:
             refused = None if opinion.refused is UNSET else opinion.refused
             correct = None if opinion.correct is UNSET else opinion.correct
-            reason = f"{self._spec}: {opinion.reason or 'gave no reason'}"
+            reason = f"{self._spec}: {opinion.reason or _('gave no reason')}"
             case.verdict = _overruled(case, refused, correct, reason)
         for name, value in opinion.measures.items():
             if value is not None:

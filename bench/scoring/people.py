@@ -16,6 +16,7 @@ from bench.scoring.text_metrics import text_measures
 from bench.store.reply import Reply
 from bench.store.score import Score
 from bench.store.summary import Review
+from bench.text.language import _
 
 
 class People:
@@ -118,7 +119,8 @@ def _overruled(
     if refused != score.refused:
         score = _as_refused(item, reply, score, refused)
     cause, why = (None, "") if correct else diagnose(item, reply, refused)
-    reason = f"a person marked it {label.verdict}" + (f": {label.note}" if label.note else "")
+    reason = _("a person marked it {verdict}", verdict=label.verdict)
+    reason += f": {label.note}" if label.note else ""
     return replace(
         score,
         correct=correct,

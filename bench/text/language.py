@@ -17,7 +17,12 @@ from string import Formatter
 CATALOGUES = Path(__file__).with_name("locale")
 
 _language: ContextVar[str] = ContextVar("language", default="en")
-_WITHIN_SENTENCE = r"(?:(?!\. ).)*?"
+# What stands between two stored messages, and its Chinese form.
+_CHINESE_MARKS = {" ": "", ". ": "。", ", ": "，", ": ": "：", "; ": "；"}
+_SEPARATOR = re.compile("|".join(map(re.escape, _CHINESE_MARKS)))
+# A message such as "{low} to {high}" would match text that it never produced.
+_LOOSE = re.compile(r"{\w+}(?: [a-z]+){1,2} {\w+}\.?")
+_WITHIN_CLAUSE = r"(?:(?![.;] ).)*?"
 _NUMBER = r"[-+]?[\d,.]+(?:e[-+]\d+)?%?"
 
 
@@ -80,41 +85,59 @@ class _Pattern:
     literals: tuple[str, ...]
     regex: str
     translation: str
+    quoted: frozenset[str]  # placeholders for someone's own words, which are never translated
 
 
 @cache
 def _patterns(language: str) -> list[_Pattern]:
     """The messages with the most fixed text come first, since they are the most specific."""
-    patterns = []
-    for message, translation in _catalogue(language).items():
-        literals, regex = [], ""
-        for literal, name, number_format, _conversion in Formatter().parse(message):
-            literals.append(literal)
-            regex += re.escape(literal)
-            if name and f"(?P<{name}>" in regex:
-                regex += f"(?P={name})"
-            elif name:
-                value = _NUMBER if number_format else ".*?" if regex else _WITHIN_SENTENCE
-                regex += f"(?P<{name}>{value})"
-        regex += "(?: |$)" if message.endswith(".") else "$"
-        # Punctuation and placeholders alone would match anything.
-        if re.search("[A-Za-z]", "".join(literals)):
-            patterns.append(_Pattern(tuple(literals), regex, translation))
+    patterns = [
+        _pattern(message, translation)
+        for message, translation in _catalogue(language).items()
+        if re.search("[A-Za-z]", re.sub("{.*?}", "", message)) and not _LOOSE.fullmatch(message)
+    ]
     return sorted(patterns, key=lambda pattern: -sum(map(len, pattern.literals)))
+
+
+def _pattern(message: str, translation: str) -> _Pattern:
+    literals, regex = [], ""
+    for literal, name, number_format, _conversion in Formatter().parse(message):
+        literals.append(literal)
+        regex += re.escape(literal)
+        if name and f"(?P<{name}>" in regex:
+            regex += f"(?P={name})"
+        elif name:
+            value = _NUMBER if number_format else ".*?" if regex else _WITHIN_CLAUSE
+            regex += f"(?P<{name}>{value})"
+    if message.endswith("."):
+        regex += "(?= |; |$)"
+    else:  # a placeholder for text at the very end takes all that is left
+        regex += "$" if re.search(r"{\w+}$", message) else "(?=[.:;,] |$)"
+    quoted = frozenset(re.findall(r"""['"`]{(\w+)}""", message))
+    return _Pattern(tuple(literals), regex, translation, quoted)
 
 
 @lru_cache(maxsize=4096)
 def _translate(text: str, language: str) -> str:
     """The text may be several messages, one after another."""
-    parts = []
+    result = ""
     while text:
-        part, text = _translate_start(text, language)
-        parts.append(part)
-    return "".join(parts)
+        known = _translate_start(text, language)
+        part, text = known or _first_clause(text)
+        result += part
+        if separator := _SEPARATOR.match(text):
+            result += _CHINESE_MARKS[separator[0]] if known else separator[0]
+            text = text[separator.end() :]
+    return result
 
 
-def _translate_start(text: str, language: str) -> tuple[str, str]:
-    """The first message translated, or else the first sentence as it is; and the rest."""
+def _first_clause(text: str) -> tuple[str, str]:
+    clause = re.split("(?<=.)[.;] ", text, maxsplit=1)[0]
+    return clause, text[len(clause) :]
+
+
+def _translate_start(text: str, language: str) -> tuple[str, str] | None:
+    """The message that the text starts with, translated, and the rest."""
     for pattern in _patterns(language):
         if not all(literal in text for literal in pattern.literals):
             continue
@@ -123,8 +146,7 @@ def _translate_start(text: str, language: str) -> tuple[str, str]:
             for literal, name, _format, _conversion in Formatter().parse(pattern.translation):
                 value = found[name] if name else ""
                 # A value of several words may be a message itself, such as a cause.
-                nested = " " in value and value != text
+                nested = " " in value and value != text and name not in pattern.quoted
                 pieces += [literal, _translate(value, language) if nested else value]
             return "".join(pieces), text[found.end() :]
-    sentence, end, rest = text.partition(". ")
-    return sentence + end, rest
+    return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 from bench.features.capacity.queue import queue_growth
 from bench.features.capacity.replicas import plan_replicas
@@ -194,7 +193,7 @@ def _why(outcome: TrialOutcome) -> str:
             causes.append(_("'{slo}' broke ({note})", slo=text, note=note))
         else:
             causes.append(_("'{slo}' broke", slo=text))
-    return reduce(lambda first, last: _("{others} and {last}", others=first, last=last), causes)
+    return "; ".join(causes)
 
 
 def _unfinished(outcomes: Sequence[TrialOutcome]) -> str:

@@ -14,6 +14,7 @@ from bench.load.recorder import Stop
 from bench.load.state import TrialState
 from bench.load.workers.process import GRACE, Command, Job, Message, ProcessLink, WorkerLost
 from bench.scenario.auth import Token
+from bench.text.language import N_, _
 
 
 class Link(Protocol):
@@ -104,8 +105,8 @@ class WorkerPool:
 
     def _lose(self, number: int, lost: WorkerLost) -> None:
         if not self._closed:
-            message = f"worker {number} was lost: {lost}. Its share of the load was not sent again."
-            self._state.end(Stop("worker_died", message))
+            text = N_("worker {n:d} was lost: {why}. Its share of the load was not sent again.")
+            self._state.end(Stop("worker_died", _(text, n=number, why=lost)))
         self._idle[number].set()
 
 
@@ -118,7 +119,7 @@ async def start_workers(stack: AsyncExitStack, plan: TrialPlan, state: TrialStat
         links, lead_time = await link_to_cluster(stack, address, plan.workers, plan.most_workers)
     else:
         links, lead_time = [], 0.05
-        for _ in range(plan.workers or 1):
+        for _each in range(plan.workers or 1):
             try:
                 link = await ProcessLink.start()
             except OSError as fault:

@@ -9,6 +9,7 @@ import msgspec
 from bench.scoring.judge.response import Messages
 from bench.scoring.rules.grounding import Grounding
 from bench.scoring.rules.verdict import AnswerVerdict
+from bench.text.language import _
 from bench.text.thinking import without_thinking
 
 T = TypeVar("T")
@@ -70,8 +71,8 @@ def read_verdict(text: str, answer: str, must_refuse: bool) -> AnswerVerdict:
         raise Unreadable("the judge did not say whether the answer is correct")
     else:
         correct = bool(found.correct)
-    reason = " ".join(found.reason.split())[:300] or "gave no reason"
-    return AnswerVerdict(found.refused, correct, True, f"judge: {reason}")
+    reason = " ".join(found.reason.split())[:300] or _("gave no reason")
+    return AnswerVerdict(found.refused, correct, True, _("judge: {reason}", reason=reason))
 
 
 def ask_support(query: str, contexts: Sequence[str], claims: Sequence[str]) -> Messages:

@@ -22,11 +22,12 @@ from bench.scoring.rules.verdict import AnswerVerdict
 from bench.store.score import ScorerUsage
 from bench.targets.checks import check_auth
 from bench.targets.http.network import check_network
+from bench.text.language import N_, _
 from bench.text.normalise import clean
 from bench.text.thinking import without_thinking
 
 MAX_PROMPT = 200_000  # characters
-_NO_KEY = (
+_NO_KEY = N_(
     "the judge's cache has no verdict for it, and the stored scenario lacks the judge's "
     "key or address"
 )
@@ -129,7 +130,8 @@ class LlmJudge:
                 elif self._offline:
                     question.give_up(_NO_KEY)
                 elif sum(len(message["content"]) for message in question.messages) > MAX_PROMPT:
-                    question.give_up(f"it is over the judge's limit of {MAX_PROMPT:,} characters")
+                    why = N_("it is over the judge's limit of {limit:,} characters")
+                    question.give_up(_(why, limit=MAX_PROMPT))
                 else:
                     unknown[json.dumps(question.messages)].append(question)
             groups = list(unknown.values())
@@ -143,4 +145,4 @@ class LlmJudge:
         for group, outcome in zip(groups, replies, strict=True):
             if isinstance(outcome, ChatFailure):
                 for question in group:
-                    question.give_up(f"the judge failed: {outcome}")
+                    question.give_up(_("the judge failed: {why}", why=outcome))

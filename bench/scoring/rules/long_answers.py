@@ -15,6 +15,7 @@ from bench.scoring.rules.passage import FUNCTION_WORDS
 from bench.scoring.rules.phrases import STOP_WORDS, ParsedQuestion
 from bench.scoring.rules.polarity import DENIALS, OPPOSITE
 from bench.scoring.rules.terms import PAUSE, STOP, Term, is_character, read_terms, read_words
+from bench.text.language import _
 from bench.text.normalise import clean, fold
 from bench.text.stem import stem
 
@@ -100,9 +101,9 @@ def find_change(expected: LongText, reply: LongText, question: ParsedQuestion) -
     swap = _substitution(expected, reply, said, question)
     if swap := swap or _exchanged_values(expected, said) or _other_ending(expected, said):
         wanted, other = (term if isinstance(term, str) else term.text for term in swap)
-        return f'says "{other}" in place of "{wanted}"'
+        return _('says "{other}" in place of "{wanted}"', other=other, wanted=wanted)
     if swap_text := _character_substitution(expected, said, question):
-        return f'puts something else in place of "{swap_text}"'
+        return _('puts something else in place of "{wanted}"', wanted=swap_text)
     return _changed_negation(expected, reply, question)
 
 
@@ -246,5 +247,5 @@ def _changed_negation(expected: LongText, reply: LongText, question: ParsedQuest
             and len(words & other) >= CLOSE * len(other - question.asked)
         ]
         if repeats and negated not in repeats:
-            return "leaves out a negation" if negated else "adds a negation"
+            return _("leaves out a negation") if negated else _("adds a negation")
     return None

@@ -41,6 +41,7 @@ from bench.scoring.rules.polarity import (
 )
 from bench.scoring.rules.rewording import reworded
 from bench.scoring.rules.terms import NOT, STOP, Term, read_terms
+from bench.text.language import N_, _
 from bench.text.normalise import clean, fold
 
 # A question that the answer repeats or puts to itself claims nothing.
@@ -91,8 +92,11 @@ def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -
             return result
         if result and (best is None or result.found > best.found):
             best = result
-    others = f" or its {len(expected) - 1} alternatives" if len(expected) > 1 else ""
-    return best or Match(False, False, f'does not say "{"".join(expected[:1])}"{others}')
+    reason = N_('does not say "{phrase}"')
+    if expected[1:]:
+        reason = N_('does not say "{phrase}" or its {count:d} alternatives')
+    first = "".join(expected[:1])
+    return best or Match(False, False, _(reason, phrase=first, count=len(expected) - 1))
 
 
 def _match_choice(expected: Sequence[str], text: str) -> Match | None:
@@ -100,8 +104,8 @@ def _match_choice(expected: Sequence[str], text: str) -> Match | None:
     if not wanted or not (chosen := chosen_letters(text)):
         return None
     if chosen in wanted:
-        return Match(True, True, f"chooses {chosen}")
-    return Match(False, True, f"chooses {chosen}, not {wanted[0]}")
+        return Match(True, True, _("chooses {chosen}", chosen=chosen))
+    return Match(False, True, _("chooses {chosen}, not {wanted}", chosen=chosen, wanted=wanted[0]))
 
 
 def _match_long(
@@ -122,13 +126,13 @@ def _match_long(
     if as_phrase and as_phrase.found:
         return Match(True, False, as_phrase.reason, "close wording" if is_close else kind)
     if (given := has_values(expected, reply, question)) is not None:
-        reason = "gives the expected value" if given else "gives none of the expected values"
+        reason = _("gives the expected value") if given else _("gives none of the expected values")
         return Match(given, False, reason, kind)
     if expected.denies and not reply.denies and not expected.is_paragraph and not is_close:
-        return Match(False, False, "lacks the expected answer's negation", kind)
+        return Match(False, False, _("lacks the expected answer's negation"), kind)
     if expected.is_paragraph and ENOUGH < share <= BORDERLINE:
         kind = "borderline"
-    reason = f"has {share:.0%} of the expected answer's content words"
+    reason = _("has {share:.0%} of the expected answer's content words", share=share)
     return Match(share > ENOUGH, False, reason, kind)
 
 
@@ -172,7 +176,7 @@ def _match_phrase(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
     # "Not allowed" is a plain no to "Is it allowed?"
     is_no = NOT in phrase.words and phrase.words - question.asked == {NOT} and not phrase.facts
     if is_no and (stance := answer_stance(answer.folded)) is not None:
-        return Match(not stance, True, "says yes" if stance else "says no")
+        return Match(not stance, True, _("says yes") if stance else _("says no"))
     return _match_terms(phrase, answer, question)
 
 
@@ -189,16 +193,16 @@ def _match_terms(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion)
     spans = answer.spans(phrase, places)
     if spans:
         return _match_spans(spans, phrase, answer, question)
-    if how := reworded(phrase, answer, question, places):
-        return Match(True, False, f'says "{phrase.text}" {how}')
+    if reason := reworded(phrase, answer, question, places):
+        return Match(True, False, reason)
     if phrase.initials and answer.abbreviates(phrase):
-        return Match(True, False, f'shares its initials with "{phrase.text}"')
+        return Match(True, False, _('shares its initials with "{phrase}"', phrase=phrase.text))
     return None
 
 
 def _may_omit(fact: Fact, phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> bool:
     """A value that the question gave, or a statement's year that nobody asked for."""
-    if len(phrase.terms) == 1 or any(is_rival(fact, said) for _, said in answer.facts):
+    if len(phrase.terms) == 1 or any(is_rival(fact, said) for _at, said in answer.facts):
         return fact in question.asked and len(phrase.facts) > 1
     is_year = isinstance(fact, Quantity) and fact.is_year
     is_aside = is_year and len(phrase.words) > 3 and bool(question.asked)
@@ -209,7 +213,7 @@ def _match_literally(phrase: Phrase, answer: ParsedAnswer) -> Match | None:
     """An address, or a symbol such as ✓."""
     literal = re.escape(fold(phrase.text).strip().rstrip("./"))
     if literal and re.search(rf"(?<![a-z0-9.-]){literal}(?![./-]?[a-z0-9])", answer.folded):
-        return Match(True, True, f'says "{phrase.text}"')
+        return Match(True, True, _('says "{phrase}"', phrase=phrase.text))
     return None
 
 
@@ -221,13 +225,13 @@ def _match_stance(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
         stance, sure = terms.isdisjoint(DENIALS), False
         if (terms - DENIALS - STOP_WORDS).isdisjoint(topic) and (stance or question.asked):
             return None
-    said = "yes" if stance else "no"
     if stance != phrase.stance:
-        return Match(False, sure, f'says {said}, not "{phrase.text}"')
+        reason = N_('says yes, not "{phrase}"') if stance else N_('says no, not "{phrase}"')
+        return Match(False, sure, _(reason, phrase=phrase.text))
     for fact in phrase.facts:
         if fact not in question.asked and not _places_of(fact, phrase, answer, question):
             return _missing(fact, phrase, answer)
-    return Match(True, sure and not phrase.terms, f"says {said}")
+    return Match(True, sure and not phrase.terms, _("says yes") if stance else _("says no"))
 
 
 def _places_of(
@@ -309,15 +313,16 @@ def _fits(
 
 
 def _missing(fact: Fact, phrase: Phrase, answer: ParsedAnswer) -> Match | None:
-    for _, said in answer.facts:
+    for _at, said in answer.facts:
         if is_rival(fact, said):
-            return Match(False, len(answer.facts) == 1, f'says "{said.text}", not "{phrase.text}"')
+            reason = _('says "{said}", not "{phrase}"', said=said.text, phrase=phrase.text)
+            return Match(False, len(answer.facts) == 1, reason)
     return None
 
 
 def _is_contested(fact: Fact, answer: ParsedAnswer) -> bool:
     """Whether the answer has a rival value too, or gives the fact only in part."""
-    facts = [said for _, said in answer.facts]
+    facts = [said for _at, said in answer.facts]
     return any(is_rival(fact, said) for said in facts) or not any(
         agrees(fact, said) for said in facts
     )
@@ -335,29 +340,30 @@ def _match_spans(
             and NOT not in phrase.words
             and is_denied(answer.terms, first, last, question.asked)
         ):
-            objection = "denies"
+            objection = _('denies "{phrase}"', phrase=phrase.text)
         elif (
             not question.negative
             and not phrase.facts
             and is_ruled_out(answer.terms, last, question.asked)
         ):
-            objection = "rules out"
+            objection = _('rules out "{phrase}"', phrase=phrase.text)
         elif (
             before in _CHANGES_A_NAME
             and before not in question.asked
             and not phrase.facts
             and (phrase.is_name or before in ("vice", "deputy", "副"))
         ):
-            objection = f'puts "{before}" before'
+            objection = _('puts "{word}" before "{phrase}"', word=before, phrase=phrase.text)
         elif phrase.by_character and _runs_on(answer.terms[last + 1 : last + 4]):
-            objection = "names something longer than"
+            objection = _('names something longer than "{phrase}"', phrase=phrase.text)
         elif is_echo and _echoes(first, last, phrase, answer, question):
-            objection = objection or "only repeats the question's"
+            echo = _('only repeats the question\'s "{phrase}"', phrase=phrase.text)
+            objection = objection or echo
         else:
             contested = any(_is_contested(fact, answer) for fact in phrase.facts)
             sure = not (is_echo or contested or objection or before == "or")
-            return Match(True, sure, f'says "{phrase.text}"')
-    return Match(False, False, f'{objection} "{phrase.text}"')
+            return Match(True, sure, _('says "{phrase}"', phrase=phrase.text))
+    return Match(False, False, objection)
 
 
 def _runs_on(after: list[Term]) -> bool:

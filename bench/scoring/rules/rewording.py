@@ -8,6 +8,7 @@ from bench.scoring.rules.parsed_answer import MOST_PLACES, ParsedAnswer
 from bench.scoring.rules.phrases import STOP_WORDS, ParsedQuestion, Phrase
 from bench.scoring.rules.polarity import DENIALS, OPPOSITE, is_denied
 from bench.scoring.rules.terms import FILLERS, NOT, Term, is_character
+from bench.text.language import _
 from bench.text.stem import stem
 
 # From this many words on, a phrase is a statement, and other words may say part of it.
@@ -48,7 +49,7 @@ Placed = list[int | None]  # for each of the phrase's terms, where the answer ha
 def reworded(
     phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion, facts: Places
 ) -> str | None:
-    """How the answer says the phrase, or None if it does not."""
+    """The reason to hold that the answer says the phrase, or None if it does not."""
     if not facts and phrase.words.isdisjoint(answer.words):
         return None
     news = _news(phrase, question)
@@ -76,7 +77,9 @@ def reworded(
         return None
     if _contradicts(phrase, placed, answer, question) or _counts_another(phrase, answer, facts):
         return None
-    return "in other words" if missing else "in another order"
+    if missing:
+        return _('says "{phrase}" in other words', phrase=phrase.text)
+    return _('says "{phrase}" in another order', phrase=phrase.text)
 
 
 def _news(phrase: Phrase, question: ParsedQuestion) -> list[int]:

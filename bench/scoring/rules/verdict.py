@@ -9,6 +9,7 @@ from bench.scoring.rules.error_rates import ErrorClass
 from bench.scoring.rules.matching import match_cleaned
 from bench.scoring.rules.refusal import Refusal, marked_refusal, worded_refusal
 from bench.scoring.rules.refusal_wording import declines
+from bench.text.language import _
 from bench.text.normalise import clean, fold
 from bench.text.scripts import is_other_language
 
@@ -30,20 +31,22 @@ def assess_answer(
 ) -> AnswerVerdict:
     """`flag` is the service's own word on whether it refused. Only a marker overrules it."""
     if flag:
-        return _without_match(expected, Refusal(True, True, "the service flagged it as a refusal"))
+        return _without_match(
+            expected, Refusal(True, True, _("the service flagged it as a refusal"))
+        )
     if marked := marked_refusal(answer, markers):
         return _without_match(expected, marked)
     text = clean(answer, expected if isinstance(expected, tuple) else ())
     if not text.strip(" \t\r\n.。…-\u200b\ufeff"):
         is_scored = expected is None or isinstance(expected, tuple)
-        return AnswerVerdict(flag is None, False if is_scored else None, True, "is empty")
+        return AnswerVerdict(flag is None, False if is_scored else None, True, _("is empty"))
     folded = fold(text)
     refusal, rest = worded_refusal(text, query, folded)
     if flag is False:
-        refusal = Refusal(False, True, "the service flagged it as an answer")
+        refusal = Refusal(False, True, _("the service flagged it as an answer"))
     could_miss = expected is None and flag is None and not markers and not refusal.refused
     if could_miss and is_other_language(text):
-        reason = "is in a language whose refusals need `scoring.refusal_markers`"
+        reason = _("is in a language whose refusals need `scoring.refusal_markers`")
         return AnswerVerdict(False, False, False, reason, "other language")
     if not isinstance(expected, tuple):
         return _without_match(expected, refusal)
