@@ -23,7 +23,7 @@ from bench.report.tested import what_was_tested
 from bench.results.sweeps import FALLING_ACCURACY
 from bench.results.warning_codes import WARNINGS
 from bench.store.score import Cause
-from bench.store.summary import ConfigurationSummary, FlipKind, SloResult, Summary
+from bench.store.summary import ConfigurationSummary, FlipKind, Recommendation, SloResult, Summary
 from bench.text.escape import one_line
 from bench.text.language import N_, _, ngettext, translate
 
@@ -64,7 +64,7 @@ def opening_of(summary: Summary, topics: Sequence[Topic] = ()) -> Opening:
 
     harm, choices = _harm_from_load(summary), _choices(summary)
     if summary.verdict == "pass" and choices:
-        headline = _("Choose {configuration}.", configuration=_name(summary, choices[-1]))
+        headline = _choice_headline(summary, choices[-1])
     elif summary.verdict == "pass" and harm:
         headline = harm.pop(0)
     else:
@@ -225,6 +225,17 @@ def _broken_slos(summary: Summary) -> list[str]:
     return found
 
 
+def _advice_sentence(choice: Recommendation) -> str:
+    """A plain word, such as accuracy, needs no spelling out."""
+    names = [choice.speed_metric, choice.quality_metric]
+    return spelled_out(choice.advice or "", (), [name for name in names if not name.isalpha()])
+
+
+def _choice_headline(summary: Summary, n: int) -> str:
+    choice = next(c for c in summary.recommendations if c.name == by_number(summary)[n].name)
+    return _advice_sentence(choice) or _("Choose {configuration}.", configuration=_name(summary, n))
+
+
 def _reasons_for_choices(summary: Summary) -> list[str]:
     numbers = {c.name: n for n, c in by_number(summary).items()}
     found = []
@@ -236,6 +247,8 @@ def _reasons_for_choices(summary: Summary) -> list[str]:
             continue
         name = _name(summary, numbers[choice.name])
         parts = [_("The recommended setting is {configuration}.", configuration=name), reason]
+        if summary.verdict != "pass" or numbers[choice.name] != _choices(summary)[-1]:
+            parts.insert(1, _advice_sentence(choice))  # or else it is the headline
         if choice.tied_with:
             others = listed([_name(summary, numbers[each]) for each in choice.tied_with], 3)
             parts.append(_("It is tied with {configurations}.", configurations=others))

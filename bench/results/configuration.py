@@ -12,6 +12,7 @@ from bench.metrics.risk import risk_coverage
 from bench.metrics.table import ColumnName, RequestTable
 from bench.metrics.timeline import percentile_curve, timeline
 from bench.results.health import SATURATED, assess_generator, invalid_trials, withhold_times
+from bench.results.recommend import CACHE_OBJECTIVE
 from bench.results.sampling import instant_failures, unsettled_tail
 from bench.results.scorer import scorer_notices, undecided_slos
 from bench.results.slo import check_slo, conditions, hallucination_limit
@@ -45,7 +46,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
     scenario = configuration.scenario
     limits = conditions(scenario)
     gated = {limit.metric for limit in limits}
-    figures = measure(Inputs(table, scenario, data), gated)
+    figures = measure(Inputs(table, scenario, data), {*gated, scenario.optimise or CACHE_OBJECTIVE})
     lag = find_lag(table, data.trials, scenario.load.think_time)
     warnings = [
         *ending_notices(data),
@@ -73,6 +74,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         rate=scenario.load.rate,
         seconds=table.seconds,
         cache_mode=scenario.cache.mode,
+        currency=scenario.prices.currency if scenario.prices else None,
         slos=slos,
         warnings=warnings,
         errors=data.examples.errors(),

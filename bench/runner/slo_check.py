@@ -27,7 +27,23 @@ def check_slos(scenario: Scenario, items: Sequence[Item], capabilities: Capabili
                 raise ValueError("tool_accuracy needs items with `expected_tools`.")
         except ValueError as problem:
             raise BadSetting(f"slo.{index}", str(problem)) from None
+    if scenario.optimise:
+        try:
+            _check_objective(scenario.optimise, scenario, items, capabilities)
+        except ValueError as problem:
+            raise BadSetting("optimise", str(problem)) from None
     read_tolerances(scenario.tolerances)
+
+
+def _check_objective(
+    name: str, scenario: Scenario, items: Sequence[Item], capabilities: Capabilities
+) -> None:
+    if not (metric := define(name)):
+        raise ValueError(_unknown(name, scenario))
+    if not metric.better:
+        raise ValueError(f"{name} has no better direction. Put a limit on it in `slo`.")
+    _check_slice(name, metric, scenario, items)
+    _check_needs(name, metric, scenario, capabilities)
 
 
 def _unknown(typed: str, scenario: Scenario) -> str:
@@ -73,5 +89,8 @@ def _check_needs(name: str, metric: Metric, scenario: Scenario, target: Capabili
         raise ValueError(f"{whole} needs {whole.partition('@')[2]} among `scoring.k`.")
     if metric.needs and metric.needs is not HIT_SIGNAL and not metric.needs.is_met(scenario):
         raise ValueError(f"{whole} is measured only with `{metric.needs}`.")
+    replica_price = scenario.capacity.price_per_second if scenario.capacity else None
+    if metric.name == "cost_per_1k_right" and not scenario.prices and replica_price is None:
+        raise ValueError(f"{whole} needs `prices`, or `capacity.replica_price` and `price_period`.")
     if metric.name == "custom.NAME" and ":" not in scenario.scoring.scorer:
         raise ValueError(f"{whole} is measured only with a function as `scoring.scorer`.")

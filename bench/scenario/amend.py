@@ -12,7 +12,7 @@ from bench.errors import BadInput
 from bench.files.yaml_tree import parse_yaml
 from bench.scenario.convert import Converter
 from bench.scenario.matrix import override
-from bench.scenario.schema import Configuration, Scenario
+from bench.scenario.schema import OTHER_SPELLINGS, Configuration, Scenario
 from bench.scenario.secrets import Secrets
 
 AMENDABLE = ("scoring", "golden", "slo", "good", "prices", "optimise", "language")
@@ -21,7 +21,7 @@ AMENDABLE = ("scoring", "golden", "slo", "good", "prices", "optimise", "language
 def amended_keys(overrides: Sequence[str]) -> set[str]:
     """The top-level keys that KEY=VALUE texts change."""
     keys = {text.partition("=")[0].partition(".")[0].strip().lower() for text in overrides}
-    keys = {"optimise" if key == "optimize" else key for key in keys}
+    keys = {OTHER_SPELLINGS.get(key, key) for key in keys}
     if refused := keys - set(AMENDABLE):
         raise BadInput(
             f"a stored run cannot change '{min(refused)}'. Without new load, these can change: "

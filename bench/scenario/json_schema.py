@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import inspect
 
-from bench.scenario.schema import SHORT_FORMS, Scenario
+from bench.scenario.schema import OTHER_SPELLINGS, SHORT_FORMS, Scenario
 from bench.scenario.target import PARAMS_TYPES
 from bench.scenario.types import Section
 
@@ -70,6 +70,8 @@ class _Builder:
             full, short = root["properties"][key], self.typed(fields[f"{key}.{inner}"].type)
             description = full.pop("description")
             root["properties"][key] = _either(full, short) | {"description": description}
+        for other, usual in OTHER_SPELLINGS.items():
+            root["properties"][other] = root["properties"][usual]
         root["properties"]["matrix"] = _either(self._matrix(kind), _NULL) | {"description": MATRIX}
         target = self.definitions["TargetSettings"]
         target["allOf"] = [

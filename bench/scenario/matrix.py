@@ -7,7 +7,7 @@ from itertools import product
 
 from bench.errors import BadInput
 from bench.files.yaml_tree import Node, Place, parse_yaml
-from bench.scenario.schema import SHORT_FORMS
+from bench.scenario.schema import OTHER_SPELLINGS, SHORT_FORMS
 
 MAX_CONFIGURATIONS = 256
 _WHOLE_RUN = {"name", "require", "budget", "matrix"}
@@ -17,6 +17,7 @@ MatrixRow = dict[str, Node]
 
 def put(root: Node, dotted: str, value: Node) -> Node:
     """Short forms are spelt out, so that `cache: warm` can take a `cache.probe` later."""
+    dotted = OTHER_SPELLINGS.get(dotted.lower(), dotted)
     inner = SHORT_FORMS.get(dotted.lower())
     if inner and not isinstance(value.value, dict | None):
         return root.put([dotted, inner], value)
@@ -25,6 +26,11 @@ def put(root: Node, dotted: str, value: Node) -> Node:
 
 
 def spell_out(root: Node) -> Node:
+    for other, usual in OTHER_SPELLINGS.items():
+        if node := root.child(other):
+            if root.child(usual):
+                raise BadInput(f"'{other}' and '{usual}' are one key. Keep one.", *node.place)
+            root = _without(root, other).put([usual], node)
     for key in SHORT_FORMS:
         if (short := root.child(key)) and not isinstance(short.value, dict | None):
             root = put(root.put([key], Node({}, short.place)), key, short)
@@ -49,9 +55,12 @@ def override(root: Node, overrides: Sequence[str]) -> tuple[Node, list[MatrixRow
             root = put(root, key, value)
             pinned.pop(key, None)  # the order is kept, so that the last word stands
             pinned[key] = value
+    return _without(root, "matrix"), _rows(axes, pinned, matrix.place)
+
+
+def _without(root: Node, dropped: str) -> Node:
     assert isinstance(root.value, dict)
-    rest = {key: node for key, node in root.value.items() if key.lower() != "matrix"}
-    return replace(root, value=rest), _rows(axes, pinned, matrix.place)
+    return replace(root, value={k: node for k, node in root.value.items() if k.lower() != dropped})
 
 
 def _parse_value(typed: str, source: str) -> Node:

@@ -14,6 +14,7 @@ from bench.scenario.types import Count, ExistingPath, Positive, Section, Share
 
 # `golden: FILE` is short for `golden: {path: FILE}`.
 SHORT_FORMS = {"golden": "path", "cache": "mode"}
+OTHER_SPELLINGS = {"optimize": "optimise"}
 
 
 class Golden(Section):
@@ -61,6 +62,9 @@ class Scenario(Section):
     good: Good = Good()  #: Limits that a right reply must meet to count in `good_qps`.
     slo: tuple[str, ...] = ()  #: Limits on metrics, such as `ttft_ms.p95 <= 800`.
     require: Literal["all", "any"] = "all"  #: Which configurations must hold the SLOs.
+    #: The metric by which a setting is recommended; also `optimize`. Default: mean latency for a
+    #: cache, or else P95 where the load sets the pace and QPS where it does not.
+    optimise: str | None = None
     abort_if: tuple[str, ...] = ()  #: Conditions that stop the run, such as `error_rate > 50%`.
     prices: Prices | None = None  #: What tokens cost, in any one currency.
     budget: Budget = Budget()  #: Hard caps over the whole run. A judge has its own.

@@ -1,4 +1,11 @@
+import random
+
 import pytest
+
+from bench.errors import BadInput
+from bench.features.rebuild import rebuild
+from bench.report.opening import opening_of
+from bench.store.directory import RunDirectory
 
 
 @pytest.fixture
@@ -50,10 +57,50 @@ def test_different_loads_are_not_compared(summarise, sweep):
     assert summarise(light, heavy).recommendations == []
 
 
-def test_a_tie_in_speed_names_the_one_that_is_clearly_more_often_right(summarise, sweep):
+def test_a_tie_goes_to_the_safer_setting(summarise, sweep):
     rows = sweep([(8, 0.0499, 25), (32, 0.05, 0)], slo=["accuracy >= 10%"])
     (choice,) = summarise(*rows).recommendations
-    assert choice.name == "c0" and "Consider c1: its accuracy" in choice.reason
+    assert (choice.name, choice.tied_with) == ("c1", ["c0"])
+    assert choice.advice.startswith("Use ef 32: it is the safest setting")
+
+
+def test_the_advice_gives_the_gain_and_its_price_and_opens_the_report(summarise, record):
+    def at(threshold, hits, foreign):
+        usage = {"input_tokens": 100, "output_tokens": 10, "cache_hit": False}
+        records = [record(n, n, 0.01, cache_hit=True) for n in range(hits)]
+        records += [record(n, n, 0.1, **usage) for n in range(hits, 40)]
+        for wrong in records[:foreign]:
+            wrong.reply.answer = "1039"
+        random.Random(1).shuffle(records)
+        for place, each in enumerate(records):
+            each.reply.sent, each.reply.end = place, place + each.reply.end - each.reply.sent
+        scenario = {"slo": ["accuracy >= 50%"], "prices": {"input_per_million": 1}}
+        settings = {"target.params.semantic_threshold": threshold}
+        return {"records": records, "settings": settings, "scenario": scenario}
+
+    summary = summarise(at(1.0, 0, 0), at(0.8, 32, 3))
+    advice = (
+        "Use semantic_threshold 0.8: 72% faster on average and 80% cheaper than 1.0; "
+        "3 of 40 replies gave another question's answer, against none."
+    )
+    assert summary.recommendations[0].advice == opening_of(summary).headline == advice
+
+
+@pytest.mark.parametrize("key", ["optimise", "optimize"])
+def test_a_stored_run_takes_another_objective(summarise, sweep, key):
+    summarise(*sweep(ROWS[:2], slo=["accuracy >= 10%"]))
+    (choice,) = rebuild(RunDirectory(summarise.path), [f"{key}=accuracy"]).recommendations
+    assert (choice.name, choice.speed_metric) == ("c1", "accuracy")
+
+
+@pytest.mark.parametrize(
+    ("objective", "hint"),
+    [("latency", "Did you mean"), ("requests", "direction"), ("cost_per_1k_right", "prices")],
+)
+def test_an_objective_that_cannot_be_used_is_refused(summarise, sweep, objective, hint):
+    summarise(*sweep(ROWS[:1]))
+    with pytest.raises(BadInput, match=hint):
+        rebuild(RunDirectory(summarise.path), [f"optimise={objective}"])
 
 
 def test_a_seed_is_no_setting_to_ship(summarise, sweep):
