@@ -14,10 +14,11 @@ target:
     pad_to: 50000                   # synthetic distractors fill the corpus up to this size
 load:
   concurrency: 4
-  passes: 3
+  passes: 1
   warmup: 500ms
 cache: bypass
 ann: {truth: target}                # the true neighbours come from the service's exact mode
+repeats: 3                          # the settings take turns, so that drift hits all alike
 matrix:
   target.params.index: [hnsw]
   target.params.ef: [10, 32, 128, 512]

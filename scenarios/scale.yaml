@@ -15,9 +15,10 @@ target:
     ef: 256
 load:
   concurrency: 4
-  passes: 2
+  passes: 1
   warmup: 1s
 cache: bypass
+repeats: 2                          # the settings take turns, so that drift hits all alike
 matrix:
   target.params.pad_to: [10000, 100000, 1000000]
   target.params.index: [exact, hnsw]

@@ -23,6 +23,7 @@ from bench.store.lines import compressed
 from bench.store.reply import now
 from bench.store.trial import Progress, Trial
 from bench.store.writer import RecordWriter, expected_texts
+from bench.targets.hooks import SetupLog
 from bench.targets.lifecycle import started_service
 
 
@@ -71,6 +72,7 @@ class Session:
         self.plan, self.directory = plan, directory
         self.trials = directory.trials_so_far()
         self.interrupt = asyncio.Event()
+        self._setup_log = SetupLog()
         # Anchored to the run's start, so that a resumed run's times follow the earlier ones.
         self._origin = now() - (time.time() - directory.manifest.started)
 
@@ -118,9 +120,11 @@ class Session:
                 )
                 # Starting a service may take minutes, so that too can be interrupted.
                 starting = stack.enter_async_context(
-                    started_service(plan.configuration, self.plan.mask)
+                    started_service(plan.configuration, self.plan.mask, self._setup_log)
                 )
                 if started := await run_until(starting, self.interrupt):
+                    trial.setup_s = self._setup_log.seconds
+                    trial.measures = self._setup_log.measures
                     await run_trial(replace(plan, configuration=started), trial, sink)
         except TargetUnavailable as error:
             trial.ending, trial.message = "unreachable", str(error)

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from bench.scenario.auth import Auth
 from bench.scenario.demo import DemoSettings
-from bench.scenario.types import ExistingPath, PositiveSeconds, Section
+from bench.scenario.types import Count, ExistingPath, PositiveSeconds, Section
 
 # Each has a file of its name in bench/targets/kinds.
 Kind = Literal[
@@ -23,6 +23,7 @@ Kind = Literal[
     "langserve",
     "chroma",
     "qdrant",
+    "pgvector",
 ]
 
 # What a service's reason for stopping means.
@@ -54,6 +55,8 @@ class Hook(Section):
     background: bool = False  #: The command is a server, which runs until the teardown.
     poll: bool = False  #: Try again until it succeeds.
     until: str | None = None  #: Poll until this selector holds for the JSON reply.
+    measure: dict[str, str] = {}  #: For each `setup.NAME`, a selector over the step's JSON output.
+    once: bool = False  #: Skip it while its filled-in text is what it was in the trial before.
 
 
 class Overlay(Section):
@@ -115,6 +118,12 @@ class EventSelectors(ReplySelectors):
     cumulative: bool | None = None  #: Each `text` holds the whole answer so far.
 
 
+class TableColumns(Section):
+    id: str = "id"  #: The column that identifies a passage.
+    vector: str = "embedding"  #: The column that is searched.
+    text: str | None = None  #: The passage's text, if it is to be fetched too.
+
+
 class Tls(Section):
     ca: ExistingPath | None = None  #: A PEM file of the authorities to trust.
     cert: ExistingPath | None = None  #: A PEM file with the client's certificate.
@@ -136,7 +145,11 @@ class TargetSettings(Network):
     path: str | None = None  #: The route, added to `url` unless it is there already.
     stream_path: str | None = None  #: In place of `path`, where streams have their own route.
     model: str | None = None  #: The model or deployment to ask.
-    collection: str | None = None  #: The vector collection to search.
+    collection: str | None = None  #: The vector collection, or the table, to search.
+    columns: TableColumns | None = None  #: For `kind: pgvector`: the table's columns.
+    limit: Count | None = None  #: For `kind: pgvector`: how many neighbours to fetch. Default: 10.
+    #: For `kind: pgvector`: the index's distance. Default: `ann.space`.
+    space: Literal["l2", "cosine", "dot"] | None = None
     method: str | None = None  #: The HTTP method. Default: the kind's own.
     headers: dict[str, str] = {}  #: Sent with each request; credentials go here.
     params: dict[str, Any] = {}  #: Merged into the request body; null takes a key out.

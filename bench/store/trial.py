@@ -60,6 +60,8 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     repeat: int = 0
     rate: float | None = None  # the rate that a capacity search was trying
     confirming: bool = False  # the longer trial that checks what the search found
+    setup_s: float | None = None  # the setup steps' time; a skipped step counts as it last took
+    measures: dict[str, float] = {}  # what those steps measured
     spans: list[Span] = []
     updated_at: float | None = None  # when the call that changed the service's data returned
     health: list[Health] = []

@@ -11,18 +11,19 @@ from bench.errors import TargetUnavailable
 from bench.scenario.mask import Mask
 from bench.scenario.schema import Configuration
 from bench.targets.auth import SignIn
-from bench.targets.hooks import Hooks
+from bench.targets.hooks import Hooks, SetupLog
 from bench.targets.http.calls import call_values
 from bench.targets.service import service_of
 
 
 @asynccontextmanager
 async def started_service(
-    configuration: Configuration, mask: Mask | None = None
+    configuration: Configuration, mask: Mask | None = None, log: SetupLog | None = None
 ) -> AsyncIterator[Configuration]:
     """Yields the configuration to connect to. Teardown runs however the trial ends.
 
-    `mask` learns each token that the service issues.
+    `mask` learns each token that the service issues. `log` carries the setup steps' results
+    from one trial to the next.
     """
     target = configuration.scenario.target
     service = service_of(target.kind)
@@ -42,7 +43,7 @@ async def started_service(
             configuration = replace(configuration, token=sign_in.token)
         hooks = Hooks(configuration, sign_in)
         try:
-            await hooks.set_up()
+            await hooks.set_up(log or SetupLog())
             if sign_in:
                 await sign_in.start()
             if service.collection_id and target.collection:

@@ -26,6 +26,8 @@ NEEDS_EXTRA = {
     "bleu": "scoring.metrics=[bleu]",
     "dask": "load.scheduler=tcp://127.0.0.1:{port}",
     "models": "target.params.embedder=minilm",
+    "parquet": "golden=golden.parquet",
+    "pgvector": "target={{kind: pgvector, url: 'postgresql://127.0.0.1:{port}/db', collection: t}}",
     "redis": "target.params.redis_url=redis://127.0.0.1:{port}",
 }
 
@@ -129,7 +131,10 @@ def test_every_sample_passes_its_checks(programs, samples):
 
 def test_each_missing_extra_names_its_install_command(programs, samples):
     assert set(NEEDS_EXTRA) == set(PROJECT["optional-dependencies"]) - {"dev"}
-    command = programs / "goldbench", "run", "scenarios/quickstart.yaml", "--set"
+    (samples / "golden.parquet").write_bytes(b"PAR1")
+    (samples / "vectors.jsonl").write_text('{"query": "Who?", "vector": [1, 0]}')
+    command = programs / "goldbench", "run", "scenarios/quickstart.yaml"
+    command += "--set", "golden=vectors.jsonl", "--set", "cache=none", "--set", "slo=null", "--set"
     for extra, setting in NEEDS_EXTRA.items():
         with socket.socket() as unlistening:
             unlistening.bind(("127.0.0.1", 0))

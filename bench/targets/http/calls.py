@@ -73,6 +73,13 @@ async def send_call(configuration: Configuration, call: Call) -> Any:
 async def call_service(
     target: TargetSettings, call: Call, values: Mapping[str, Any], section: str = "target"
 ) -> Any:
+    return (await call_for_body(target, call, values, section))[0]
+
+
+async def call_for_body(
+    target: TargetSettings, call: Call, values: Mapping[str, Any], section: str = "target"
+) -> tuple[Any, bytes]:
+    """The reply's JSON, if any, and its body as it came."""
     request = _template(target, call, values).render(values)
     response = _Response()
     # Loading certificates takes tens of milliseconds, and the load may be running.
@@ -91,7 +98,7 @@ async def call_service(
         document.get("success") is False or document.get("error")
     )
     if not fault and 200 <= response.status < 300 and not declined:
-        return document
+        return document, bytes(response.body)
     why = fault[1] if fault else f"HTTP {response.status} {error_message(bytes(response.body))}"
     place = f"{request.url.origin()}{request.url.path}"
     message = redactor(target, call)(f"{request.method} {place} failed: {why}")
