@@ -16,7 +16,7 @@ from bench.targets.errors import redactor
 from bench.targets.http.calls import reset_cache
 from bench.targets.request import split_url
 from bench.targets.service import Service, with_defaults
-from bench.targets.target import Question
+from bench.targets.target import Question, Sessions
 from bench.targets.templates import fill, scenario_values, to_json
 from bench.targets.values import as_numbers
 
@@ -32,7 +32,7 @@ class _Connection(NamedTuple):
 class PgvectorTarget:
     """Each search in flight has a connection, which is kept for the next."""
 
-    sessions = None
+    sessions: Sessions | None = None
 
     def __init__(self, configuration: Configuration) -> None:
         import asyncpg
