@@ -74,6 +74,7 @@ class Pipeline:
         self._embedding, self._searching = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._fetch_slots = asyncio.Semaphore(settings.fetch_slots)
         self._slots = asyncio.Semaphore(settings.slots)
+        self.waiting = self.running = self.output_tokens = 0  # for /metrics
 
     async def prepare(self, state: RequestState) -> None:
         """Everything before generation: finds a cached answer, or passages and their best line."""
@@ -99,8 +100,13 @@ class Pipeline:
             source = ask_model(self._session, question, answer.passages, model, state.usage)
         else:
             source = simulate(answer.text, question, answer.passages, self.settings, state.usage)
-        with state.stage("queue"):
-            await self._slots.acquire()
+        self.waiting += 1
+        try:
+            with state.stage("queue"):
+                await self._slots.acquire()
+        finally:
+            self.waiting -= 1
+        self.running += 1
         answer.text = ""
         try:
             with state.stage("generate"):
@@ -108,7 +114,9 @@ class Pipeline:
                     answer.text += piece
                     yield piece
         finally:
+            self.running -= 1
             self._slots.release()
+        self.output_tokens += state.usage.get("output_tokens") or 0
         key = cache_key("answer", question)
         if state.cached:
             await self._store.put(key, msgpack.encode(answer))

@@ -50,6 +50,7 @@ def serve(
             app.router.add_post("/cache/clear", _clear)
             app.router.add_post("/documents", _replace)
             app.router.add_get("/health", _health)
+            app.router.add_get("/metrics", _metrics)
             # A request whose client has left gives up its place in the queue.
             runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.5)
             await runner.setup()
@@ -161,3 +162,15 @@ async def _replace(request: web.Request) -> web.Response:
 
 async def _health(request: web.Request) -> web.Response:
     return _json({"status": "ok", "vectors": len(request.app[_PIPELINE].index)})
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    """In Prometheus's text format."""
+    pipeline = request.app[_PIPELINE]
+    figures = [
+        ("demo_requests_waiting", "gauge", pipeline.waiting),
+        ("demo_requests_running", "gauge", pipeline.running),
+        ("demo_output_tokens_total", "counter", pipeline.output_tokens),
+    ]
+    lines = (f"# TYPE {name} {kind}\n{name} {value}\n" for name, kind, value in figures)
+    return web.Response(text="".join(lines))
