@@ -10,6 +10,7 @@ from typing import Any
 
 from bench.errors import BadInput, suggest
 from bench.files.rows import MAX_COLUMNS
+from bench.golden.values import WrongValue, tools
 
 
 def _joined(firsts: str, seconds: str) -> str:
@@ -92,7 +93,7 @@ NAMES: dict[str, tuple[str, ...]] = {
 # A column of one of these names is read only if its values fit, and is kept in `extra` too.
 OPTIONAL_FIELDS = ("conversation", "turn", "expected_tools")
 _LOOSE_SOURCE_RANK = 4  # the same holds for the names of `source` from this rank on
-_SESSION_RANK = 3
+SESSION_RANK = 3  # of the names for `conversation`, those that may be a setting of the requests
 # A slip in one of these names would change the scores and show nowhere else.
 _GUARDED = {
     "expected_answer": "expected_answer",
@@ -128,6 +129,7 @@ def claim(name: str) -> tuple[str, int] | None:
     return None if name.startswith("__") or len(name) > 100 else _CLAIMS.get(name_key(name))
 
 
+@lru_cache(maxsize=1024)
 def stays_in_extra(name: str, field: str, *, adds: bool) -> bool:
     """Whether a column that was read is also kept as it is, for templates that name it."""
     if adds:
@@ -212,6 +214,10 @@ def choose_columns(rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]) 
             chosen[name] = field
         elif rivals[0][0] == rank and not _is_loose(field, rank):
             _require_agreement(field, rivals[0][1], name, rows)
+    if "turn" not in chosen.values():  # a session is a conversation only with numbered turns
+        for rank, name in taken.get("conversation", ()):
+            if rank == SESSION_RANK:
+                del chosen[name]
     return chosen
 
 
@@ -237,8 +243,10 @@ def _given_columns(names: list[str], given: Mapping[str, str]) -> dict[str, str]
 
 def _fits(field: str, rank: int, values: list[Any]) -> bool:
     """A common word, such as `type`, may be a user's own field that holds something else."""
-    if field in ("query", "expected_answer", "expected_tools"):
+    if field in ("query", "expected_answer"):
         return True
+    if field == "expected_tools":
+        return all(map(_names_tools, values))
     if not _is_loose(field, rank):
         return rank == 0 or not any(isinstance(value, Mapping) for value in values)
     if field == "source":
@@ -246,10 +254,15 @@ def _fits(field: str, rank: int, values: list[Any]) -> bool:
         return all(map(_is_id, entries))
     if field == "turn" and rank:
         return all(re.fullmatch(r"\D*(\d+(\.0)?\D*)?", str(value)) for value in values)
-    if any(isinstance(value, list | Mapping) for value in values):
+    return not any(isinstance(value, list | Mapping) for value in values)
+
+
+def _names_tools(value: Any) -> bool:
+    try:
+        tools(value)
+    except WrongValue:
         return False
-    # One session for every row is a setting of the requests, and no conversation.
-    return rank < _SESSION_RANK or len(set(map(str, values))) > 1
+    return True
 
 
 def _entries(value: Any) -> list[Any]:

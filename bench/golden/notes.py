@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bench.files.rows import RowPlace
-from bench.golden.columns import NAMES, claim, how_to_map, listed
+from bench.golden.columns import NAMES, SESSION_RANK, claim, how_to_map, listed
 from bench.golden.parse import Parser
 from bench.golden.spread import near_miss_column
 
@@ -24,6 +24,11 @@ def reading_notes(parser: Parser) -> list[str]:
         notes.append(
             f"No column holds expected answers, so none is scored. If one of "
             f"{listed(unused)} does: {_remedy(parser, 'NAME')}"
+        )
+    if sessions := [name for name in unused if claim(name) == ("conversation", SESSION_RANK)]:
+        notes.append(
+            f"Rows that share a {sessions[0]!r} are separate questions. If they are the turns of "
+            "a conversation, number them in a column 'turn'."
         )
     notes += _passed_over(parser, unused)
     for remark, places in parser.remarks.items():

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import UNSET
@@ -24,7 +24,7 @@ from bench.golden.conversations import BrokenConversation, number_turns
 from bench.golden.ids import with_ids
 from bench.golden.item import Expected, Item
 from bench.golden.refusals import answers_reading, column_mark, may_mark_refusals
-from bench.golden.spread import further_columns, split_near_misses
+from bench.golden.spread import further_columns, near_miss_column, split_near_misses
 from bench.golden.values import WrongValue
 
 NOT_SCORED = "(not scored)"  # in a table, where an empty answer means "refuse"
@@ -74,6 +74,7 @@ class Parser:
             raise BadInput(str(error), path) from None
         self.further = {} if exact else further_columns(self.names, self.columns, self.given)
         self.fields = {*self.columns.values(), *self.further.values()}
+        self._spreads_near_misses = not exact and any(map(near_miss_column, self.names))
         self.marking: set[str] = set()  # columns that said whether to refuse
 
     def _choose(
@@ -131,18 +132,18 @@ class Parser:
         self, row: Mapping[str, Any], columns: Mapping[str, str], place: RowPlace, *, cells: bool
     ) -> Item:
         """A row of the set or, with other `columns`, a near miss inside one."""
-        further: Mapping[str, str] = {}
+        further = self.further if columns is self.columns else {}
         spread_misses: list[dict[str, Any]] = []
-        if columns is self.columns and not self.exact:
-            further = self.further
+        if columns is self.columns and self._spreads_near_misses:
             row, spread_misses = split_near_misses(row, columns)
         fields = self._fields(row, columns, further, place, cells=cells)
-        try:
-            misses = self._near_misses(spread_misses, place, cells=cells)
-        except WrongValue as error:
-            raise WrongValue(f"a near miss {error}") from None
-        fields["near_misses"] = fields.get("near_misses", ()) + misses
-        if not self.exact:
+        if spread_misses:
+            try:
+                misses = self._near_misses(spread_misses, place, cells=cells)
+            except WrongValue as error:
+                raise WrongValue(f"a near miss {error}") from None
+            fields["near_misses"] = fields.get("near_misses", ()) + misses
+        if not self.exact and any(map(misspelt, row)):
             self._refuse_misspellings(row, {**columns, **further})
         if not fields["query"]:
             raise WrongValue("this item has no query. Write its question, or remove it.")
@@ -163,7 +164,10 @@ class Parser:
         extra: dict[str, Any] = {}
         fields: dict[str, Any] = {"id": "", "query": "", "extra": extra}
         # `extra` comes last, since it overrules the rest; further columns after their namesakes.
-        for name in sorted(row, key=lambda name: (name == "extra", name in further)):
+        names: Iterable[str] = row
+        if further or "extra" in row:
+            names = sorted(row, key=lambda name: (name == "extra", name in further))
+        for name in names:
             value = row[name]
             try:
                 if field := columns.get(name) or further.get(name):

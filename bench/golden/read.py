@@ -18,6 +18,7 @@ from bench.golden.item import Item
 from bench.golden.layouts import rows_of
 from bench.golden.notes import reading_notes
 from bench.golden.parse import Parser, is_row
+from bench.golden.promptfoo import read_assertions
 from bench.golden.write import COPY_MARK
 
 
@@ -52,6 +53,8 @@ def read_golden(
     found = _rows(Path(path), columns, sheet)
     if not found.rows:
         raise BadInput("holds no items. An item has a query and an expected_answer.", path)
+    if "expected_answer" not in columns:
+        found.notes += read_assertions(found.rows)
     rows = _turn_rows(found.rows, columns, cells=found.cells)
     if vectors is not None:
         from bench.golden.vectors import attach_vectors

@@ -11,6 +11,7 @@ from bench.golden.values import yes_or_no
 
 # "plain" can mean nothing but a refusal. "doubtful" may as well be a real answer.
 Reading = Literal["plain", "doubtful"]
+Mark = Literal["refuse", "answer", "doubtful"]
 
 _LONGEST = 400  # characters; a longer answer has more to say than a refusal
 
@@ -59,12 +60,15 @@ _ZH_DOCUMENTS = (
 _PLAIN_WORD = _any_of(
     r"refuse|refusal|abstain|unanswerable|not answerable|no[ _-]answer|fail_response"
     r"|out[ _-]of[ _-]scope|(?:insufficient|not enough) (?:information|context)",
-    r"拒答|拒绝回答|无答案|不可回答|无法回答|超出范围|(?:没有|无|暂无)相关(?:信息|内容|资料)",
+    r"拒答|拒绝[回作]答|不[应予]该?[回作]答|无答案|不可回答|无法回答|超出(?:知识库|文档|资料)?范围|"
+    r"(?:没有|无|暂无)相关(?:信息|内容|资料)",
 )
 # The answer opens with an instruction to refuse, or with the refusal itself.
 _PLAIN_OPENING = _any_of(
     rf"(?:{_WE} |it )?(?:should|must) (?:politely |be )?"
-    rf"(?:refused?|declined?|abstain|not (?:answer|be answered)){_CLAUSE_END}",
+    rf"(?:refused?|declined?|abstain|not (?:answer|be answered|(?:give|provide) an answer))"
+    + _CLAUSE_END,
+    r"(?:decline|reject)d?\W+(?:out of scope|off[ -]topic|unanswerable)$",
     r"(?:refuse|decline)s? to answer" + _CLAUSE_END,
     r"(?:expected\W+)?(?:refuse|refusal|abstain|unanswerable)(?:$| ?[(:]| [-–—])",
     r"(?:should|must) (?:say|reply|answer)\W+(?:not found|no answer|unknown)\W*$",
@@ -85,7 +89,7 @@ _PLAIN_OPENING = _any_of(
     r"(?:很?抱歉|对不起)?\W?(?:根据\w{2,10}\W)?我?(?:暂时|目前)?"
     r"(?:无法回答|不能回答|不知道(?=$|\W|答案)|(?:没有?|未)能?[找查]到相关)",
     rf"(?:很?抱歉|对不起)?\W?{_ZH_DOCUMENTS}并?(?:没有?|无|未|不包含)"
-    r"(?:此|该|这|相关|提及|提到|找到|涉及|记载|说明)",
+    r"(?:此|该|这|相关|提及|提到|找到|涉及|记载|说明|收录)",
 )
 # After its opening, the answer has a contrast, or a sentence that is no apology or referral.
 _GOES_ON = _any_of(
@@ -101,7 +105,9 @@ _DOUBTFUL_PART = _any_of(
     rf"\b{_WE}(?:'m)? (?:{_NOT} (?:know|have)|{_CANNOT})\b|\b{_DOCUMENTS} {_NOT}\b",
     r"\b(?:no|not enough|insufficient) (?:\w+ )?information\b|\bunanswerable\b|out of scope",
     r"\bnot (?:mentioned|specified|stated|present in)\b|\bshould (?:refuse|decline)\b",
-    r"拒答|拒绝回答|无法回答|不知道|[没未]有?(?:提及|提到|查到|找到)|无此|(?:无|没有)相关",
+    rf"^should (?:be )?reject|\bshould (?:\w+ )?(?:say|reply|state)\b.*\b(?:{_CANNOT}|{_NOT})\b",
+    r"\b(?:information|answer|data) is (?:not |un)(?:available|known|found|provided)\b",
+    r"拒答|拒绝回答|无法[回作]答|不知道|[没未]有?(?:提及|提到|查到|找到|收录)|无此|(?:无|没有)相关",
 )
 
 
@@ -115,7 +121,7 @@ def answer_reading(answer: str) -> Reading | None:
         return "plain"
     if opening := _PLAIN_OPENING.match(bare):
         return "doubtful" if _GOES_ON.search(bare, opening.end()) else "plain"
-    if _DOUBTFUL_WORD.fullmatch(text) or _DOUBTFUL_WORD.fullmatch(bare):
+    if any(map(_DOUBTFUL_WORD.fullmatch, {text, bare})):
         return "doubtful"
     return "doubtful" if _DOUBTFUL_PART.search(bare) else None
 
@@ -139,16 +145,20 @@ def may_mark_refusals(name: str) -> bool:
     return known or (claim(name) or ("",))[0] == "query_type"
 
 
-def column_mark(name: str, value: Any) -> Literal["refuse", "answer", "doubtful"] | None:
+def column_mark(name: str, value: Any) -> Mark | None:
     """What a cell of such a column says about its row."""
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
-    column, said = name_key(name), str(value).strip().casefold()
+    return _mark(name_key(name), str(value).strip().casefold()[:100])
+
+
+@lru_cache(maxsize=1024)
+def _mark(column: str, said: str) -> Mark | None:
     if column in _REFUSE_FLAGS or column in _ANSWER_FLAGS:
-        if (yes := yes_or_no(value)) is None:
+        if (yes := yes_or_no(said)) is None:
             return None
         return "refuse" if yes == (column in _REFUSE_FLAGS) else "answer"
-    label = name_key(said[:100])
+    label = name_key(said)
     labels = {label, _LABEL_SUFFIX.sub("", label)}
     if labels & _REFUSE_LABELS:
         return "refuse"

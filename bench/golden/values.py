@@ -12,6 +12,7 @@ from typing import Any
 MAX_DEPTH = 32
 MAX_LITERAL_CHARS = 1_000_000
 
+_LISTS = (list, tuple)
 _TURN = re.compile(r"(?:[^\W\d]+[ _#]*)?(\d{1,6})(?:\.0)?\s*[轮次]?")
 # Between the entries of a list in one cell.
 SEPARATORS = {
@@ -42,8 +43,9 @@ def text(value: Any) -> str:
 
 def texts(value: Any) -> tuple[str, ...]:
     """One value or a list of them, without blanks and repeats."""
-    values = value if isinstance(value, list | tuple) else [value]
-    return tuple(dict.fromkeys(filter(None, map(text, values))))
+    if isinstance(value, _LISTS):
+        return tuple(dict.fromkeys(filter(None, map(text, value))))
+    return (one,) if (one := text(value)) else ()
 
 
 def yes_or_no(value: Any) -> bool | None:
@@ -86,7 +88,9 @@ def mapping(value: Any, cells: bool) -> Mapping[str, Any] | None:
 
 def phrases(value: Any) -> tuple[str, ...]:
     """Acceptable answers. SQuAD writes them as [{text}], and its copies as {text: []}."""
-    values = value if isinstance(value, list | tuple) else [value]
+    if value is None or isinstance(value, str):
+        return texts(value)
+    values = value if isinstance(value, _LISTS) else [value]
     inner = (one.get("text", one) if isinstance(one, Mapping) else one for one in values)
     return tuple(dict.fromkeys(phrase for one in inner for phrase in texts(one)))
 

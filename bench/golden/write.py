@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from bench.errors import BadInput, GoldbenchError
+from bench.files.replace import replace_file
 from bench.files.sheets import csv_text, xlsx_bytes
 from bench.golden.columns import OPTIONAL_FIELDS, claim, misspelt
 from bench.golden.item import Item
@@ -102,11 +103,8 @@ def write_new(path: Path, items: Sequence[Item]) -> None:
     require_new(path, (".jsonl", ".csv", ".xlsx"))
     data = _encode(items, path.suffix.lower())
     try:
-        with path.open("xb") as file:
-            file.write(data)
+        replace_file(path, data)
     except OSError as error:
-        if not isinstance(error, FileExistsError):
-            path.unlink(missing_ok=True)
         raise GoldbenchError(f"{path}: cannot be written: {error.strerror}.") from None
 
 

@@ -1,4 +1,5 @@
 import pytest
+from msgspec import UNSET
 
 from bench.errors import BadInput
 from bench.golden.read import parse_items, read_golden
@@ -61,6 +62,35 @@ def test_near_misses_in_columns_of_their_own(saved, header):
 def test_a_near_miss_needs_its_question(saved):
     with pytest.raises(BadInput, match=r":2: a near miss .*no query"):
         read_golden(saved("set.csv", "q,answer,near miss,near miss answer\na,x,,y\n"))
+
+
+@pytest.mark.parametrize(
+    ("assertions", "answer", "points"),
+    [
+        ("{type: icontains, value: 30 days}, {type: latency}", ("30 days",), ()),
+        ("{type: contains-any, value: [a, b]}, {type: not-contains, value: c}", ("a", "b"), ()),
+        ("{type: equals, value: '{{ city }}'}", ("Oslo",), ()),
+        ("{type: is-refusal}", None, ()),
+        ("{type: contains, value: a}, {type: contains, value: b}", UNSET, ("a", "b")),
+        ("{type: llm-rubric, value: is polite}, {type: equals, value: 'file://a'}", UNSET, ()),
+    ],
+)
+def test_promptfoo_assertions_give_the_answer(saved, assertions, answer, points):
+    text = f"prompts: [x]\ntests:\n- vars: {{question: q, city: Oslo}}\n  assert: [{assertions}]\n"
+    [item] = read_golden(saved("set.yaml", text)).items
+    assert (item.expected_answer, item.key_points) == (answer, points)
+
+
+def test_promptfoo_assertions_in_a_table(saved):
+    text = 'q,__expected\na,Paris\nb,"contains-any: x, y"\nc,is-refusal\nd,grade: polite\ne,\n'
+    answers = [item.expected_answer for item in read_golden(saved("set.csv", text)).items]
+    assert answers == [("Paris",), ("x", "y"), None, UNSET, UNSET]
+
+
+def test_a_field_of_tools_that_names_none_stays_the_users_own(saved):
+    row = '{"query": "q", "expected_tools": {"find": 2}}'
+    [item] = read_golden(saved("set.jsonl", row)).items
+    assert (item.expected_tools, item.extra) == (None, {"expected_tools": {"find": 2}})
 
 
 def test_promptfoo_prompts_are_no_questions(saved):

@@ -48,9 +48,10 @@ def test_without_numbers_the_file_gives_the_order():
     assert items[0].extra["conversation"] == 7
 
 
-def test_one_session_for_the_whole_set_is_no_conversation():
-    items = parse_items([{"query": query, "session_id": "s"} for query in "ab"])
-    assert asked(items) == [["a"], ["b"]]
+def test_a_session_without_numbered_turns_is_no_conversation():
+    items = parse_items([{"query": q, "session_id": s} for q, s in zip("abc", "sst", strict=True)])
+    assert asked(items) == [["a"], ["b"], ["c"]]
+    assert items[0].extra == {"session_id": "s"}
 
 
 @pytest.mark.parametrize(
