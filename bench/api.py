@@ -36,9 +36,10 @@ async def run_async(
     out: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
+    tags: Mapping[str, str] | None = None,
 ) -> Run:
     """`run`, on the event loop that is already running, as in a notebook."""
-    plan = make_plan(scenario, _as_typed(overrides))
+    plan = make_plan(scenario, _as_typed(overrides), tags)
     with LiveView(sys.stderr if progress else io.StringIO()) as view:
         return await run_plan(plan, view, out=out)
 
@@ -49,15 +50,16 @@ def run(
     out: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
+    tags: Mapping[str, str] | None = None,
 ) -> Run:
-    """Runs a scenario file. `overrides` sets dotted keys, as `--set` does."""
+    """Runs a scenario file. `overrides` sets dotted keys, as `--set` does; `tags` label it."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:
         raise BadInput("an event loop is running here, so use `await bench.run_async(...)`.")
-    return eventloop.run_async(run_async(scenario, out=out, overrides=overrides, progress=progress))
+    return eventloop.run_async(run_async(scenario, out=out, overrides=overrides, progress=progress, tags=tags))
 
 
 def load_run(

@@ -22,6 +22,7 @@ from bench.cli import (
     schema,
     score,
     serve,
+    trend,
 )
 from bench.cli.output import note
 from bench.cli.streams import protect_streams
@@ -43,6 +44,7 @@ for command in (
     run.run,
     report.report,
     compare.compare,
+    trend.trend,
     capacity.capacity,
     score.score,
     demo.demo,

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from bench.cli.options import DEFAULT_SCENARIO, DryRun, Out, Overrides, ScenarioPath
+from bench.errors import BadInput
 
 
 def run(
@@ -19,6 +20,12 @@ def run(
         str | None,
         typer.Option(metavar="DIR", help="Then compare with this run; exit 1 on a regression."),
     ] = None,
+    tags: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--tag", metavar="KEY=VALUE", help="Label the run, as with its commit. Repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Replay the golden set under load; report speed beside quality.
 
@@ -29,7 +36,7 @@ def run(
     from bench.runner.execute import announce, run_plan
     from bench.runner.plan import make_plan
 
-    plan = make_plan(scenario, overrides or ())
+    plan = make_plan(scenario, overrides or (), dict(map(_tag, tags or ())))
     if baseline:
         from bench.features.compare.command import check_baseline
 
@@ -52,3 +59,10 @@ def run(
         print(f"\n{render_comparison(comparison)}")
         exit_code = max(exit_code, comparison.exit_code)
     raise typer.Exit(exit_code)
+
+
+def _tag(typed: str) -> tuple[str, str]:
+    key, equals, value = typed.encode(errors="replace").decode().partition("=")
+    if not (key.strip() and equals):
+        raise BadInput(f"--tag takes KEY=VALUE, as in commit=1a2b3c4, and not {typed!r}.")
+    return key.strip(), value

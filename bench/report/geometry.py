@@ -34,6 +34,7 @@ class Series:
     style: str  # a class of the style sheet
     points: Sequence[Point]
     joined: bool = True
+    in_tips: bool = True
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Panel:
         lines: dict[float, list[str]] = {}
         for series in self.series:
             for point in series.points:
-                if point.y is not None:
+                if point.y is not None and series.in_tips:
                     value = f"{series.name or self.y.title}: {quantity(self.metric, point.y)}"
                     found = lines.setdefault(round(self.x.at(point.x), 1), [point.x_text])
                     found.append(one_line(point.tip or value, 200))

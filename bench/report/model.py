@@ -136,10 +136,11 @@ class Opening:
     found: Sequence[str]
     advice: Sequence[str]
     cautions: Sequence[Remark] = ()  # the warnings that could change the decision
+    title: str = ""  # in place of the verdict's name
 
     @property
     def label(self) -> str:
-        return _(VERDICT_NAMES[self.verdict]).upper()
+        return (self.title or _(VERDICT_NAMES[self.verdict])).upper()
 
     @property
     def parts(self) -> list[tuple[str, Sequence[str]]]:

@@ -1,7 +1,7 @@
 """Everything that can be checked, and counted, before any load is sent."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +54,7 @@ class Plan:
     configurations: list[Planned]
     golden_sets: dict[str, GoldenSet]  # by the name of the run's copy
     mask: Mask
+    tags: dict[str, str]
 
     def order(self) -> list[TrialKey]:
         """Repeats take turns, so that drift hits all alike."""
@@ -95,9 +96,10 @@ class Plan:
                 yield from describe_log(planned.trial.log, planned.items)
 
 
-def make_plan(path: str | Path, overrides: Sequence[str] = ()) -> Plan:
+def make_plan(path: str | Path, overrides: Sequence[str] = (), tags: Mapping[str, object] | None = None) -> Plan:
     file = read_scenario(path, overrides)
-    plan = Plan([], {}, file.mask)
+    masked_tags = {str(key): file.mask(str(value)) for key, value in (tags or {}).items()}
+    plan = Plan([], {}, file.mask, masked_tags)
     copies: dict[bytes, str] = {}
     probed: dict[bytes, int] = {}  # the configuration that makes each probe
     for number, configuration in enumerate(file.configurations):

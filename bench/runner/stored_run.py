@@ -114,6 +114,8 @@ class StoredRun:
         scorer = _joined(map(self.scores.scorer_name, range(len(self.setups))))
         applied = self.people.applied
         return Summary(
+            goldbench_version=directory.manifest.goldbench_version,
+            tags=directory.manifest.tags,
             scenario=scenario.name,
             verdict=conclusion.verdict,
             complete=all(summary.complete for summary in summaries),

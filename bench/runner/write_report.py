@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from bench.metrics.tally import tally_questions
 from bench.metrics.timeline import histogram_log
 from bench.report.csv import RequestSheet, summary_sheet, timeline_sheet
 from bench.report.junit import render_junit
@@ -21,6 +22,7 @@ from bench.results.sweeps import falling_accuracy, growing_stage, ignored_settin
 from bench.runner.stored_run import Conclusion, StoredRun
 from bench.store.directory import StoredConfiguration
 from bench.store.summary import Results, Summary, Verdict
+from bench.store.tallies import TALLIES_FILE
 from bench.store.trial import Trial
 
 
@@ -44,7 +46,7 @@ def write_report(
     if selections is None:
         selections = [Selection(stored_run.trials(n), s) for n, s in enumerate(stored_run.setups)]
     stored_run.scores.update([trial for each in selections for trial in each.trials])
-    summaries, all_details, digests = [], [], []
+    summaries, all_details, digests, tallies = [], [], [], []
     with (
         directory.replacing("requests.csv") as file,
         io.TextIOWrapper(file, "utf-8", newline="") as text_file,
@@ -61,6 +63,8 @@ def write_report(
             for request in all_details[-1].slowest:  # the summary's start is in whole seconds
                 request.start += directory.manifest.started % 1
             digests.append(data.replies_digest)
+            versions = (stored_run.scores.stamps[trial.number].version for trial in trials)
+            tallies.append(tally_questions(data.table, next(versions, "")))
             for column in TIMED if has_times(summary) else ():
                 name = f"histograms/{number + 1:03}-{column.removesuffix('_ms')}.hlog"
                 directory.write(name, histogram_log(data.table, column))
@@ -74,6 +78,7 @@ def write_report(
         result.risk_coverage = threshold_curve(summaries, limit)
     for name, text in render_files(Results(result, all_details), topics(result)).items():
         directory.write(name, text)
+    directory.write(TALLIES_FILE, msgspec.json.encode(tallies))
     # Last, since it is the sign that a run has been reported.
     directory.write("summary.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
     return result

@@ -30,6 +30,7 @@ _LOCK = ".lock"
 _OURS = (
     *("scenario.json", "golden*.jsonl", "records", "trials", "histograms", "neighbours"),
     *("scores", "reviews.json", "summary.*", "report.html", "junit.xml", "*.csv"),
+    "questions.json",
 )
 
 T = TypeVar("T")
@@ -58,6 +59,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     job: Literal["run", "capacity"]
     started: float  # Unix time; every time in the records counts from here
     setups: list[StoredConfiguration]
+    goldbench_version: str | None = None
+    tags: dict[str, str] = {}
 
 
 class _Versioned(Struct):

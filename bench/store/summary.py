@@ -270,6 +270,8 @@ class Review(Struct, kw_only=True):
 
 class Summary(Struct, kw_only=True):
     format: int = FORMAT
+    goldbench_version: str | None = None  # that sent the load; the first release did not say
+    tags: dict[str, str] = {}
     scenario: str
     verdict: Verdict
     complete: bool

@@ -1,0 +1,1 @@
+"""`goldbench trend`: many runs in order of start, and the changes in them that lasted."""
