@@ -59,7 +59,9 @@ def run(
         pass
     else:
         raise BadInput("an event loop is running here, so use `await bench.run_async(...)`.")
-    return eventloop.run_async(run_async(scenario, out=out, overrides=overrides, progress=progress, tags=tags))
+    return eventloop.run_async(
+        run_async(scenario, out=out, overrides=overrides, progress=progress, tags=tags)
+    )
 
 
 def load_run(

@@ -101,6 +101,8 @@ def _check_unchanged(plan: Plan, directory: RunDirectory) -> None:
     stored = directory.manifest.setups
     if directory.manifest.job != "run":
         raise BadInput("is a capacity search, which cannot be resumed.", directory.path)
+    if plan.tags and plan.tags != directory.manifest.tags:
+        raise BadInput("a resumed run keeps its own tags. Leave out --tag.", directory.path)
     before = [setup.configuration.scenario for setup in stored]
     now = [each.setup.configuration.scenario for each in plan.configurations]
     changed = {"matrix"} if len(before) != len(now) else set()

@@ -96,7 +96,9 @@ class Plan:
                 yield from describe_log(planned.trial.log, planned.items)
 
 
-def make_plan(path: str | Path, overrides: Sequence[str] = (), tags: Mapping[str, object] | None = None) -> Plan:
+def make_plan(
+    path: str | Path, overrides: Sequence[str] = (), tags: Mapping[str, object] | None = None
+) -> Plan:
     file = read_scenario(path, overrides)
     masked_tags = {str(key): file.mask(str(value)) for key, value in (tags or {}).items()}
     plan = Plan([], {}, file.mask, masked_tags)

@@ -5,6 +5,7 @@ import contextlib
 import re
 import time
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,6 +34,8 @@ def create_directory(plan: Plan, out: str | Path | None, *, capacity: bool = Fal
         job="capacity" if capacity else "run",
         started=time.time(),
         setups=[each.setup for each in plan.configurations],
+        goldbench_version=version("goldbench"),
+        tags=plan.tags,
     )
     golden_sets = {name: golden.items for name, golden in plan.golden_sets.items()}
     directory = RunDirectory.create(Path(out or _fresh_path(plan)), manifest, golden_sets)

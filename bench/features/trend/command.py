@@ -24,7 +24,7 @@ def find_trend(runs: list[PastRun], tracks: list[Track], warnings: list[str]) ->
         for track in tracks
         for metric, tolerance in track.tolerances.items()
         for alike in _comparable(track, metric)
-        for change in _changes(track.name, metric, alike, tolerance, share)
+        for change in _changes(track.name, metric, alike, tolerance, share * len(alike) / len(runs))
     ]
     marks = dict.fromkeys(mark for track in tracks for mark in _marks(track))
     flaky = [question for track in tracks for question in _flaky(track)]

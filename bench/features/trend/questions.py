@@ -79,4 +79,10 @@ def flaky_questions(grid: QuestionGrid, configuration: str) -> Iterator[FlakyQue
         wrong = (rights < asked)[asked > 0]
         mixed = np.count_nonzero((rights > 0) & (rights < asked))
         if mixed >= 2 or np.count_nonzero(np.diff(wrong)) >= 3:
-            yield FlakyQuestion(id=id, query=query, configuration=configuration, runs=len(wrong), wrong_runs=int(wrong.sum()))
+            yield FlakyQuestion(
+                id=id,
+                query=query,
+                configuration=configuration,
+                runs=len(wrong),
+                wrong_runs=int(wrong.sum()),
+            )

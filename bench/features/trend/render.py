@@ -54,7 +54,9 @@ def render_trend(trend: Trend, tracks: Sequence[Track]) -> str:
         table = _runs_table(trend, track.measurements[-_RECENT_RUNS:], metrics)
         notes = []
         if len(track.measurements) > _RECENT_RUNS:
-            notes = [_("These are the latest {count:,} runs. The page has all.", count=_RECENT_RUNS)]
+            notes = [
+                _("These are the latest {count:,} runs. The page has all.", count=_RECENT_RUNS)
+            ]
         recent.append(replace(table, title=one_line(track.name, 200), notes=notes))
     flaky = _flaky_table(trend, tracks)
     flaky = replace(flaky, title=_("Flaky questions"), rows=flaky.rows[:_MOST_FLAKY])
@@ -235,8 +237,7 @@ def _runs_table(trend: Trend, measurements: Sequence[Measurement], metrics: list
     for each in measurements:
         verdict = each.figures.verdict
         cells = [Cell(_(VERDICT_NAMES[verdict]), tone=VERDICT_TONES[verdict])]
-        for metric in metrics:
-            cells.append(_figure(each, metric, began.get((each.at, each.figures.name, metric))))
+        cells += [_figure(each, m, began.get((each.at, each.figures.name, m))) for m in metrics]
         if marked:
             cells.append(Cell(_marks_text(trend, each.at) if each.at in marked else ""))
         rows.append(Row(None, (*_run_cells(trend, each.at), *cells)))
