@@ -1,12 +1,12 @@
 """How well a service retrieved: trec_eval's measures with binary relevance, and redundancy."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import lru_cache
 from math import log2
 
-from bench.scoring.rules.memo import Memo
-from bench.scoring.rules.passage import passage
+from bench.scoring.rules.passage import passage, triples
+from bench.text.memo import Memo
 
 # What follows a document's id in the id of one of its chunks. A bare "-2" or "_2" is left out,
 # because it as often names another document.
@@ -81,16 +81,24 @@ def redundancy(
     """The share of the top k that add nothing: by their text if it is shown, or else by id."""
     depth = max(cutoffs, default=0)
     if contexts and any(contexts):
-        repeats = _REPEATED_TEXTS[tuple(contexts[:depth])]
+        repeats = _repeated_passages(contexts[:depth])
     else:
-        repeats = _repeats(
-            [hash(found or place)] for place, found in enumerate((ids or ())[:depth])
-        )
+        repeats = _repeats([found or place] for place, found in enumerate((ids or ())[:depth]))
     return {f"redundancy@{k}": sum(top) / len(top) for k in cutoffs if (top := repeats[:k])}
 
 
-def _repeats(pieces: Iterable[Sequence[int]]) -> list[bool]:
-    seen: set[int] = set()
+def _repeated_passages(texts: Sequence[str]) -> list[bool]:
+    """Each new bit is a new triple. That clears most passages without comparing their triples."""
+    seen, passages = 0, list(map(passage, texts))
+    for found in passages:
+        if found.triples - (found.triple_bits & ~seen).bit_count() >= REPEATED * found.triples:
+            return _REPEATED_TEXTS[tuple(each.spaced for each in passages)]
+        seen |= found.triple_bits
+    return [False] * len(passages)
+
+
+def _repeats(pieces: Iterable[Collection[Hashable]]) -> list[bool]:
+    seen: set[Hashable] = set()
     repeats = []
     for piece in pieces:
         before = len(seen)
@@ -101,7 +109,7 @@ def _repeats(pieces: Iterable[Sequence[int]]) -> list[bool]:
 
 # A question brings back the same passages, however the answer is worded.
 _REPEATED_TEXTS = Memo[tuple[str, ...], list[bool]](
-    lambda texts: _repeats(passage(text).shingles for text in texts),
+    lambda texts: _repeats(triples(text.split()) for text in texts),
     size=lambda texts: 100 * len(texts) + sum(map(len, texts)),
     limit=4_000_000,
 )

@@ -9,8 +9,7 @@ from typing import Any
 
 from bench.golden.item import Item
 from bench.scoring.rules.matching import match
-from bench.scoring.rules.passage import sentence_tokens
-from bench.text.normalise import clean, tokens
+from bench.text.normalise import clean, sentence_tokens, tokens
 from bench.text.scripts import HAN_CHARACTER
 from bench.text.sentences import sentences
 
@@ -24,7 +23,7 @@ def text_measures(
 ) -> dict[str, float]:
     """A refusal scores 0 against what was expected, or refusing would raise the means."""
     text = "" if refused else clean(answer)
-    words = list(chain.from_iterable(map(sentence_tokens, sentences(text))))
+    words = list(chain.from_iterable(words for _, words in sentence_tokens(text)))
     measures: dict[str, float] = {}
     if item.key_points:
         held = sum(match((point,), text).found for point in item.key_points) if text else 0

@@ -10,15 +10,16 @@ _SOURCE = (
 )
 _FILE = r"\.(?:pdf|docx?|xlsx?|pptx?|md|txt|html?|csv|json|rst)\b"
 _CITATION = re.compile(
-    r"(?=[`\[【(（<#])(?:(?P<code>`[^`\n]{1,300}`)"
+    r"(?P<code>`[^`\n]{1,300}`)"
     rf"|\[\[?\^?(?:{_SOURCE}[ :：_#]{{0,2}})?{_NOTE}\^?\]\]?|\[{_SOURCE}[:：][^\[\]\n]{{1,200}}\]"
     rf"|【(?:{_SOURCE} ?)?{_NOTE}(?:[:†][^【】\n]{{0,200}})?】"
     rf"|[(（\[](?:see )?(?:{_SOURCE}|pp?\.) ?{_NOTE}[)）\]]|[(（\[【]第 ?{_NOTE} ?页[)）\]】]"
     rf"|[(（【]{_SOURCE}[:：][^()（）【】\n]{{1,200}}[)）】]"
     rf"|[\[【(（][^\[\]【】()（）\n]{{1,120}}{_FILE}[^\[\]【】()（）\n]{{0,60}}[\]】)）]"
-    rf"|<sup>\[?{_NOTE}\]?</sup>|##\d{{1,3}}\$\$|<<[^<>\n]{{1,300}}[?？]>>)",
+    rf"|<sup>\[?{_NOTE}\]?</sup>|##\d{{1,3}}\$\$|<<[^<>\n]{{1,300}}[?？]>>",
     re.I,
 )
+_OPENS_CITATION = re.compile(r"[`\[【(（<#]")  # much faster to look for
 _CLOSING_SOURCE = re.compile(
     rf"(?<=[.!。]) ?{_SOURCE}[:：][^\n]{{0,120}}{_FILE}[^\n]{{0,30}}$", re.I
 )
@@ -42,6 +43,11 @@ _TEX = (
 )
 
 
+def may_be_cited(phrase: str) -> bool:
+    """Whether an expected phrase could hold, or be part of, what looks like a citation."""
+    return bool(_OPENS_CITATION.search(phrase) or _ADDRESS.search(phrase))
+
+
 def without_citations(text: str, expected: Sequence[str] = ()) -> str:
     """Drops citations and links' targets, but for those that an `expected` phrase is about."""
     addresses = [phrase.strip().rstrip("/.") for phrase in expected if _ADDRESS.search(phrase)]
@@ -59,9 +65,15 @@ def without_citations(text: str, expected: Sequence[str] = ()) -> str:
 
     if "](" in text:
         text = _LINK.sub(link, text)
-    uncited = _CITATION.sub(citation, text) if any(map(text.__contains__, "[【(（<#")) else text
-    if ":" in uncited or "：" in uncited:
-        uncited = _CLOSING_SOURCE.sub(citation, uncited)
+    kept, done = [], 0
+    for opening in _OPENS_CITATION.finditer(text):
+        if opening.start() >= done and (found := _CITATION.match(text, opening.start())):
+            kept += [text[done : found.start()], citation(found)]
+            done = found.end()
+    uncited = "".join(kept) + text[done:]
+    body, newline, last_line = uncited.rpartition("\n")
+    if ":" in last_line or "：" in last_line:
+        uncited = body + newline + _CLOSING_SOURCE.sub(citation, last_line)
     # "[1, 2]" with nothing else is an answer.
     return uncited if any(map(str.isalnum, uncited)) else text
 

@@ -1,7 +1,9 @@
 """Numbers however they are written, rewritten as digits: "3.2 亿" and "320 million" alike."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
+from string import ascii_lowercase
 
 from bench.text.scripts import HAN
 
@@ -44,8 +46,9 @@ _NUMBER = r"\d{1,30}(?:\.\d{1,30})?"
 _SPELLED = "|".join(sorted([*_VALUES, *_SCALES], key=len, reverse=True))
 _DASH = r" ?(?:-|~|to|到|至) ?"
 _DIGIT = re.compile("[0-9]")
-_ASCII_WORD = re.compile("[a-z]+")
+_ONLY_LETTERS = bytes(byte if chr(byte) in ascii_lowercase else ord(" ") for byte in range(256))
 _TRIGGERS = frozenset([*_VALUES, *_SCALES, *_TIMES, "half", "quarter"])
+_CUES = frozenset([*_TRIGGERS, *_SHORT_SCALES, "thirds", "quarters"])
 _GROUPED = re.compile(r"[0-9](?<![\d.,]\d)\d{0,2}(?:,\d{3}){1,9}(?!\d|,\d)")
 # 12,99 and 1.234,56, but neither the list 1,2,3 nor two numbers in Chinese prose.
 _DECIMAL_COMMA = re.compile(
@@ -70,9 +73,15 @@ _SHARED_SCALE = re.compile(
 _SHARED_HAN_SCALE = re.compile(
     r"([一二两三四五六七八九])(?<![十百千万亿零].)([到至][二两三四五六七八九])([百千万亿])"
 )
-_FRACTION = re.compile(r"\b(a|one|two|three|four)[ -](third|quarter|fifth|tenth)s?(?= of\b|\W*$)")
+_FRACTION = re.compile(
+    r"\b(a|one|two|three|four)[ -](third|quarter|fifth|tenth)s?(?= of\b|\W*$)", re.M
+)
 _HALF = re.compile(r"\b(?:(\d{1,9})( [a-z]{1,9})? and a half|half an?(?= [a-z]))\b")
-_ONE_PERIOD = re.compile(rf"\b(for|within|after|about|is|takes|lasts|to|than) an? (?={_PERIOD}\b)")
+_AFTER_WORD = "|".join(
+    rf"(?<=\b{word} a)"
+    for word in ("for", "within", "after", "about", "is", "takes", "lasts", "to", "than")
+)
+_ONE_PERIOD = re.compile(rf" a(?=n? {_PERIOD}\b)(?:{_AFTER_WORD})n?")
 _COUNTS_PERIOD = re.compile(rf"-| {_PERIOD}\b")
 _ENGLISH = re.compile(
     rf"\b(?:(?:{_NUMBER}|a) (?=(?:{'|'.join(_SCALES)})\b))?(?:{_SPELLED}|once|twice|thrice)\b"
@@ -96,6 +105,16 @@ _MAYBE_HALF = re.compile(r"半(?:(?<=\d.半)|(?<=\d小时半)|[个年天月小])
 _HAN_PART = re.compile(rf"({_NUMBER}|百) ?分之 ?({_NUMBER})(?:[到至]({_NUMBER})(?![\d.]*分之))?")
 
 
+def places(text: str, words: Iterable[str]) -> list[int]:
+    """Every index at which one of the words starts, in order. It is faster than a regex."""
+    found = []
+    for word in words:
+        at = -1
+        while (at := text.find(word, at + 1)) >= 0:
+            found.append(at)
+    return sorted(found)
+
+
 def plain(number: str) -> str:
     """A decimal without the zeros that do not change its value."""
     return number.rstrip("0").rstrip(".") if "." in number else number
@@ -105,19 +124,20 @@ def in_digits(text: str) -> str:
     """Folded text with each number as plain digits; an English ordinal ends in "th"."""
     if _DIGIT.search(text):
         text = _plain_figures(text)
-    words = set(_ASCII_WORD.findall(text))
+    words = _CUES.intersection(
+        text.encode("ascii", "replace").translate(_ONLY_LETTERS).decode().split()
+    )
     if not words.isdisjoint(_SHORT_SCALES):
         text = _ABBREVIATED.sub(_abbreviated, text)
     if "万" in text or "亿" in text or not words.isdisjoint(_SCALES):
         text = _SHARED_SCALE.sub(_shared_scale, text)
-    if not words.isdisjoint(_PARTS) or "thirds" in words or "quarters" in words:
+    if not words.isdisjoint(("third", "thirds", "quarter", "quarters", "fifth", "tenth")):
         text = _FRACTION.sub(lambda m: f"{_VALUES.get(m[1], 1)}/{_PARTS[m[2]]}", text)
-    if not words.isdisjoint(_TRIGGERS):
-        text = _ENGLISH.sub(_english, text)
+    if spelled := words & _TRIGGERS:
+        text = _english_in_digits(text, spelled)
     if "half" in words:
         text = _HALF.sub(lambda m: f"{m[1] or 0}.5{m[2] or ''}", text)
-    if "a" in words or "an" in words:
-        text = _ONE_PERIOD.sub(r"\1 1 ", text)
+    text = _ONE_PERIOD.sub(" 1", text)
     return text if text.isascii() else _chinese_in_digits(text)
 
 
@@ -150,9 +170,22 @@ def _shared_scale(found: re.Match[str]) -> str:
     return f"{low} {scale}{rest}{scale}" if float(low) < float(high) else found[0]
 
 
+def _english_in_digits(text: str, words: Iterable[str]) -> str:
+    """Searches from just before each of the number `words`, and so skips most of the text."""
+    pieces, done = [], 0
+    for at in places(text, words):
+        if at >= done:
+            word_before = max(text.rfind(" ", done, max(at - 1, 0)), done)
+            if not (found := _ENGLISH.search(text, word_before)):
+                break
+            pieces += [text[done : found.start()], _english(found)]
+            done = found.end()
+    return "".join(pieces) + text[done:]
+
+
 def _english(found: re.Match[str]) -> str:
     before = found.string[max(0, found.start() - 8) : found.start()]
-    after = found.string[found.end() : found.end() + 9]
+    after = found.string[found.end() : found.end() + 9].partition("\n")[0]
     words = found[0].replace("-", " ").split()
     if (
         words == ["one"]
@@ -191,9 +224,11 @@ def _read_english(words: list[str]) -> tuple[str, int]:
         elif word == "and" and used and room == 100:
             continue
         elif word == "point" and used and _CARDINALS.get(words[index + 1], 10) < 10:
-            places = _places(words[index + 1 :])
-            number, more = _read_english([f"{group}.{places}", *words[index + 1 + len(places) :]])
-            return _digits(total + Decimal(number.removesuffix("th"))), index + len(places) + more
+            decimals = _decimals(words[index + 1 :])
+            number, more = _read_english(
+                [f"{group}.{decimals}", *words[index + 1 + len(decimals) :]]
+            )
+            return _digits(total + Decimal(number.removesuffix("th"))), index + len(decimals) + more
         elif _VALUES.get(word, room) >= room:
             break
         elif word in _ORDINALS:
@@ -206,13 +241,13 @@ def _read_english(words: list[str]) -> tuple[str, int]:
     return _digits(total + group), used
 
 
-def _places(words: list[str]) -> str:
-    places = ""
+def _decimals(words: list[str]) -> str:
+    decimals = ""
     for word in words:
         if _CARDINALS.get(word, 10) > 9:
             break
-        places += str(_CARDINALS[word])
-    return places
+        decimals += str(_CARDINALS[word])
+    return decimals
 
 
 def _chinese_in_digits(text: str) -> str:
@@ -259,9 +294,9 @@ def _is_number(run: str, text: str, start: int, end: int) -> bool:
 def _read_chinese(run: str) -> str:
     if "点" in run:
         whole, _, rest = run.partition("点")
-        places = rest.rstrip("万亿")
-        digits = "".join(str(_HAN_DIGITS.get(char, "")) for char in places)
-        return _read_chinese(f"{_read_chinese(whole)}.{digits or 0}{rest[len(places) :]}")
+        decimals = rest.rstrip("万亿")
+        digits = "".join(str(_HAN_DIGITS.get(char, "")) for char in decimals)
+        return _read_chinese(f"{_read_chinese(whole)}.{digits or 0}{rest[len(decimals) :]}")
     pieces = _HAN_PIECE.findall(run)
     if not any(piece in _HAN_SCALES for piece in pieces):
         digits = "".join(str(_HAN_DIGITS.get(piece, piece)) for piece in pieces)

@@ -44,7 +44,7 @@ def answer_start(text: str) -> int:
 
 
 def _answer_spans(text: str) -> list[tuple[int, int]]:
-    if "<" not in text and "[" not in text and "◁" not in text:
+    if "<" not in text and "◁" not in text and ("[" not in text or "think]" not in text.lower()):
         return [(0, len(text))]
     spans: list[tuple[int, int]] = []
     start = 0

@@ -1,7 +1,6 @@
 """A retrieved passage as terms. A load test meets each passage often, so each is read once."""
 
 import sys
-from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -10,7 +9,7 @@ from itertools import compress, count
 
 from msgspec import Struct
 
-from bench.scoring.rules.memo import Memo
+from bench.scoring.rules.spill import SpillingMemo
 from bench.scoring.rules.units import UNITS, same_measure
 from bench.text.normalise import tokens
 from bench.text.scripts import is_unspaced
@@ -31,6 +30,7 @@ FUNCTION_WORDS = frozenset(
 )
 NEGATIONS = frozenset({"not", "no", "never", "cannot", "t", "non", "不", "没", "未"})
 _NEGATIVE = NEGATIONS | {"without", "none", "neither", "nor", "except", "无", "非", "禁"}
+_TRIPLE_BITS = 8192
 NEAR = 6  # tokens on either side of a negation that it may bear on
 
 Unit = tuple[str, Decimal]  # what is measured, and the unit's size
@@ -44,11 +44,12 @@ class Passage(Struct, frozen=True):
     terms: tuple[str, ...]  # with its amounts; a set would take five times the memory
     only_negated: tuple[str, ...]  # terms that never appear without a negation
     near_negation: tuple[str, ...]
-    shingles: Sequence[int]  # a hash of each run of three tokens
+    triples: int  # how many different runs of three tokens it has
+    triple_bits: int  # for each of them, the bit that its hash picks
 
 
-# An answer's sentences are wanted twice in a row: for groundedness, then for the text measures.
-sentence_tokens = Memo[str, list[str]](tokens, len, 20_000).__getitem__
+def triples(words: Sequence[str]) -> set[tuple[str, ...]]:
+    return set(zip(words, words[1:], words[2:], strict=False)) or {tuple(words)}
 
 
 def is_number(token: str) -> bool:
@@ -113,23 +114,25 @@ def _read(text: str) -> Passage:
     denied = Counter(negated(words))
     near = {
         term
-        for place, word in enumerate(words)
-        if word in _NEGATIVE
+        for place in compress(count(), map(_NEGATIVE.__contains__, words))
         for term in stems_and_pairs(words[max(place - NEAR, 0) : place + NEAR + 1])
     }
-    triples = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [tuple(words)]
+    runs, bits = triples(words), bytearray(b"0" * _TRIPLE_BITS)
+    for number in map(hash, runs):
+        bits[number % _TRIPLE_BITS] = ord("1")
     return Passage(
         spaced=f" {' '.join(words)} ",
         terms=(*counts, *map(sys.intern, amounts)),
         only_negated=tuple(term for term, times in denied.items() if times == counts[term]),
         near_negation=tuple(map(sys.intern, near)),
-        shingles=array("q", set(map(hash, triples))),
+        triples=len(runs),
+        triple_bits=int(bits, 2),
     )
 
 
 def _cost(text: str) -> int:
     """Roughly the bytes that a passage takes. A Chinese character brings about two terms."""
-    return 500 + 4 * len(text) + 14 * (len(text.encode(errors="replace")) - len(text))
+    return 1500 + 3 * len(text) + 10 * (len(text.encode(errors="replace")) - len(text))
 
 
-passage = Memo(_read, _cost, 128 << 20).__getitem__
+passage = SpillingMemo(_read, _cost, 128 << 20).__getitem__

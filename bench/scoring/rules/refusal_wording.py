@@ -2,6 +2,8 @@
 
 import re
 
+from bench.text.numerals import places
+
 
 def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
@@ -168,14 +170,12 @@ _TO_BREAK = re.compile(f"[^{_BREAKS}]{{0,300}}")
 
 def may_decline(folded: str) -> bool:
     """Reads only around the cues, since most replies decline nowhere."""
-    places = [cue.start() for cue in _CHINESE_CUE.finditer(folded)] if not folded.isascii() else []
     has_english = "。" not in folded or _TWO_WORDS.search(folded)
-    for cue in filter(folded.__contains__, _ENGLISH_CUES if has_english else ()):
-        at = -1
-        while (at := folded.find(cue, at + 1)) >= 0:
-            places.append(at)
-    backwards, end = folded[::-1] if places else "", 0
-    for at in sorted(places):
+    cues = places(folded, filter(folded.__contains__, _ENGLISH_CUES)) if has_english else []
+    if not folded.isascii():
+        cues += [cue.start() for cue in _CHINESE_CUE.finditer(folded)]
+    backwards, end = folded[::-1] if cues else "", 0
+    for at in sorted(cues):
         if at >= end:
             start = len(folded) - _to_break(backwards, len(folded) - at)
             end = _to_break(folded, at)

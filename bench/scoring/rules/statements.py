@@ -4,14 +4,13 @@ import re
 
 from msgspec import Struct
 
-from bench.scoring.rules.memo import Memo
-from bench.scoring.rules.passage import FUNCTION_WORDS, sentence_tokens
+from bench.scoring.rules.passage import FUNCTION_WORDS
 from bench.scoring.rules.polarity import without_greeting
-from bench.text.normalise import clean
-from bench.text.sentences import sentences
+from bench.text.memo import Memo
+from bench.text.normalise import clean, sentence_tokens, tokens
 from bench.text.stem import stem
 
-_LIST_MARK = re.compile(r"^[ \t]*(?:[-•*+](?=\s)|\(?\d{1,2}[.)](?=\s)|\d{1,2}、)", re.M)
+_LIST_MARK = re.compile(r"\n[ \t]*(?:[-•*+](?=\s)|\(?\d{1,2}[.)](?=\s)|\d{1,2}、)")
 _SOURCES = "passage document doc context source text excerpt article snippet chunk"
 _SOURCE = f"(?:{_SOURCES.replace(' ', '|')})s?"
 _SOURCES_ZH = "资料 文档 文献 上下文 材料 段落 原文 知识库 信息 内容 来源"
@@ -49,14 +48,14 @@ _POINTER = _Wording(
 # Courtesy, and remarks on what the passages lack, claim nothing about the world.
 _REST = r"[^,;:，：\d]{0,120}"
 _COURTESY = _Wording(
-    "hope let feel happy luck thank have hesitate",
+    "hope let feel happy thank great good nice question hesitate",
     "(?:i hope|hope th|let me know|feel free to|happy to help|good luck|thanks?(?: you)? for"
     r"|have a (?:great|good|nice)|if you have (?:any )?(?:\w+ )?questions|do(?:n.t| not) hesitate)"
     + _REST,
     rf"(?:希望[^，。]{{0,12}}帮|如有[^，。]{{0,6}}[问疑]|感谢|祝[你您]|欢迎随时){_REST}",
 )
 _LACKING = _Wording(
-    "no not none t unable cannot",
+    f"{_SOURCES} unable i cannot information mention",
     rf"{_SOURCE}\b[^.,;]{{0,40}}(?:\bnot|n['’]t) (?:\w+ )?"
     r"(?:provide|mention|specify|contain|give|state|include|say|offer|discuss|address)"
     rf"|(?:no|not|none of)\b[^.,;]{{0,50}}\b(?:the|these|given|provided) {_SOURCE}\b"
@@ -66,7 +65,6 @@ _LACKING = _Wording(
     rf"{_SOURCE_ZH}[^，。]{{0,6}}(?:没有|未)(?:明确)?(?:提|说|给|包含)",
 )
 _CUES = _POINTER.cues | _COURTESY.cues | _LACKING.cues
-_LATIN = re.compile("[A-Za-z]")
 _CONTRAST = re.compile(r"[()]|; |,? (?=(?:but|however|although|so)\b)|，(?=但|不过)", re.I)
 # The words with which any answer is framed and joined, whatever its subject.
 _FRAMING = frozenset(
@@ -100,21 +98,24 @@ class Statement(Struct, frozen=True):
 
 def statements(answer: str) -> list[Statement]:
     found = []
-    for sentence in sentences(_LIST_MARK.sub("", clean(answer))):
+    text = _LIST_MARK.sub("\n", "\n" + clean(answer))[1:]
+    for sentence, words in sentence_tokens(text):
         if sentence.endswith(("?", "？")):
             continue
         if sentence.endswith((":", "：")) and not any(map(str.isdigit, _POINTER.sub("", sentence))):
             continue
-        words = sentence_tokens(_claimed(without_greeting(sentence)))
-        if terms := set(filter(None, map(_term, words))):
-            found.append(Statement(sentence, words, terms))
+        claimed = _claimed(without_greeting(sentence), _CUES.intersection(words))
+        said = words if claimed == sentence else tokens(claimed)
+        if terms := set(map(_term, said)) - {""}:
+            found.append(Statement(sentence, said, terms))
     return found
 
 
-def _claimed(text: str) -> str:
-    words = _CUES.intersection(sentence_tokens(text)) if _LATIN.search(text) else set()
-    if _COURTESY.is_in(text, words):
+def _claimed(text: str, cues: set[str]) -> str:
+    if not cues and text.isascii():
+        return text
+    if _COURTESY.is_in(text, cues):
         text = _COURTESY.sub(" ", text)
-    if _LACKING.is_in(text, words):
+    if _LACKING.is_in(text, cues):
         text = " ".join(part for part in _CONTRAST.split(text) if not _LACKING.search(part))
-    return _POINTER.sub(" ", text) if _POINTER.is_in(text, words) else text
+    return _POINTER.sub(" ", text) if _POINTER.is_in(text, cues) else text

@@ -4,7 +4,7 @@ import re
 from itertools import chain
 
 from bench.scoring.rules.facts import Fact, find_facts
-from bench.scoring.rules.memo import Memo
+from bench.text.memo import Memo
 from bench.text.normalise import tokens_and_marks
 from bench.text.numerals import in_digits
 from bench.text.scripts import is_unspaced

@@ -7,7 +7,8 @@ import pytest
 
 from bench.scoring.rules.grounding import ground
 from bench.scoring.rules.matching import match
-from bench.scoring.rules.memo import Memo
+from bench.scoring.rules.spill import SpillingMemo
+from bench.text.memo import Memo
 from bench.text.sentences import sentences
 
 ENGLISH = (
@@ -159,3 +160,17 @@ def test_a_cache_is_bounded_by_its_text():
         assert memo[text] == text.upper()
         assert sum(map(len, memo)) <= 10
     assert computed.count("abcd") == 1
+
+
+def test_a_text_is_read_once_even_when_memory_is_full():
+    read = []
+    memo = SpillingMemo(lambda text: read.append(text) or text.upper(), len, 10)
+    texts = [f"text {number}" for number in range(50)]
+    assert [memo[text] for text in texts * 2] == [text.upper() for text in texts * 2]
+    assert read == texts
+    assert len(memo) == 2
+
+
+def test_only_the_start_of_the_first_unsupported_statements_is_kept():
+    sentence = "Penguins migrate " + "across frozen oceans " * 20 + "yearly. "
+    assert ground(sentence * 9, ENGLISH).unsupported == (sentence[:99] + "…",) * 3
