@@ -21,7 +21,8 @@ def capacity(
         int | None, typer.Option(metavar="N", help="Replicas beyond those needed. Default: 1.")
     ] = None,
     replica_price: Annotated[
-        float | None, typer.Option(metavar="PRICE", help="Of one replica, for any period.")
+        float | None,
+        typer.Option(metavar="PRICE", help="Of one replica, for `capacity.price_period`."),
     ] = None,
 ) -> None:
     """Find the highest rate that holds every SLO, and the replicas that a peak needs.

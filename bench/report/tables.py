@@ -11,6 +11,7 @@ from bench.report.model import Cell, Column, Row, Table
 from bench.report.names import CAUSES, FLIPS, metric_title, sentences
 from bench.results.health import SATURATED
 from bench.store.summary import ConfigurationSummary, MetricSet, SloResult, Summary
+from bench.text.escape import one_line
 from bench.text.language import _, translate
 
 Numbered = Mapping[int, ConfigurationSummary]
@@ -136,10 +137,12 @@ def _group(title: str, metrics: list[Metric], rows: Numbered) -> Table:
     """One group of the registry, less what the main table has."""
     shown = {name: m for m in metrics for name in shown_names(m, rows) if name not in HEADLINE}
     asked_for = any(metric.needs for metric in shown.values())
-    return replace(
-        metric_table(translate(title), rows, list(shown)),
-        folded=title in _BACKGROUND and not asked_for,
-    )
+    table = metric_table(translate(title), rows, list(shown))
+    costs = any(metric.unit == "cost" for metric in shown.values())
+    currencies = dict.fromkeys(one_line(c.currency, 20) for c in rows.values() if c.currency)
+    notes = [_("Costs are in {currency}.", currency=each) for each in currencies if costs]
+    folded = title in _BACKGROUND and not (asked_for or costs)
+    return replace(table, notes=[*table.notes, *notes], folded=folded)
 
 
 def _contrast(rows: Numbered, title: str, share: str, *slices: str) -> Table:

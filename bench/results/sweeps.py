@@ -110,6 +110,17 @@ def ignored_settings(
         )
 
 
+def drift_notice() -> Notice:
+    return Notice(
+        "drift",
+        _(
+            "The settings ran once each, one after the other, so a change in the service or the "
+            "machine over that time would look like a difference between them. With `repeats: 3` "
+            "they take turns."
+        ),
+    )
+
+
 def threshold_curve(
     summaries: Sequence[ConfigurationSummary], max_hallucination_rate: float | None
 ) -> RiskCoverage | None:

@@ -136,6 +136,8 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
      N_("Name one configuration on each side, as in DIR:2.")),
     ("unpaired_questions", "note", "Only one run asked some of the questions.",
      N_("Use `load.passes`, so that both ask them all.")),
+    ("drift", "note", "The settings ran once each, so a change over time would look like theirs.",
+     N_("Set `repeats: 3`, so that they take turns.")),
     ("several_settings", "note", "More than one setting differs.",
      N_("Change one setting at a time.")),
 ]

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import warnings
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,7 @@ from bench.load.budget import BudgetLeft
 from bench.load.eventloop import in_thread, run_until
 from bench.report.live import LiveView
 from bench.runner.disk import DiskForecast
+from bench.runner.duration import describe_duration, trial_seconds
 from bench.runner.plan import Plan, TrialKey, describe_load
 from bench.runner.scoring_plan import describe_scoring
 from bench.runner.session import Session, create_directory
@@ -83,9 +85,18 @@ def announce(
     for line in plan.describe_golden():
         view.say(line)
     view.say(describe_load(plan, keys, spent))
+    view.say(describe_duration(partial(_seconds, plan, keys)))
     for line in describe_scoring(plan, keys):
         view.say(line)
     return keys
+
+
+def _seconds(plan: Plan, keys: Sequence[TrialKey], reply_seconds: float) -> float:
+    alike = Counter((key.configuration, min(key.repeat, 1)) for key in keys)
+    return sum(
+        times * trial_seconds(plan.configurations[number].trial, reply_seconds, repeat)
+        for (number, repeat), times in alike.items()
+    )
 
 
 def _invalid_trials(directory: RunDirectory) -> set[int]:

@@ -18,7 +18,13 @@ from bench.report.page import render_page
 from bench.results.configuration import TIMED, details, has_times, summarise
 from bench.results.recommend import recommend
 from bench.results.slo import hallucination_limit
-from bench.results.sweeps import falling_accuracy, growing_stage, ignored_settings, threshold_curve
+from bench.results.sweeps import (
+    drift_notice,
+    falling_accuracy,
+    growing_stage,
+    ignored_settings,
+    threshold_curve,
+)
 from bench.runner.stored_run import Conclusion, StoredRun
 from bench.store.directory import StoredConfiguration
 from bench.store.summary import Results, Summary, Verdict
@@ -74,6 +80,9 @@ def write_report(
     result.warnings += ignored_settings(summaries, digests)
     if not conclusion:  # in a search, each configuration ends at a load of its own
         result.recommendations = recommend(stored_run.setups, summaries)
+        once = any(setup.configuration.scenario.repeats == 1 for setup in stored_run.setups)
+        if once and any(choice.name for choice in result.recommendations):
+            result.warnings.append(drift_notice())
         limit = hallucination_limit(stored_run.setups[0].configuration.scenario)
         result.risk_coverage = threshold_curve(summaries, limit)
     for name, text in render_files(Results(result, all_details), topics(result)).items():

@@ -2,15 +2,17 @@
 
 import asyncio
 import contextlib
+from functools import partial
 from pathlib import Path
 
 from bench.features.capacity.outcome import TrialOutcome, search_step
 from bench.features.capacity.results import assess_stored_trial, write_search_report
 from bench.features.capacity.search import MOST_TRIALS, SearchStep
-from bench.features.capacity.trials import at_step, describe_search
+from bench.features.capacity.trials import at_step, describe_search, search_seconds
 from bench.load.eventloop import in_thread
 from bench.report.live import LiveView
 from bench.results.slo import conditions
+from bench.runner.duration import describe_duration
 from bench.runner.execute import Run, execute, score_until_interrupted
 from bench.runner.plan import Plan
 from bench.runner.scoring_plan import describe_scoring
@@ -25,7 +27,8 @@ def announce_search(plan: Plan, view: LiveView, *, out: str | Path | None) -> No
     size = describe_search(plan)
     if out:
         RunDirectory.check_vacant(Path(out))
-    for line in (*plan.describe_golden(), size, *describe_scoring(plan)):
+    time = describe_duration(partial(search_seconds, plan))
+    for line in (*plan.describe_golden(), size, time, *describe_scoring(plan)):
         view.say(line)
 
 

@@ -1,5 +1,7 @@
 """A capacity search's part of the report: its opening, tables and charts."""
 
+from collections.abc import Iterator
+
 from bench.features.capacity.outcome import QUEUE
 from bench.report import geometry
 from bench.report.cells import metric_column, named, words
@@ -20,10 +22,24 @@ from bench.report.names import (
 from bench.report.opening import MOST_SENTENCES, speed_and_quality, too_close_advice
 from bench.report.page import MOST_CLOSE_UPS
 from bench.report.tested import conditions
-from bench.store.summary import CapacityResult, CapacityTrial, ConfigurationSummary, Summary
+from bench.store.summary import (
+    CapacityResult,
+    CapacityTrial,
+    ConfigurationSummary,
+    ReplicaPlan,
+    Summary,
+)
+from bench.text.escape import one_line
 from bench.text.language import N_, _, ngettext
 
 _TRIAL_METRICS = ("qps", "latency_ms.p95", "error_rate", "accuracy")
+_PERIODS = {
+    "hour": N_("{price} an hour"),
+    "day": N_("{price} a day"),
+    "week": N_("{price} a week"),
+    "month": N_("{price} a month"),
+    "year": N_("{price} a year"),
+}
 
 
 def capacity_topics(summary: Summary) -> list[Topic]:
@@ -122,13 +138,37 @@ def _advice(result: CapacityResult, c: ConfigurationSummary) -> list[str]:
                 spares=plan.spares,
             )
         )
-        if plan.cost is not None:
-            parts.append(_("At the stated price, they cost {cost:,.2f}.", cost=plan.cost))
+        parts += _cost_sentences(plan)
     else:
         parts.append(_("Keep the load under {rate} requests a second.", rate=number(result.qps)))
         if not result.plan_note:
             parts.append(_("Add `--peak-qps` to learn how many replicas a peak needs."))
     return [sentences(*parts, too_close_advice(c.slos))]
+
+
+def _price(amount: float | None, plan: ReplicaPlan) -> str:
+    """Of replicas, with the currency and the period that were stated."""
+    if amount is None:
+        return DASH
+    text = f"{amount:,.2f} {one_line(plan.currency or '', 20)}".strip()
+    return _(_PERIODS[plan.price_period], price=text) if plan.price_period else text
+
+
+def _right_replies_price(plan: ReplicaPlan) -> str:
+    if plan.cost_per_1k_right is None:
+        return DASH
+    return f"{number(plan.cost_per_1k_right)} {one_line(plan.currency or '', 20)}".strip()
+
+
+def _cost_sentences(plan: ReplicaPlan) -> Iterator[str]:
+    if plan.cost is not None:
+        yield _("At the stated price, they cost {price}.", price=_price(plan.cost, plan))
+    if plan.cost_per_1k_right is not None:
+        yield _("At the peak, 1,000 right replies cost {price}.", price=_right_replies_price(plan))
+    if plan.replicas_without_cache is not None:
+        yield _("Without the cache it would take {count:,}.", count=plan.replicas_without_cache)
+    if plan.cache_saving and plan.cache_saving > 0:
+        yield _("So the cache saves {price}.", price=_price(plan.cache_saving, plan))
 
 
 def _causes(texts: list[str], c: ConfigurationSummary) -> str:
@@ -147,7 +187,9 @@ def _capacities(summary: Summary) -> Table:
         lines[n] = {
             _("Holds, requests a second"): floor + figure("qps", result.qps),
             _("Replicas"): f"{plan.replicas:,}" if plan else DASH,
-            _("Cost"): f"{plan.cost:,.2f}" if plan and plan.cost is not None else DASH,
+            _("Cost"): _price(plan.cost, plan) if plan else DASH,
+            _("1,000 right replies at the peak"): _right_replies_price(plan) if plan else DASH,
+            _("The cache saves"): _price(plan.cache_saving, plan) if plan else DASH,
             metric_title("cache_hit_rate"): figure("cache_hit_rate", result.cache_hit_rate),
             metric_title("repeat_rate"): figure("repeat_rate", result.repeat_rate),
             _("Did not hold at"): figure("qps", result.broken_at),

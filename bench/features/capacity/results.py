@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from bench.features.capacity.outcome import TrialOutcome, assess_trial, conclude, verdict_on
 from bench.features.capacity.render import capacity_topics
+from bench.features.capacity.replicas import add_cache_savings, add_costs
 from bench.features.capacity.search import SearchStep
 from bench.features.capacity.trials import at_step
 from bench.results.configuration import summarise
@@ -40,6 +41,8 @@ def _replay(stored_run: StoredRun, number: int) -> tuple[CapacityResult, Selecti
     verdict, complete = verdict_on([result], "all")[0], result.outcome != "unfinished"
     if shown is None:
         return result, Selection([], setup, verdict, complete)
+    if result.plan:
+        add_costs(result.plan, setup.configuration.scenario, shown.summary.metrics)
     return result, Selection([shown.trial], _setup(stored_run, shown.trial), verdict, complete)
 
 
@@ -47,6 +50,7 @@ def write_search_report(stored_run: StoredRun) -> Summary:
     """A search is judged by where it ended, not by the trials that it meant to fail."""
     replays = [_replay(stored_run, number) for number in range(len(stored_run.setups))]
     results, selections = zip(*replays, strict=True)
+    add_cache_savings([setup.configuration for setup in stored_run.setups], results)
     verdict, reason = verdict_on(results, stored_run.setups[0].configuration.scenario.require)
     code = exit_code(verdict, stored_run.directory.trials())
     conclusion = Conclusion(verdict, reason, code, results)

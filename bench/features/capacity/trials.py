@@ -11,11 +11,13 @@ from bench.load.plan import plan_trial
 from bench.metrics.registry import is_quality, split_name
 from bench.report.format import counted
 from bench.results.slo import conditions
+from bench.runner.duration import trial_seconds
 from bench.runner.plan import Plan, Planned
 from bench.scenario.schema import Configuration, Scenario
 
 _DEFAULT_SECONDS = 10.0
 _FEWEST_REQUESTS = 10
+_USUAL_TRIALS = 10
 _LONGER = 3  # a confirming trial, against the others
 
 
@@ -47,9 +49,20 @@ def describe_search(plan: Plan) -> str:
     return (
         f"Plan: {counted(len(largest), 'configuration')}, at most "
         f"{min(most, budget or math.inf):,} requests{' (the budget)' * (most > (budget or most))}. "
-        f"A search takes about 10 trials and stops at {MOST_TRIALS}; the largest possible trial "
-        f"has {max(largest):,} requests."
+        f"A search takes about {_USUAL_TRIALS} trials and stops at {MOST_TRIALS}; the largest "
+        f"possible trial has {max(largest):,} requests."
     )
+
+
+def search_seconds(plan: Plan, reply_seconds: float) -> float:
+    """For a usual search, with every trial as long as the first."""
+    total = 0.0
+    for planned in plan.configurations:
+        step = SearchStep(start_rate(planned.configuration.scenario))
+        configuration = at_step(planned.configuration, step, len(planned.items))
+        trial = plan_trial(configuration, planned.items, planned.capabilities)
+        total += (_USUAL_TRIALS - 1 + _LONGER) * trial_seconds(trial, reply_seconds)
+    return total
 
 
 def _largest_trial(planned: Planned) -> int:

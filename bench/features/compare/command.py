@@ -17,6 +17,7 @@ from bench.files.replace import replace_file
 from bench.golden.item import Item
 from bench.golden.write import digest
 from bench.results.configuration import summarise
+from bench.results.sweeps import drift_notice
 from bench.results.tolerances import read_tolerances
 from bench.runner.plan import Plan
 from bench.runner.stored_run import StoredRun
@@ -72,6 +73,8 @@ def compare(
     warnings += _unpaired("new run", after, {n for _, n in pairs})
     for first, second in pairs:
         warnings += _mismatches(before[first], after[second].items, after[second].scorer)
+        if _ran_once_in_turn(before[first], after[second]):
+            warnings.append(drift_notice())
     if not allow_different and (found := [w for w in warnings if w.code.startswith("different")]):
         raise BadInput(f"{found[0].message} Add --allow-different to compare them anyway.")
     labels = {**before[0].run.people.labels, **after[0].run.people.labels}
@@ -162,6 +165,12 @@ def _listed(configurations: Sequence[Configuration]) -> str:
 def _unpaired(label: str, side: Sequence[RunConfiguration], paired: set[int]) -> Iterator[Notice]:
     for name in (each.configuration.name for n, each in enumerate(side) if n not in paired):
         yield Notice("unpaired_configuration", f"Not compared: only the {label} has '{name}'.")
+
+
+def _ran_once_in_turn(base: RunConfiguration, new: RunConfiguration) -> bool:
+    same_run = base.run.directory.path.resolve() == new.run.directory.path.resolve()
+    repeats = min(side.configuration.scenario.repeats for side in (base, new))
+    return same_run and base.number != new.number and repeats == 1
 
 
 def _mismatches(base: RunConfiguration, items: list[Item], scorer: str) -> Iterator[Notice]:

@@ -65,6 +65,10 @@ def timeline(seconds: Sequence[Second]) -> list[Chart]:
             [line(metric_title("accuracy"), "c2", "accuracy", min)],
         ),
     ]
+    if any(second.cache_hit_rate for second in seconds):
+        title = metric_title("cache_hit_rate")
+        hits = line(title, "c4", "cache_hit_rate", min)
+        panels.append(panel(x_axis, "cache_hit_rate", title, [hits]))
     caption = _("A request's time and accuracy count in the second in which it started.")
     if size > 1:
         caption = sentences(caption, _("Each point is the worst of {count:,} seconds.", count=size))
