@@ -100,18 +100,19 @@ class Need:
 
     def is_met(self, scenario: Scenario) -> bool:
         setting = attrgetter(self.key)(scenario)
-        return self.value in setting if isinstance(setting, tuple) else bool(setting)
+        return self.value in setting if self.value and isinstance(setting, tuple) else bool(setting)
 
 
 @dataclass(frozen=True)
 class Metric:
-    name: str  # may end in .NAME, which the service or scorer chooses, or in @k
+    name: str  # may hold a NAME that the service, scorer or scenario chooses, or end in @k
     label: str
     text: str
     compute: Callable[[Inputs], Sample]
     unit: Literal["ms", "s", "share", "per_s", "count", "cost", "number"] = "share"
     better: Literal["lower", "higher"] | None = None
     needs: Need | None = None
+    names: Callable[[Scenario], list[str]] | None = None  # each NAME, if the scenario gives them
     distribution: bool = False  # it is one metric for each of STATISTICS
     sliced: bool = True  # if not, `compute` is called once, and may read `Inputs.data`
     interval: bool = True  # whether `compute` gives a sample that has one, as a gate requires

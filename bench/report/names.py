@@ -149,8 +149,9 @@ def metric_label(name: str, *, brief: bool = False) -> str:
             details.append(statistic.upper())
         else:
             details.append(_("{rank:d}th percentile", rank=int(statistic[1:])))
-    if metric.name.endswith(".NAME"):
-        label = labelled(label, rest.partition(".")[2])
+    if ".NAME" in metric.name:
+        before, _name, after = metric.name.partition("NAME")
+        label = labelled(label, rest.removeprefix(before).removesuffix(after))
     elif metric.name.endswith("@k"):
         details.append(_("top {k:d}", k=int(rest.partition("@")[2])))
     if prefix:

@@ -9,7 +9,7 @@ from bench.text.language import _
 
 FALLING_ACCURACY = "falling_accuracy"
 
-_LOAD_KEYS = ("load.concurrency", "load.rate")
+LOAD_KEYS = ("load.concurrency", "load.rate")
 _SENT_KEYS = ("target.params.", "target.body.", "target.vars.", "target.headers.", "target.model")
 # A cache's setting shows in these, and not in an item's first reply.
 _CACHE_METRICS = ("cache_hit_rate", "false_hit_rate", "paraphrase_hit_rate", "stale_rate")
@@ -34,7 +34,7 @@ def growing_stage(summaries: Sequence[ConfigurationSummary]) -> Iterator[Notice]
     """The stage of the service whose time grew most from the lightest load to the heaviest."""
     growths = []
     for sweep in sweeps(summaries):
-        if sweep.key in _LOAD_KEYS:
+        if sweep.key in LOAD_KEYS:
             ordered = sorted(
                 (summaries[n] for n in sweep.members), key=lambda s: s.rate or s.concurrency or 1
             )
@@ -65,7 +65,7 @@ def falling_accuracy(summaries: Sequence[ConfigurationSummary]) -> Iterator[Noti
     falls = []
     for sweep in sweeps(summaries):
         measured = [summaries[n] for n in sweep.members if "accuracy" in summaries[n].intervals]
-        if sweep.key not in _LOAD_KEYS or not measured:
+        if sweep.key not in LOAD_KEYS or not measured:
             continue
         light, *heavier = sorted(measured, key=lambda s: s.rate or s.concurrency or 1)
         for heavy in heavier:
