@@ -141,7 +141,7 @@ def pause_after(reply: Reply) -> float:
 
 def _why_unreachable(reply: Reply) -> str | None:
     """Whether a failed first request shows that every later one would fail too."""
-    if reply.error == "connect":
+    if reply.error in ("connect", "not_kept"):
         return _("the first request failed: {detail}", detail=reply.detail)
     if reply.status == 404:
         advice = _("the first request got HTTP 404; check target.url and the model.")

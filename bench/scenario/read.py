@@ -20,7 +20,7 @@ from bench.scenario.matrix import MatrixRow, override, put, spell_out
 from bench.scenario.schema import Configuration, Scenario
 from bench.scenario.scoring import Scoring
 from bench.scenario.secrets import Keys, Secrets, is_secret_name
-from bench.scenario.target import PARAMS_TYPES
+from bench.scenario.target import PARAMS_TYPES, as_http
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _sharing_sign_in(scenario: Scenario) -> Scenario:
 
 
 def _origin(url: str) -> str:
-    return "/".join(url.split("/")[:3])
+    return "/".join(as_http(url).split("/")[:3])
 
 
 def _settings(row: MatrixRow, secrets: Secrets) -> dict[str, Any]:

@@ -29,7 +29,7 @@ _SENT_TO_A_SERVICE = {
     "client_secret",
 }
 _ROUTES = {("target", "path"), ("target", "stream_path")}
-_SIGN_INS = {("target", "auth"), ("judge", "auth"), ("endpoint", "auth")}
+_SIGN_INS = {("target", "auth"), ("judge", "auth"), ("endpoint", "auth"), ("target", "session")}
 _PLAIN_NAMES = {"oauth2": "login", "token_url": "url", "token": "selector"}
 _HARMLESS_HEADER = re.compile(r"accept.*|content-type|user-agent|cache-control|.*-version", re.I)
 _SECRET_WORD = re.compile(
@@ -70,10 +70,12 @@ def _is_address(keys: Keys) -> bool:
 
 
 def _without_sign_in(keys: Keys) -> Keys:
-    """The `auth` section and some of its keys have the names of secrets, and yet hold none."""
+    """`auth`, `session` and some of their keys have the names of secrets, and yet hold none."""
     for at, pair in enumerate(pairwise(keys[:3]), start=1):
         if pair in _SIGN_INS:
             inner = keys[at + 1 :]
+            if "keep" in inner[:2]:  # the user's own names, for selectors
+                inner = ("selector",)
             return (*keys[:at], *(_PLAIN_NAMES.get(key, key) for key in inner[:2]), *inner[2:])
     return keys
 

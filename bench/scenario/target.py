@@ -1,5 +1,6 @@
 """The `target` section: which service to ask, and how."""
 
+import re
 from typing import Any, Literal
 
 from bench.scenario.auth import Auth
@@ -9,6 +10,7 @@ from bench.scenario.types import Count, ExistingPath, PositiveSeconds, Section
 # Each has a file of its name in bench/targets/kinds.
 Kind = Literal[
     "http",
+    "websocket",
     "demo",
     "python",
     "openai",
@@ -59,6 +61,33 @@ class Hook(Section):
     once: bool = False  #: Skip it while its filled-in text is what it was in the trial before.
 
 
+class SessionStep(Section):
+    """An HTTP call or, for `kind: python`, a function. It is never part of a turn's time."""
+
+    url: str | None = None  #: Absolute, or a path on the target's host.
+    method: str = "POST"  #: The HTTP method.
+    headers: dict[str, str] = {}  #: Headers to send, beside the target's own.
+    body: Any = None  #: A mapping is sent as JSON, or given to the function as keywords.
+    callable: str | None = None  #: For `kind: python`: the function, as `module:name`.
+
+
+class OpenStep(SessionStep):
+    keep: dict[str, str] = {}  #: For each template name, a selector over this step's reply.
+
+
+class SessionSettings(Section):
+    """For a service that keeps each conversation itself."""
+
+    open: OpenStep | None = None  #: Comes before the first turn; timed as `session_open_ms`.
+    #: For each template name, a selector over every turn's reply. It is null in the first turn.
+    keep: dict[str, str] | None = None
+    close: SessionStep | None = None  #: Comes after the last turn, however the conversation ended.
+
+    @property
+    def kept_names(self) -> list[str]:
+        return [*(self.open.keep if self.open else ()), *(self.keep or ())]
+
+
 class Overlay(Section):
     """What is added to a request to change how the service treats it."""
 
@@ -107,6 +136,7 @@ class ReplySelectors(Section):
     reasoning_tokens: str | None = None  #: The reply's tokens that went on reasoning.
     total_tokens: str | None = None  #: All tokens, which shows any that the other counts leave out.
     timings: str | None = None  #: An object of stage names and durations.
+    trace_id: str | None = None  #: The id under which the service traced this request.
 
 
 class EventSelectors(ReplySelectors):
@@ -159,6 +189,7 @@ class TargetSettings(Network):
     traceparent: bool = False  #: Send a new W3C `traceparent` with each request.
     reply: ReplySelectors | None = None  #: Selectors for a whole JSON reply.
     events: EventSelectors | None = None  #: Selectors for each event of a stream.
+    session: SessionSettings | None = None  #: How a conversation is opened, continued and closed.
     strip: str | None = None  #: A regular expression for what to cut from answers.
     stop_reasons: dict[str, Stop] = {}  #: What stop reasons mean, beyond the kind's own table.
     timings_unit: Literal["s", "ms", "us", "ns"] | None = None  #: Of `timings`. Default: ms.
@@ -173,3 +204,8 @@ class TargetSettings(Network):
     @property
     def ready_hook(self) -> Hook | None:
         return Hook(url=self.ready) if isinstance(self.ready, str) else self.ready
+
+
+def as_http(url: str) -> str:
+    """A WebSocket's URL as that of its handshake. Any other stays as it is."""
+    return re.sub(r"(?i)^ws(?=s?://)", "http", url)

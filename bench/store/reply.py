@@ -20,6 +20,7 @@ ErrorKind = Literal[
     "service_error",  # an error inside a 200, or an exception in a Python target
     "truncated",  # the reply stopped before its end mark
     "no_answer",  # nothing where the answer's selector points
+    "not_kept",  # nothing where a selector of the session's `keep` points
     "malformed",  # not the HTTP, JSON or framing that it claims to be
     "too_large",  # past a limit of size or nesting
     "generator",  # we ran out of file descriptors or ports

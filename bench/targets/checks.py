@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,9 +11,9 @@ from bench.errors import BadSetting, suggest
 from bench.golden.item import Item
 from bench.scenario.auth import Login
 from bench.scenario.schema import Configuration, Scenario
-from bench.scenario.target import CacheControl, Call, Hook, TargetSettings
+from bench.scenario.target import CacheControl, Call, Hook, SessionStep, TargetSettings
 from bench.targets import processes
-from bench.targets.connect import client_of
+from bench.targets.connect import client_of, speaks_http
 from bench.targets.http.calls import call_values
 from bench.targets.http.checks import check_method
 from bench.targets.http.network import http_url, tls_context
@@ -21,6 +21,7 @@ from bench.targets.parse.selectors import compile_selector
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import CONTROL, QUESTION_NAMES, RequestBuilder, parsed_body, split_url
 from bench.targets.service import places_token, service_of
+from bench.targets.session_checks import check_session, names_in_steps, session_steps
 from bench.targets.target import Capabilities
 from bench.targets.templates import SHORT_NAMES, fill_text, fill_url, item_values, names_in
 
@@ -34,10 +35,14 @@ def check_target(configuration: Configuration, items: Sequence[Item]) -> Capabil
     _check_keys(scenario.target)
     spec, builder = ReplySpec(scenario.target), RequestBuilder(scenario)
     check_auth(scenario.target, call_values(configuration), configuration.folder, "target")
+    check_session(scenario.target, builder)
     _check_templates(scenario, builder, items)
     modes = client_of(configuration).stream_modes(configuration)
     for key, step in _steps(scenario):
         _check_step(configuration, key, step, builder.settings)
+    for key, call in session_steps(builder.target.session):
+        if call.url:
+            _check_call(key, call, scenario.target, builder.settings)
 
     target = spec.target
     cache = target.cache or CacheControl()
@@ -103,7 +108,7 @@ def _check_headers(key: str, headers: dict[str, str]) -> None:
 def _check_templates(scenario: Scenario, builder: RequestBuilder, items: Sequence[Item]) -> None:
     templates = [builder.template(stream, True, True) for stream in (False, True)]
     names = templates[0].names() | templates[1].names()
-    fields = names - {*QUESTION_NAMES, *builder.settings}
+    fields = names - builder.known_names
     for name in sorted(fields.intersection(SHORT_NAMES)):
         if not any(name in item.extra for item in items):
             raise BadSetting(f"target.{name}", f"is needed for kind: {scenario.target.kind}.")
@@ -113,6 +118,7 @@ def _check_templates(scenario: Scenario, builder: RequestBuilder, items: Sequenc
         raise BadSetting(
             "target.body", 'never sends the question. Add it, as in {question: "{{query}}"}.'
         )
+    fields |= names_in_steps(builder.target.session) - builder.known_names
     if not fields:
         return
     asked = list(items)
@@ -120,7 +126,7 @@ def _check_templates(scenario: Scenario, builder: RequestBuilder, items: Sequenc
         asked += [near for item in items for near in item.near_misses]
     for item in asked:
         if lacking := fields - item_values(item).keys():
-            raise _lacking_field(scenario.target, min(lacking), item, asked, builder.settings)
+            raise _lacking_field(scenario.target, min(lacking), item, asked, builder)
     if scenario.load.warmup_queries:
         raise BadSetting(
             "load.warmup_queries",
@@ -130,17 +136,20 @@ def _check_templates(scenario: Scenario, builder: RequestBuilder, items: Sequenc
 
 
 def _lacking_field(
-    target: TargetSettings, name: str, item: Item, items: list[Item], settings: Iterable[str]
+    target: TargetSettings, name: str, item: Item, items: list[Item], builder: RequestBuilder
 ) -> BadSetting:
     places = ("url", "path", "stream_path", "headers", "body", "params")
     key = next((f"target.{at}" for at in places if name in names_in(getattr(target, at))), "target")
+    if key == "target" and name in names_in_steps(target.session):
+        key = "target.session"
     known = {field for each in items for field in item_values(each)}
     if name == "vector":
         problem = f"item '{item.id}' has no vector. Give it a `vector`, or set golden.vectors."
     elif name in known:
         problem = f"uses {{{{{name}}}}}, but item '{item.id}' has no such field."
     else:
-        choices = settings if "." in name else [*QUESTION_NAMES, *sorted(known)]
+        choices = [*QUESTION_NAMES, *builder.kept_names, *sorted(known)]
+        choices = list(builder.settings) if "." in name else choices
         problem = f"nothing is called {{{{{name}}}}}. {suggest(name, choices)}"
     return BadSetting(key, problem)
 
@@ -180,7 +189,10 @@ def _check_names(key: str, template: Any, values: dict[str, Any]) -> None:
 
 
 def _check_call(
-    key: str, call: Call | Hook | Login, target: TargetSettings, values: dict[str, Any]
+    key: str,
+    call: Call | Hook | Login | SessionStep,
+    target: TargetSettings,
+    values: dict[str, Any],
 ) -> None:
     check_method(f"{key}.method", call.method)
     _check_headers(f"{key}.headers", call.headers)
@@ -190,7 +202,7 @@ def _check_call(
 
 def _check_call_url(key: str, url: str, target: TargetSettings, values: dict[str, Any]) -> None:
     origin = split_url(url)[0]
-    if origin or service_of(target.kind).client:  # only an HTTP target has a host for a path
+    if origin or not speaks_http(target.kind):
         http_url(fill_url(origin, values), key)
 
 

@@ -20,6 +20,11 @@ _USERINFO = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(?<=\S)\?[^\s\"'=?]{1,100}=[^\s\"']*")
 
 
+def status_kind(status: int) -> ErrorKind:
+    """For a status outside 2xx."""
+    return "rate_limited" if status == 429 else "http_status"
+
+
 def error_message(value: Any) -> str:
     """The message inside an error, whichever of the usual shapes it has."""
     if type(value) is bytes:

@@ -21,6 +21,7 @@ from bench.targets.templates import (
     PLACEHOLDER,
     SHORT_NAMES,
     Messages,
+    as_field,
     fill,
     fill_text,
     fill_url,
@@ -28,7 +29,6 @@ from bench.targets.templates import (
     merge,
     names_in,
     scenario_values,
-    to_json,
 )
 
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -94,8 +94,11 @@ class RequestBuilder:
         self.settings = scenario_values(scenario)
         # A spreadsheet's own `model` column must not send the question to another model.
         self._named = {k: self.settings[k] for k in SHORT_NAMES if k in self.settings}
+        self.kept_names = self.target.session.kept_names if self.target.session else []
+        self._named |= dict.fromkeys(self.kept_names)  # null, until the service gives them
         if scenario.target.auth:
             self.settings["token"] = ""  # a known name, whose value comes with each request
+        self.known_names = {*QUESTION_NAMES, *self.settings, *self.kept_names}  # no item's fields
         self._templates: dict[tuple[bool, ...], Template] = {}
 
     def build(self, question: Question, uuid: str) -> Request:
@@ -153,6 +156,8 @@ def _template(
     key, placed = service.history_in, {"history", "messages"} & set(names_in(body))
     if followup and key and not placed and isinstance(body, dict):
         body = body | {key: _with_history(body.get(key) or [])}
+    if followup and service.resends_kept and target.session and isinstance(body, dict):
+        body = body | {name: "{{" + name + "}}" for name in target.session.keep or ()}
     in_url = target.body is None and "query" in names_in(target.url)
     method = target.method or ("GET" if in_url or body is None else "POST")
     return Template(method.upper(), endpoint(target, stream), headers, body)
@@ -226,7 +231,7 @@ def _encode_body(body: Any, stated_type: str) -> tuple[bytes, str]:
 
 
 def _pairs(fields: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(name, to_json(value)) for name, value in fields.items()]
+    return [(name, as_field(value)) for name, value in fields.items()]
 
 
 def basic_auth(url: URL) -> str:

@@ -1,5 +1,6 @@
 """What a kind of target is: its default settings, and how it differs from a plain HTTP service."""
 
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from importlib import import_module
@@ -8,12 +9,13 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 
 from bench.scenario.schema import Configuration
-from bench.scenario.target import CacheControl, Kind, Stop, TargetSettings
+from bench.scenario.target import CacheControl, Kind, SessionSettings, Stop, TargetSettings
 from bench.targets.target import Client
 from bench.targets.templates import names_in
 
 S = TypeVar("S", bound=Struct)
 
+_CONVERSATION_ID = re.compile("(conversation|session)_id")
 _BEARER = {"Authorization": "Bearer {{token}}"}
 
 
@@ -22,10 +24,12 @@ class Service(Struct, frozen=True, kw_only=True):
     own_keys: tuple[str, ...] = ()  # which of `callable`, `corpus` and `collection` it takes
     unused_keys: tuple[str, ...] = ()  # the usual keys of `target` that it does not take
     generic: bool = False  # the scenario describes the whole request and its reply
+    framed: bool = False  # its replies come as WebSocket frames
     root: str = ""  # the path that a bare host stands for
     stream_params: dict[str, Any] = {}  # sent only when streaming
     streams_by_default: bool = False  # when a request does not say
     history_in: str | None = None  # the key of the body that takes a follow-up's earlier turns
+    resends_kept: bool = False  # a follow-up's body takes each kept value, under the same name
     needs: tuple[str, ...] = ()  # keys of the body that only the user can give
     refusal_text: str | None = None  # a regular expression for the service's own refusal
     stop_reasons: dict[str, Stop] = {}  # what each of its reasons for stopping means
@@ -70,6 +74,16 @@ def places_token(target: TargetSettings) -> bool:
     return "token" in names_in(
         [target.url, target.path, target.headers, target.body, target.params]
     )
+
+
+def with_conversation_id(target: TargetSettings, name: str, selector: str) -> TargetSettings:
+    """Keeps the id that a reply gives, unless the scenario has a `keep` or an id of its own."""
+    session = target.session or SessionSettings()
+    body = target.body if isinstance(target.body, dict) else {"": target.body}
+    stated = {key: value for key, value in (body | target.params).items() if value}
+    if session.keep is not None or _CONVERSATION_ID.search(repr([stated, target.headers])):
+        return target
+    return structs.replace(target, session=structs.replace(session, keep={name: selector}))
 
 
 def _over(defaults: S, given: S) -> S:

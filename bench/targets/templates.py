@@ -44,11 +44,16 @@ def fill(template: Any, values: Mapping[str, Any]) -> Any:
 def fill_text(template: str, values: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
     if "{{" not in template:
         return template
-    return PLACEHOLDER.sub(lambda found: escape(to_json(values[found[1]])), template)
+    return PLACEHOLDER.sub(lambda found: escape(as_field(values[found[1]])), template)
 
 
 def fill_url(template: str, values: Mapping[str, Any]) -> str:
     return fill_text(template, values, lambda text: quote(text, safe=""))
+
+
+def as_field(value: Any) -> str:
+    """Null is empty: the word would pass for the id of a conversation that all users share."""
+    return "" if value is None else to_json(value)
 
 
 def to_json(value: Any) -> str:

@@ -23,7 +23,8 @@ from bench.store.reply import OUR_FAULTS, now
 from bench.store.summary import Notice
 from bench.store.trial import Trial
 from bench.store.writer import expected_texts, masked_records
-from bench.targets.request import QUESTION_NAMES, RequestBuilder, split_url
+from bench.targets.request import RequestBuilder, split_url
+from bench.targets.session_checks import names_in_steps
 from bench.targets.templates import names_in
 
 MAX_ITEMS = 1000
@@ -55,7 +56,7 @@ class Evaluator:
             raise BadInput(f"{len(rows):,} items are over the limit of {MAX_ITEMS:,}.")
         builder = RequestBuilder(self._configuration.scenario)
         request = builder.template(self._configuration.scenario.stream, bypass=True)
-        steering = request.names() - {*QUESTION_NAMES, *builder.settings}
+        steering = (request.names() | names_in_steps(builder.target.session)) - builder.known_names
         steering |= {"query"} & set(names_in(split_url(request.url)[1]))  # as `..` would
         if steering:
             raise BadInput(

@@ -10,19 +10,21 @@ from yarl import URL
 
 from bench.errors import TargetUnavailable
 from bench.scenario.schema import Configuration
-from bench.scenario.target import Call, TargetSettings
-from bench.targets.errors import error_message, redactor
+from bench.scenario.target import Call, TargetSettings, as_http
+from bench.store.reply import ErrorKind
+from bench.targets.errors import error_message, redactor, status_kind
 from bench.targets.http.pool import ConnectionPool
-from bench.targets.request import Template, merge_headers, parsed_body, split_url
+from bench.targets.request import Request, Template, merge_headers, parsed_body, split_url
 from bench.targets.service import service_of, with_defaults
 from bench.targets.templates import fill_url, names_in, scenario_values
 from bench.targets.values import parse_json
 
 
 class CallFailed(TargetUnavailable):
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, kind: ErrorKind) -> None:
         super().__init__(message)
         self.status = status  # 0 if no response came
+        self.kind = kind
 
 
 class _Response:
@@ -58,7 +60,7 @@ def call_values(configuration: Configuration) -> dict[str, Any]:
 
 def sends_token(configuration: Configuration, call: Call) -> bool:
     target = configuration.scenario.target
-    return "token" in _template(target, call, call_values(configuration)).names()
+    return "token" in call_template(target, call, call_values(configuration)).names()
 
 
 async def send_call(configuration: Configuration, call: Call) -> Any:
@@ -80,16 +82,23 @@ async def call_for_body(
     target: TargetSettings, call: Call, values: Mapping[str, Any], section: str = "target"
 ) -> tuple[Any, bytes]:
     """The reply's JSON, if any, and its body as it came."""
-    request = _template(target, call, values).render(values)
-    response = _Response()
+    request = call_template(target, call, values).render(values)
     # Loading certificates takes tens of milliseconds, and the load may be running.
     pool = await asyncio.to_thread(
         ConnectionPool, request.url, target, call.timeout or target.timeout, section
     )
     try:
-        _, fault = await pool.send(request, response)
+        return await send_request(pool, request, target, call)
     finally:
         await pool.close()
+
+
+async def send_request(
+    pool: ConnectionPool, request: Request, target: TargetSettings, call: Call
+) -> tuple[Any, bytes]:
+    """Raises CallFailed, with the secrets of `target` and `call` kept out of its message."""
+    response = _Response()
+    _, fault = await pool.send(request, response)
     try:
         document = parse_json(bytes(response.body))
     except (ValueError, RecursionError):
@@ -102,17 +111,21 @@ async def call_for_body(
     why = fault[1] if fault else f"HTTP {response.status} {error_message(bytes(response.body))}"
     place = f"{request.url.origin()}{request.url.path}"
     message = redactor(target, call)(f"{request.method} {place} failed: {why}")
-    raise CallFailed(message, 0 if fault else response.status)
+    if fault:
+        raise CallFailed(message, 0, fault[0])
+    status = response.status
+    kind: ErrorKind = "service_error" if status < 300 else status_kind(status)
+    raise CallFailed(message, status, kind)
 
 
-def _template(target: TargetSettings, call: Call, values: Mapping[str, Any]) -> Template:
+def call_template(target: TargetSettings, call: Call, values: Mapping[str, Any]) -> Template:
     target = with_defaults(target)
-    home, url = split_url(target.url or "")[0], call.url
+    home, url = as_http(split_url(target.url or "")[0]), call.url
     if not split_url(url)[0]:
         url = f"{home}/{url.lstrip('/')}"
     inherited = {}
     # The target's credentials go to its own host and to no other.
-    if home and _origin(url, values) == _origin(home, values):
+    if home and origin_of(url, values) == origin_of(home, values):
         inherited = {
             name: value
             for name, value in target.headers.items()
@@ -123,5 +136,5 @@ def _template(target: TargetSettings, call: Call, values: Mapping[str, Any]) -> 
     return Template(call.method.upper(), url, headers, parsed_body(call.body, "body"))
 
 
-def _origin(url: str, values: Mapping[str, Any]) -> URL:
-    return URL(fill_url(split_url(url)[0], values)).origin()
+def origin_of(url: str, values: Mapping[str, Any]) -> URL:
+    return URL(as_http(fill_url(split_url(url)[0], values))).origin()

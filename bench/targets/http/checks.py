@@ -2,6 +2,7 @@
 
 from bench.errors import BadSetting
 from bench.scenario.schema import Configuration, Scenario
+from bench.scenario.target import as_http
 from bench.targets.http.network import http_url, proxy_for
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import RequestBuilder, split_url
@@ -24,9 +25,10 @@ def check_request(scenario: Scenario) -> None:
         origin = split_url(target.url)[0]
         if set(names_in(origin)) - builder.settings.keys():
             raise BadSetting("target.url", "its host must be the same for every question.")
-        proxy_for(
-            http_url(fill_url(origin, builder.settings), "target.url"), target.proxy, "target"
-        )
+        origin = fill_url(origin, builder.settings)
+        if as_http(origin) != origin and not service_of(target.kind).framed:
+            raise BadSetting("target.kind", "must be websocket for a ws:// or wss:// URL.")
+        proxy_for(http_url(as_http(origin), "target.url"), target.proxy, "target")
     body = template.body if isinstance(template.body, dict) else {}
     for name in service_of(target.kind).needs:
         if not body.get(name):
@@ -45,7 +47,7 @@ def stream_modes(configuration: Configuration) -> set[bool]:
     """The values of `stream` for which the target has both a request and selectors."""
     scenario = configuration.scenario
     spec = ReplySpec(scenario.target)
-    _check_selectors(scenario, spec)
+    check_selectors(scenario, spec)
     if spec.retrieval_only and not spec.reads_events:
         only, why = False, "a target that only retrieves has nothing to stream. Set stream: false."
     elif not (spec.reads_events or spec.plain_text):
@@ -73,7 +75,7 @@ def stream_modes(configuration: Configuration) -> set[bool]:
     return {only}
 
 
-def _check_selectors(scenario: Scenario, spec: ReplySpec) -> None:
+def check_selectors(scenario: Scenario, spec: ReplySpec) -> None:
     events = spec.target.events
     if scenario.target.events and not spec.reads_events:
         raise BadSetting("target.events.text", "is needed: where is each piece of the answer?")

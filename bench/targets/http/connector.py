@@ -63,7 +63,7 @@ class Connector:
             why = f"no connection to {self._place} within {patience:g} s"
             return ("timeout", why) if self._reached else ("connect", why)
         except OSError as error:
-            return self._explain(error)
+            return explain_failure(error, self._place, self._key, bool(self._proxy))
         self._reached = True
         return connection
 
@@ -118,22 +118,24 @@ class Connector:
         self._lookup_expires = now() + ADDRESSES_LAST
         return deque(found)
 
-    def _explain(self, error: OSError) -> RequestError:
-        if isinstance(error, ssl.SSLCertVerificationError):
-            why = f"its certificate is not trusted: {error.verify_message.rstrip('.')}"
-            if error.verify_code in _UNKNOWN_AUTHORITY:
-                why += f". Set {self._key}.tls.ca to the PEM file of the authority that signed it"
-        elif isinstance(error, ssl.SSLError) and "no application protocol" in str(error):
-            why = HTTP2_ONLY
-        elif isinstance(error, _OWN_NUMBERS) or error.errno not in errno.errorcode:
-            why = str(error) or type(error).__name__
-        else:
-            # Windows has words for its socket errors only in the exception.
-            why = str(error) if sys.platform == "win32" else os.strerror(error.errno or 0)
-            if error.errno in _OUT_OF_RESOURCES:
-                return "generator", f"this machine cannot open a connection: {why}"
-        via = " through its proxy" if self._proxy else ""
-        return "connect", f"cannot connect to {self._place}{via}: {why}"
+
+def explain_failure(error: OSError, place: str, key: str, proxied: bool) -> RequestError:
+    """Why no connection was made. `key` is the scenario's section that has the `tls`."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        why = f"its certificate is not trusted: {error.verify_message.rstrip('.')}"
+        if error.verify_code in _UNKNOWN_AUTHORITY:
+            why += f". Set {key}.tls.ca to the PEM file of the authority that signed it"
+    elif isinstance(error, ssl.SSLError) and "no application protocol" in str(error):
+        why = HTTP2_ONLY
+    elif isinstance(error, _OWN_NUMBERS) or error.errno not in errno.errorcode:
+        why = str(error) or type(error).__name__
+    else:
+        # Windows has words for its socket errors only in the exception.
+        why = str(error) if sys.platform == "win32" else os.strerror(error.errno or 0)
+        if error.errno in _OUT_OF_RESOURCES:
+            return "generator", f"this machine cannot open a connection: {why}"
+    via = " through its proxy" if proxied else ""
+    return "connect", f"cannot connect to {place}{via}: {why}"
 
 
 class _Tunnel(asyncio.Protocol):

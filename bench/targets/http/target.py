@@ -1,22 +1,23 @@
 """Asks a service over HTTP, as its kind and the scenario describe."""
 
 import os
+from collections.abc import Callable
 from uuid import uuid4
 
 from msgspec.structs import replace
-from yarl import URL
 
 from bench.scenario.schema import Configuration
 from bench.store.reply import Reply, now
 from bench.targets.http import checks
-from bench.targets.http.calls import reset_cache
+from bench.targets.http.calls import origin_of, reset_cache
 from bench.targets.http.pool import ConnectionPool
+from bench.targets.http.session import SessionCalls
 from bench.targets.http.transport import Transport
-from bench.targets.parse.reader import ReplyReader
+from bench.targets.kept import TurnKeeper
+from bench.targets.parse.frames import reader_of
 from bench.targets.parse.spec import ReplySpec
-from bench.targets.request import Request, RequestBuilder, merge_headers, split_url
+from bench.targets.request import Request, RequestBuilder, merge_headers
 from bench.targets.target import Question, Sessions
-from bench.targets.templates import fill_url
 
 MAX_PREPARED = 64 << 20  # bytes of requests that a worker keeps ready
 _OVERHEAD = 1000  # roughly the bytes that a request takes beside its body and question
@@ -26,12 +27,19 @@ class HttpTarget:
     def __init__(self, configuration: Configuration) -> None:
         target = configuration.scenario.target
         self._configuration = configuration
-        self.sessions: Sessions | None = None
         self._traced = target.traceparent
         self._builder = RequestBuilder(configuration.scenario, configuration.token)
         self._spec = ReplySpec(target)
-        origin = URL(fill_url(split_url(target.url or "")[0], self._builder.settings))
-        self.transport: Transport = ConnectionPool(origin, target, target.timeout)
+        self._reader = reader_of(target.kind)
+        self._origin = origin_of(target.url or "", self._builder.settings)
+        pool = ConnectionPool(self._origin, target, target.timeout)
+        self._pools = {self._origin: pool}
+        self.transport_for: Callable[[Question], Transport] = lambda question: pool
+        session = self._builder.target.session
+        self._keeper = TurnKeeper(target) if session else None
+        self.sessions: Sessions | None = None
+        if session and (session.open or session.close):
+            self.sessions = SessionCalls(self._builder, self._pools)
         self._prepared: dict[tuple[object, ...], Request] = {}
         self._room = MAX_PREPARED
         self._prepared_with = self._builder.token.value
@@ -54,8 +62,10 @@ class HttpTarget:
             trace_id = os.urandom(16).hex()
             header = {"traceparent": f"00-{trace_id}-{os.urandom(8).hex()}-01"}
             request = replace(request, headers=merge_headers(request.headers, header))
-        reader = ReplyReader(self._spec, question.stream, now(), question.expects_tools)
-        reply = reader.finish(*await self.transport.send(request, reader))
+        reader = self._reader(self._spec, question.stream, now(), question.expects_tools)
+        reply = reader.finish(*await self.transport_for(question).send(request, reader))
+        if self._keeper:
+            self._keeper.after(question, reply, reader.kept)
         if trace_id:
             reply.trace_id = trace_id
         return reply
@@ -64,7 +74,8 @@ class HttpTarget:
         await reset_cache(self._configuration)
 
     async def close(self) -> None:
-        await self.transport.close()
+        for pool in self._pools.values():
+            await pool.close()
 
     def _request(self, question: Question) -> Request | None:
         """None when the question's item lacks a field that the request names."""

@@ -23,5 +23,3 @@ class Receiver(Protocol):
 class Transport(Protocol):
     async def send(self, request: Request, receiver: Receiver) -> Outcome:
         """Sends it once, within the timeout. A failure is returned, never raised."""
-
-    async def close(self) -> None: ...

@@ -1,7 +1,7 @@
 """Dify's chat apps: chatbots, agents and chatflows."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.service import Service
+from bench.targets.service import Service, with_conversation_id
 
 _METADATA = {
     "contexts": "metadata.retriever_resources[].content",
@@ -31,6 +31,8 @@ SERVICE = Service(
             **{name: f"data.{selector}" for name, selector in _METADATA.items()},
         ),
     ),
+    adjust=lambda target: with_conversation_id(target, "conversation_id", "conversation_id"),
+    resends_kept=True,
     may_hide_contexts=True,
     stream_params={"response_mode": "streaming"},
     unused_keys=("model",),

@@ -1,28 +1,24 @@
 """A Python callable as the target: sync or async, returning its answer or yielding it."""
 
-import asyncio
-import contextlib
 import inspect
-import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from functools import partial
-from queue import SimpleQueue
+from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
-
-import msgspec
 
 from bench.errors import BadSetting, describe_error
 from bench.scenario.callables import load_function
 from bench.scenario.schema import Configuration
 from bench.scenario.target import CacheControl, ReplySelectors, Signal, TargetSettings
-from bench.store.reply import ErrorKind, Reply, now
-from bench.targets.errors import RequestError
+from bench.store.reply import Reply, now
+from bench.targets.errors import error_message
 from bench.targets.http.calls import reset_cache
-from bench.targets.http.transport import MAX_REPLY, TOO_LARGE
+from bench.targets.kept import TurnKeeper
 from bench.targets.kinds import openai
 from bench.targets.parse.builder import ReplyBuilder
 from bench.targets.parse.spec import ReplySpec
+from bench.targets.python.caller import Caller, plain, status_fault
+from bench.targets.python.keywords import asked_for, check_call
+from bench.targets.python.session import SessionFunctions
 from bench.targets.request import RequestBuilder
 from bench.targets.service import Service
 from bench.targets.target import Question, Sessions
@@ -41,35 +37,35 @@ def _yields(function: Any) -> bool:
     return any(inspect.isgeneratorfunction(f) or inspect.isasyncgenfunction(f) for f in forms)
 
 
+def _conversation_keywords(function: Any, builder: RequestBuilder) -> dict[str, bool]:
+    offered = {"history", "messages", "session", *builder.kept_names}
+    return asked_for(function, offered - builder.target.params.keys(), skip=1)
+
+
 class PythonTarget:
     def __init__(self, configuration: Configuration) -> None:
+        target, function = configuration.scenario.target, _load(configuration)
         self._configuration = configuration
-        self.sessions: Sessions | None = None
-        self._timeout = configuration.scenario.target.timeout
-        self._function = function = _load(configuration)
-        self._is_async = any(
-            test(function) or test(type(function).__call__)
-            for test in (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
-        )
+        self._caller = Caller(function, target.timeout)
         self._builder = RequestBuilder(configuration.scenario, configuration.token)
-        self._spec = ReplySpec(configuration.scenario.target)
-        self._threads = _Threads()
+        self._spec = ReplySpec(target)
+        self._asked_for = _conversation_keywords(function, self._builder)
+        self._keeper = TurnKeeper(target) if target.session else None
+        self._steps = None
+        if target.session and (target.session.open or target.session.close):
+            self._steps = SessionFunctions(self._builder, configuration.folder)
+        self.sessions: Sessions | None = self._steps
 
     @staticmethod
     def stream_modes(configuration: Configuration) -> set[bool]:
         function, builder = _load(configuration), RequestBuilder(configuration.scenario)
-        plain = builder.template(False)
-        try:
-            for template in (plain, builder.template(False, True, True)):
-                inspect.signature(function).bind("question", **(template.body or {}))
-        except TypeError as error:
-            raise BadSetting(
-                _KEY,
-                f"is called with the question, then `params` as keywords, and cannot be: {error}.",
-            ) from None
-        except ValueError:
-            pass  # a function written in C may have no signature to check
-        if _yields(function) or "stream" in plain.names():
+        usual, asked = builder.template(False), _conversation_keywords(function, builder)
+        for template in (usual, builder.template(False, True, True)):
+            how = "the question, then `params` as keywords"
+            check_call(_KEY, function, how, 1, [*asked, *(template.body or ())])
+        if builder.target.session:
+            SessionFunctions(builder, configuration.folder)
+        if _yields(function) or "stream" in usual.names():
             return {False, True}
         if configuration.scenario.stream:
             raise BadSetting(
@@ -85,148 +81,48 @@ class PythonTarget:
         await reset_cache(self._configuration)
 
     async def close(self) -> None:
-        self._threads.close()
+        self._caller.close()
+        if self._steps:
+            self._steps.stop()
 
     async def ask(self, question: Question) -> Reply:
-        params = self._builder.template_for(question).body
         try:
-            keywords = fill(params, self._builder.values(question, str(uuid4()))) if params else {}
+            keywords = self._keywords(question)
         except KeyError as error:
             return Reply(sent=now(), end=now(), error="generator", detail=f"no item field {error}")
-        builder, output = ReplyBuilder(self._spec, now(), question.expects_tools), _Output()
-        try:
-            async with asyncio.timeout(self._timeout + 0.002) as limit:
-                await self._run(partial(self._function, question.text, **keywords), output)
-        except _NoThread:
-            output.fail("generator", "this machine cannot start another thread")
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            task = asyncio.current_task()
-            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
-                raise
-            if not limit.expired():
-                output.fail("service_error", describe_error(error))
-        finally:
-            output.wanted = False
-        end = output.end or now()
+        output = await self._caller.call((question.text,), keywords)
+        builder = ReplyBuilder(self._spec, output.sent, question.expects_tools)
         pieces = output.pieces[:]
         yields_text = any(isinstance(piece, str) for _, piece in pieces)
         for stamp, piece in pieces:
             builder.stamp = stamp
             _take(builder, piece, answer_is_whole=yields_text)
-        # An async callable that blocks the loop cannot be interrupted, only found late.
-        if limit.expired() or end - builder.reply.sent > self._timeout:
-            builder.fail("timeout", f"no complete answer within {self._timeout:g} s")
-        if output.fault:
-            builder.fail(*output.fault)
-        return builder.finish(end, question.stream)
+        if output.fault and not builder.fault:
+            builder.fault, builder.reply.status = output.fault, output.status
+        reply = builder.finish(output.end, question.stream)
+        if self._keeper:
+            self._keeper.after(question, reply, builder.kept)
+        return reply
 
-    async def _run(self, call: Callable[[], Any], output: "_Output") -> None:
-        if self._is_async:
-            result = call()
-        elif (result := await self._threads.run(partial(output.collect, call))) is None:
-            return
-        if inspect.isawaitable(result):
-            result = await result
-        if isinstance(result, AsyncIterator):
-            try:
-                async for piece in result:
-                    if not output.add(piece):
-                        break
-            finally:
-                if inspect.isasyncgen(result):
-                    await result.aclose()
-        elif isinstance(result, Iterator):
-            await self._threads.run(partial(output.collect, lambda: result))
-        else:
-            output.add(result)
-
-
-class _Output:
-    """What one call gave, stamped on the thread that it ran on."""
-
-    def __init__(self) -> None:
-        self.pieces: list[tuple[float, Any]] = []
-        self.end: float | None = None
-        self.fault: RequestError | None = None
-        self.wanted = True
-        self._room = MAX_REPLY
-
-    def add(self, piece: Any) -> bool:
-        """Returns whether to go on."""
-        size = len(piece) if isinstance(piece, str) else 1000
-        self._room -= size + 100  # roughly the bytes that keeping it takes
-        if self._room < 0:
-            self.fail(*TOO_LARGE)
-        elif self.wanted:
-            self.pieces.append((now(), piece))
-        return self.wanted and not self.fault
-
-    def fail(self, kind: ErrorKind, detail: str) -> None:
-        self.fault = self.fault or (kind, detail)
-
-    def collect(self, call: Callable[[], Any]) -> Any:
-        """Runs sync code to its end. Returns its result only if that is for the loop to run."""
-        try:
-            result = call()
-            if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
-                return result
-            for piece in result if isinstance(result, Iterator) else (result,):
-                if not self.add(piece):
-                    break
-        except BaseException as error:
-            self.fail("service_error", describe_error(error))
-        self.end = now()
-        return None
-
-
-class _NoThread(Exception):
-    pass
-
-
-class _Threads:
-    """A thread for each call in flight. They are daemons, so a hung call cannot hang the exit."""
-
-    def __init__(self) -> None:
-        self._idle: list[SimpleQueue[Any]] = []
-        self._closed = False
-
-    def run(self, job: Callable[[], Any]) -> "asyncio.Future[Any]":
-        future = asyncio.get_running_loop().create_future()
-        if self._idle:
-            inbox = self._idle.pop()
-        else:
-            inbox = SimpleQueue()
-            try:
-                threading.Thread(target=self._work, args=(inbox,), daemon=True).start()
-            except RuntimeError:
-                raise _NoThread from None
-        inbox.put((job, future))
-        return future
-
-    def close(self) -> None:
-        self._closed = True
-        while self._idle:
-            self._idle.pop().put(None)
-
-    def _work(self, inbox: "SimpleQueue[Any]") -> None:
-        for job, future in iter(inbox.get, None):
-            result = job()
-            self._idle.append(inbox)
-            with contextlib.suppress(RuntimeError):  # the loop has closed
-                future.get_loop().call_soon_threadsafe(_settle, future, result)
-            if self._closed:
-                return
-
-
-def _settle(future: "asyncio.Future[Any]", result: Any) -> None:
-    if not future.done():
-        future.set_result(result)
+    def _keywords(self, question: Question) -> dict[str, Any]:
+        """Outside a conversation, a parameter that has a default keeps it."""
+        params = {
+            name: "{{" + name + "}}"
+            for name, required in self._asked_for.items()
+            if required or question.session
+        }
+        params |= self._builder.template_for(question).body or {}
+        keywords: dict[str, Any] = {}
+        if params:
+            keywords = fill(params, self._builder.values(question, str(uuid4())))
+        return keywords
 
 
 def _take(builder: ReplyBuilder, piece: Any, answer_is_whole: bool) -> None:
     try:
-        value = _plain(piece)
+        value = plain(piece)
         if type(value) is dict:
+            _take_status(builder, value)
             builder.take_document(builder.stamp, value, answer_is_whole)
         else:
             builder.source = value
@@ -238,23 +134,12 @@ def _take(builder: ReplyBuilder, piece: Any, answer_is_whole: bool) -> None:
         builder.fail("malformed", f"cannot read the returned value: {describe_error(error)}")
 
 
-def _plain(value: Any) -> Any:
-    """As JSON would hold it, from tuples, arrays, dataclasses and models too."""
-    if value is None or type(value) in (str, int, float, bool):
-        return value
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, Mapping):
-        return {str(key): _plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(member) for member in value]
-    for method in ("tolist", "model_dump"):
-        if hasattr(value, method):
-            return _plain(getattr(value, method)())
-    if isinstance(value, str):
-        return "".join(value)
-    # Any other object is left out: its repr is not an answer.
-    return _plain(msgspec.to_builtins(value, enc_hook=lambda _: None))
+def _take_status(builder: ReplyBuilder, document: dict[str, Any]) -> None:
+    """Beside an answer and no error, `status` is the callable's own business."""
+    status, error = document.get("status") or document.get("status_code"), document.get("error")
+    if status and not builder.fault and (error or not document.get("answer")):
+        builder.fault = status_fault(status, error_message(error or document))
+        builder.reply.status = status if builder.fault else None
 
 
 # A callable's dict has the names of `reply`; its contexts are texts, or {id, text, score}.

@@ -27,6 +27,7 @@ from bench.text.thinking import answer_start
 MAX_PARTIAL = 10_000  # characters of a failed reply's text that are kept
 MAX_STAGES = 32
 MAX_NAME = 64  # characters of a stage's name or of a stop reason
+MAX_TRACE_ID = 200  # characters
 ONE_PIECE = 0.001  # seconds; a stream whose text all came within this was not really streamed
 
 
@@ -40,6 +41,7 @@ class ReplyBuilder:
         self.stop: Stop | None = None  # what the last stop reason meant
         self.stamp = sent  # of what is being taken
         self.source: Any = None  # the body or event that is being taken
+        self.kept: dict[str, Any] = {}  # what the session's `keep` found
         self._stamps: list[float] = []  # of every piece of text, reasoning included
         self._answer = AnswerText(spec.cumulative)
         self._interim = False
@@ -60,10 +62,14 @@ class ReplyBuilder:
                 HANDLERS[name if answer_is_whole or name != "answer" else "text"](self, value)
         for layer, select in self.spec.reply_signals:
             self.take_signal(layer, select(document))
+        if self.spec.keep.selectors:
+            self.spec.keep.from_document(document, self.kept)
 
     def take_event(self, stamp: float, event: dict[str, Any]) -> None:
         self.stamp = stamp
         self.source = event["raw"] if event["data"] is None else event["data"]
+        if self.spec.keep.selectors:
+            self.spec.keep.from_event(event, self.kept)
         if event["event"] == "error":
             self._take_error(True)
         started, self._call_began = bool(self._stamps), False
@@ -330,6 +336,10 @@ def _listed(field: str, convert: Callable[[Any], tuple[Any, ...] | None]) -> Han
     return take
 
 
+def _as_trace_id(value: Any) -> str | None:
+    return valid_text((as_text(value) or "")[:MAX_TRACE_ID]) or None
+
+
 def _negated(value: Any) -> tuple[float, ...] | None:
     distances = as_numbers(value)
     return distances and tuple([-distance for distance in distances])
@@ -355,6 +365,7 @@ HANDLERS: dict[str, Handler] = {
     "context_scores": _listed("context_scores", as_numbers),
     "context_distances": _listed("context_scores", _negated),
     "confidence": _latest("confidence", as_number),
+    "trace_id": _latest("trace_id", _as_trace_id),
     "input_tokens": _latest("input_tokens", as_count),
     "output_tokens": _latest("output_tokens", as_count),
     "cached_tokens": _latest("cached_tokens", as_count),

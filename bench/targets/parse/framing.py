@@ -74,6 +74,16 @@ class SseDecoder(_Lines):
         return self.feed(b"\r\r")
 
 
+class FrameDecoder:
+    """A WebSocket has done the framing already."""
+
+    def feed(self, data: bytes) -> list[Event]:
+        return [("message", data)]
+
+    def leftover(self) -> list[Event]:
+        return []
+
+
 class NdjsonDecoder(_Lines):
     __slots__ = ()
 
@@ -83,3 +93,6 @@ class NdjsonDecoder(_Lines):
     def leftover(self) -> list[Event]:
         """A last line that had no line end, if any."""
         return self.feed(b"\r")
+
+
+Decoder = SseDecoder | NdjsonDecoder | FrameDecoder

@@ -7,10 +7,10 @@ from typing import Any
 from multidict import CIMultiDictProxy
 
 from bench.store.reply import Reply
-from bench.targets.errors import RequestError, error_message
-from bench.targets.parse.builder import ReplyBuilder
+from bench.targets.errors import RequestError, error_message, status_kind
+from bench.targets.parse.builder import MAX_TRACE_ID, ReplyBuilder
 from bench.targets.parse.event_template import EventTemplate, template_of
-from bench.targets.parse.framing import NdjsonDecoder, SseDecoder
+from bench.targets.parse.framing import Decoder, NdjsonDecoder, SseDecoder
 from bench.targets.parse.signals import server_timing
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.values import parse_json, valid_text
@@ -32,10 +32,11 @@ class ReplyReader:
         self._spec = spec
         self._stream = stream
         self._builder = ReplyBuilder(spec, sent, expects_tools)
+        self.kept = self._builder.kept
         self._status = 0
         self._type = ""
         self._advice = ""
-        self._decoder: SseDecoder | NdjsonDecoder | None = None
+        self._decoder: Decoder | None = None
         self._template: EventTemplate | None = None
         self._tries_left = self.TEMPLATE_TRIES
         self._chunks: list[tuple[float, bytes]] = []
@@ -47,7 +48,7 @@ class ReplyReader:
                 self._builder.take_signal(layer, value)
         for name in _REQUEST_ID_HEADERS:
             if name in headers:
-                self._builder.reply.trace_id = valid_text(headers[name][:200])
+                self._builder.reply.trace_id = valid_text(headers[name][:MAX_TRACE_ID])
                 break
         if "Server-Timing" in headers:
             self._builder.take_stages(server_timing(headers.getall("Server-Timing")), 1.0)
@@ -105,7 +106,7 @@ class ReplyReader:
         builder.reply.status = self._status
         words = error_message(body)
         builder.fail(
-            "rate_limited" if self._status == 429 else "http_status",
+            status_kind(self._status),
             f"HTTP {self._status}{self._advice}" + (f": {words}" if words else ""),
         )
 
@@ -174,12 +175,12 @@ class ReplyReader:
         # Services that say GB2312 or GBK send all of GB18030.
         return "gb18030" if declared and declared[1].startswith("gb") else "utf-8"
 
-    def _replay(self, decoder: SseDecoder | NdjsonDecoder) -> None:
+    def _replay(self, decoder: Decoder) -> None:
         self._decoder = decoder
         for stamp, data in self._chunks:
             self.feed(stamp, data)
 
-    def _end_stream(self, end: float, decoder: SseDecoder | NdjsonDecoder) -> None:
+    def _end_stream(self, end: float, decoder: Decoder) -> None:
         builder, done = self._builder, self._spec.events.get("done")
         for name, payload in decoder.leftover():
             event = parse_event(name, payload)

@@ -10,6 +10,7 @@ from msgspec import structs
 from bench.errors import BadSetting
 from bench.scenario.target import CacheControl, ReplySelectors, Signal, Stop, TargetSettings
 from bench.targets.errors import redactor
+from bench.targets.parse.keep import Keep
 from bench.targets.parse.selectors import (
     Selector,
     SelectorIndex,
@@ -38,6 +39,7 @@ class ReplySpec:
         self.blocked = self.reply.pop("blocked", None)
         self.events = _compile(target.events, "target.events")
         self.events.pop("blocked", None)
+        self.keep = Keep(target.session)
         self.stop_reasons = _stop_reasons(given, service.stop_reasons)
         self.selectors_for_reply = _indexed(self.reply, target.reply, always="refused")
         self.selectors_for_event = _indexed(self.events, target.events)

@@ -18,9 +18,9 @@ import trustme
 from bench.features.onboarding.probe.body import look_at
 from bench.targets.connect import connect
 from bench.targets.http.pool import WATCH
-from bench.targets.http.transcript import transcribe
 from bench.targets.http.transport import MAX_REPLY
 from bench.targets.target import Question
+from bench.targets.transcript import transcribe
 
 OWN = {"kind": "http", "body": {"q": "{{query}}"}, "reply": {"answer": "answer"}}
 STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"

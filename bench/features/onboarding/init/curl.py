@@ -36,11 +36,12 @@ _SWITCHES = {
 }  # fmt: skip
 # The browser's own, the connection's own, and those that would switch a cache off unasked.
 _DROPPED = re.compile(
-    r"sec-.*|if-.*|accept-(encoding|language)|user-agent|referer|priority|dnt|te|connection"
+    r"sec-(?!websocket-protocol).*|upgrade|if-.*|accept-(encoding|language)|user-agent|referer|priority|dnt|te|connection"
     r"|keep-alive|content-length|transfer-encoding|pragma|cache-control|upgrade-insecure-requests"
     r"|traceparent|tracestate|baggage|sentry-trace|alt-used|authority|:.*"
 )
 _ONE_USE = re.compile(r"(x-)?(request-id|correlation-id|idempotency-key)")
+_SCHEMES = ("http", "https", "ws", "wss")
 _URL = re.compile(r"(?:(\w+)://)?(?:([^/?#]*)@)?([^/?#]*)([^?#]*)\??([^#]*)")
 
 
@@ -141,8 +142,8 @@ def _split(url: str) -> SampleRequest:
     parts = _URL.match(url.strip())
     assert parts  # every group may be empty
     scheme, user, host, path, query = parts.groups()
-    if not host or re.search(r"\s", host) or (scheme or "http").lower() not in ("http", "https"):
-        raise BadInput("the URL must be like http://127.0.0.1:8000/ask, or https://...")
+    if not host or re.search(r"\s", host) or (scheme or "http").lower() not in _SCHEMES:
+        raise BadInput("the URL must be like http://127.0.0.1:8000/ask, https://... or ws://...")
     whole_base = not scheme and ENV_REFERENCE.fullmatch(host)
     origin = host if whole_base else f"{(scheme or 'http').lower()}://{host}"
     path = map_literals(lambda text: _unglobbed(text).replace("{", "%7B").replace("}", "%7D"), path)

@@ -18,7 +18,7 @@ from bench.features.onboarding.init.target import (
     asks_for_stream,
     describe,
 )
-from bench.features.onboarding.probe.body import leaves, look_at, reread
+from bench.features.onboarding.probe.body import Body, leaves, look_at, reread
 from bench.features.onboarding.probe.command import with_selectors
 from bench.features.onboarding.probe.selectors import suggest_selectors
 from bench.golden.item import Item
@@ -28,8 +28,9 @@ from bench.scenario.secrets import Secrets
 from bench.scenario.target import TargetSettings
 from bench.store.reply import Reply
 from bench.targets.checks import check_target
-from bench.targets.http.transcript import Transcript, transcribe
+from bench.targets.service import service_of
 from bench.targets.target import Question
+from bench.targets.transcript import Transcript, transcribe
 from bench.text.escape import one_line
 
 _REFUSED = (400, 422)
@@ -48,6 +49,7 @@ class TargetGuess:
     item: Item
     guessed: bool  # nothing showed where the question goes
     alike: bool  # the kind was only recognised, so the request as copied is there to fall back on
+    replied: Body | None = None  # to the trial request
 
     def variables(self) -> list[str]:
         texts = (each for _, each in leaves(self.target) if isinstance(each, str))
@@ -101,7 +103,7 @@ class TargetGuess:
             self.target = describe(self.sample, "http", None)
             self.stream = asks_for_stream(self.sample, "http")
             transcript = await self._ask()
-        reply = self._learn(transcript)
+        reply, self.replied = self._learn(transcript), look_at(transcript)
         if reply.error:
             say(f"No answer was read. {one_line(mask(f'{reply.error}: {reply.detail}'))}")
             if self.guessed and reply.status in (404, 405):
@@ -116,7 +118,7 @@ class TargetGuess:
         return await transcribe(self.check(), Question(self.item.query, self.item, self.stream))
 
     def _learn(self, transcript: Transcript) -> Reply:
-        reply, own = transcript.reply, self.target["kind"] == "http"
+        reply, own = transcript.reply, service_of(self.target["kind"]).generic
         if reply.error not in (None, *_UNREAD):
             return reply
         body = look_at(transcript)

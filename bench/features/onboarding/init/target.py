@@ -30,6 +30,8 @@ def recognise(sample: SampleRequest, model: str | None) -> Kind:
         """A bare URL has no body that could speak against its route."""
         return all(key in body for key in keys) or (sample.body is None and not sample.query)
 
+    if sample.origin.startswith(("ws://", "wss://")):
+        return "websocket"
     chat = path.endswith("/chat/completions")
     signs: dict[Kind, bool] = {
         "azure": "/openai/deployments/" in path,
@@ -74,6 +76,8 @@ def describe(sample: SampleRequest, kind: Kind, model: str | None) -> TargetSect
         raise BadInput(f"--model does not apply to kind: {kind}. Leave it out, or give --kind.")
     request = _own_request(sample) if service.generic else _known_request(sample, kind, model)
     target |= {key: request.pop(key) for key in ("model", "path", "method") if key in request}
+    if service.framed:
+        target.pop("method", None)
     network = {"headers": sample.headers, "proxy": sample.proxy, "tls": sample.tls}
     return target | {key: value for key, value in network.items() if value} | request
 

@@ -10,10 +10,10 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from bench.scenario.target import TargetSettings
 from bench.store.reply import Reply
-from bench.targets.http.transcript import Transcript
-from bench.targets.parse.framing import NdjsonDecoder, SseDecoder
-from bench.targets.parse.reader import ReplyReader
+from bench.targets.parse.frames import reader_of
+from bench.targets.parse.framing import Decoder, FrameDecoder, NdjsonDecoder, SseDecoder
 from bench.targets.parse.spec import ReplySpec
+from bench.targets.transcript import Transcript
 from bench.targets.values import parse_json
 
 MAX_DEPTH = 24
@@ -28,14 +28,17 @@ class Body:
     document: Any = None  # when it is one JSON value
     events: list[Event] = field(default_factory=list)
     stamps: list[float] = field(default_factory=list)  # one for each event
+    stays_open: bool = False  # a WebSocket, whose close cannot mark the reply's end
 
 
 def look_at(transcript: Transcript) -> Body:
     whole = b"".join(data for _, data in transcript.chunks)
     label = CIMultiDict(transcript.headers).get("Content-Type", "").lower()
     text = whole.decode("gb18030" if re.search('charset="?gb', label) else "utf-8", "replace")
-    decoder: SseDecoder | NdjsonDecoder
-    if "event-stream" in label or re.match(r"\ufeff?\s*(data|event):", text):
+    decoder: Decoder
+    if transcript.framed and len(transcript.chunks) > 1:
+        decoder = FrameDecoder()
+    elif "event-stream" in label or re.match(r"\ufeff?\s*(data|event):", text):
         decoder = SseDecoder()
     elif (document := _parsed(text.encode())) is not None and not re.search("nd-?json", label):
         return Body(text, document)
@@ -49,7 +52,7 @@ def look_at(transcript: Transcript) -> Body:
         {"event": name, "data": _parsed(payload), "raw": payload.decode(errors="replace")}
         for _, (name, payload) in found
     ]
-    return Body(text, None, events, [stamp for stamp, _ in found])
+    return Body(text, None, events, [stamp for stamp, _ in found], transcript.went_quiet)
 
 
 def _parsed(data: bytes) -> Any:
@@ -62,10 +65,11 @@ def _parsed(data: bytes) -> Any:
 
 def reread(transcript: Transcript, target: TargetSettings, stream: bool) -> Reply:
     """What other selectors make of the same bytes, so that trying them costs no request."""
-    reader = ReplyReader(ReplySpec(target), stream, transcript.reply.sent)
+    reader = reader_of(target.kind)(ReplySpec(target), stream, transcript.reply.sent)
     reader.begin(transcript.status or 0, CIMultiDictProxy(CIMultiDict(transcript.headers)))
     for stamp, data in transcript.chunks:
-        reader.feed(stamp, data)
+        if reader.feed(stamp, data) and transcript.framed:
+            break
     return reader.finish(transcript.reply.end, None)
 
 

@@ -1,4 +1,4 @@
-"""Asks one question, streamed and not, to show whether a scenario reads its service rightly."""
+"""Asks a question, streamed and not, to show whether a scenario reads its service rightly."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ from bench.errors import BadInput, BadSetting, TargetUnavailable
 from bench.features.onboarding.probe.body import Body, look_at, reread, to_json, values_by_selector
 from bench.features.onboarding.probe.render import Exchange, ProbeResult
 from bench.features.onboarding.probe.selectors import Selectors, suggest_selectors
+from bench.golden.conversations import conversations
 from bench.golden.item import Item
 from bench.golden.read import read_golden
 from bench.scenario.mask import Mask
@@ -24,18 +25,20 @@ from bench.scoring.factory import check_scorer, make_scorer
 from bench.scoring.judge.trial import try_judges
 from bench.store.reply import Reply
 from bench.targets.checks import check_target
-from bench.targets.connect import connect
-from bench.targets.http.transcript import Transcript, transcribe
+from bench.targets.connect import speaks_http
+from bench.targets.kept import secrets_in
 from bench.targets.lifecycle import started_service
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import RequestBuilder
 from bench.targets.service import service_of
 from bench.targets.target import Question
+from bench.targets.transcript import Transcript, transcribe
 
 # What a run refuses, but a probe is there to help with.
 _UNFINISHED = ("stream", "target.events.text", "target.events.done", "target.reply.answer")
 _LISTS = ("contexts", "context_ids")
 _NO_REPLY = ("connect", "timeout")
+_ANY_FOLLOWUP = "What did I just ask you?"
 
 
 async def probe_scenario(
@@ -49,7 +52,7 @@ async def probe_scenario(
     golden = read_golden(
         source.path, columns=source.columns, sheet=source.sheet, vectors=source.vectors
     )
-    item = _choose(golden.items, query)
+    item, next_item = _choose_turns(golden.items, query, scenario.target)
     try:
         unfinished = _check(configuration, item)
         scorer = make_scorer(replace(scenario.scoring, scorer="rules"), configuration.folder)
@@ -63,24 +66,40 @@ async def probe_scenario(
     if scenario.scoring.scorer == "judge":
         await try_judges([scenario.scoring], configuration.folder)
         notes.append("The judge answered a trial call. The verdicts here are those of the rules.")
-    exchanges = []
     try:
         async with started_service(configuration, mask) as started:
-            for stream in _modes(started, item):
-                question = Question(item.query, item, stream, scenario.cache.rules.bypasses_all)
-                exchanges.append(exchange := await _ask(started, question, mask))
-                if exchange.reply.error in _NO_REPLY:
-                    break
-                if exchange.reply.answer or exchange.reply.refused:
-                    exchange.score = scorer.score([(item, exchange.reply)])[0]
+            exchanges = await _ask_each_way(started, item, next_item, mask)
     except TargetUnavailable as error:
         raise TargetUnavailable(mask(str(error))) from None
+    for exchange in exchanges:
+        asked = next_item if exchange.followup and next_item else item
+        if exchange.reply.answer or exchange.reply.refused:
+            exchange.score = scorer.score([(asked, exchange.reply)])[0]
     used = {each.scenario.stream for each in file.configurations}
     failed = {each.streamed for each in exchanges if each.reply.error}
     ready = not (unfinished or failed & used or exchanges[-1].reply.error in _NO_REPLY)
+    if unclosed := next((each.unclosed for each in exchanges if each.unclosed), None):
+        ready = False
+        notes.append(f"target.session.close failed, so a run would leave its sessions: {unclosed}")
     if ready and failed:
         notes.append(f"The scenario has stream: {to_json(scenario.stream)}, which works.")
     return ProbeResult(question=mask(item.query), exchanges=exchanges, notes=notes, ready=ready)
+
+
+def _choose_turns(
+    items: list[Item], query: str | None, target: TargetSettings
+) -> tuple[Item, Item | None]:
+    """A question, and a follow-up if the golden set or the target has conversations."""
+    for turns in conversations(items):
+        if len(turns) > 1 and query in (None, turns[0].query):
+            return turns[0], turns[1]
+    item = _choose(items, query)
+    return item, _borrowing(item, _ANY_FOLLOWUP) if target.session else None
+
+
+def _borrowing(item: Item, query: str) -> Item:
+    """A new question, with the fields that the request's templates may need."""
+    return replace(item, query=query, expected_answer=UNSET, source=(), key_points=())
 
 
 def _choose(items: list[Item], query: str | None) -> Item:
@@ -89,9 +108,7 @@ def _choose(items: list[Item], query: str | None) -> Item:
         return first
     if not query.strip():
         raise BadInput("--query is empty. Give a question, or leave it out.")
-    # A new question borrows the fields that the request's templates may need.
-    borrowed = replace(first, query=query, expected_answer=UNSET, source=(), key_points=())
-    return next((item for item in items if item.query == query), borrowed)
+    return next((item for item in items if item.query == query), _borrowing(first, query))
 
 
 def _check(configuration: Configuration, item: Item) -> BadSetting | None:
@@ -112,18 +129,44 @@ def _check(configuration: Configuration, item: Item) -> BadSetting | None:
 def _modes(configuration: Configuration, item: Item) -> list[bool]:
     """Both, unless they are one request. The stream is first: a cache may answer the second."""
     scenario = configuration.scenario
-    if service_of(scenario.target.kind).client:
+    if not speaks_http(scenario.target.kind):
         return [True, False] if check_target(configuration, [item]).streamed else [False]
     return [True, False] if RequestBuilder(scenario).varies_with_stream() else [scenario.stream]
 
 
-async def _ask(configuration: Configuration, question: Question, mask: Mask) -> Exchange:
+async def _ask_each_way(
+    configuration: Configuration, item: Item, next_item: Item | None, mask: Mask
+) -> list[Exchange]:
+    """The follow-up is asked only in the way that a run would use."""
+    scenario, modes, exchanges = configuration.scenario, _modes(configuration, item), []
+    for stream in modes:
+        question = Question(item.query, item, stream, scenario.cache.rules.bypasses_all)
+        followup = None
+        if next_item and (stream == scenario.stream or len(modes) == 1):
+            followup = replace(question, text=next_item.query, item=next_item)
+        exchanges += await _ask(configuration, question, followup, mask)
+        if exchanges[-1].reply.error in _NO_REPLY:
+            break
+    return exchanges
+
+
+async def _ask(
+    configuration: Configuration, question: Question, followup: Question | None, mask: Mask
+) -> list[Exchange]:
     target = configuration.scenario.target
-    if service_of(target.kind).client:  # it is not HTTP, so there are no bytes to show
-        async with connect(configuration) as client:
-            reply = await client.ask(question)
-        return Exchange(streamed=question.stream, reply=_masked(reply, mask))
-    transcript = await transcribe(configuration, question)
+    first = await transcribe(configuration, question, followup)
+    for secret in secrets_in(first.kept) + secrets_in((first.followup or first).kept):
+        mask.learn(secret)
+    exchanges = [_exchange(target, first, question, mask)]
+    if followup and first.followup:
+        exchanges.append(_exchange(target, first.followup, followup, mask))
+        exchanges[1].followup = mask(followup.text)
+    return exchanges
+
+
+def _exchange(
+    target: TargetSettings, transcript: Transcript, question: Question, mask: Mask
+) -> Exchange:
     body = look_at(transcript)
     exchange = _describe(transcript, body, question.stream, mask)
     lacking = _lacking(target, transcript, body, question)
@@ -147,18 +190,29 @@ def _masked(reply: Reply, mask: Mask) -> Reply:
 
 
 def _describe(transcript: Transcript, body: Body, stream: bool, mask: Mask) -> Exchange:
-    exchange = Exchange(streamed=stream, reply=_masked(transcript.reply, mask))
+    exchange = Exchange(
+        streamed=stream,
+        reply=_masked(transcript.reply, mask),
+        open_ms=transcript.open_ms,
+        kept={name: mask(str(value)) for name, value in transcript.kept.items()},
+        unclosed=transcript.unclosed and mask(transcript.unclosed),
+    )
     if request := transcript.request:
-        exchange.request = [mask.sent(f"{request.method} {request.url.raw_path_qs} HTTP/1.1")]
-        exchange.request += [mask.header(*pair) for pair in request.headers.items()]
+        line = "WebSocket {1}" if transcript.framed else "{0} {1} HTTP/1.1"
+        exchange.request = [mask.sent(line.format(request.method, request.url.raw_path_qs))]
+        exchange.request += [
+            mask.header(name, value)
+            for name, value in request.headers.items()
+            if not (transcript.framed and name.startswith("Content-"))
+        ]
         if request.body:
             exchange.request += ["", mask.sent(request.body.decode(errors="replace"))]
-    if transcript.status:
+    if transcript.status and not transcript.framed:
         exchange.head = [f"HTTP {transcript.status}"]
         exchange.head += [mask.header(*pair) for pair in transcript.headers]
     if not body.events:
         exchange.body = mask(body.text if body.document is None else to_json(body.document))
-    withheld = any(_holds_secret(values, mask) for values in values_by_selector(body).values())
+    withheld = any(_spells_secret(values, mask) for values in values_by_selector(body).values())
     for stamp, event in zip(body.stamps, body.events, strict=True):
         name = "" if event["event"] == "message" else f"{event['event']}: "
         data = event["raw"] if event["data"] is None else to_json(event["data"])
@@ -173,6 +227,11 @@ def _holds_secret(values: list[Any], mask: Mask) -> bool:
     """A stream can spell one out a few letters at a time."""
     joined = "".join(value for value in values if isinstance(value, str))
     return mask(joined) != joined
+
+
+def _spells_secret(values: list[Any], mask: Mask) -> bool:
+    """In pieces. One that comes whole, as a session's id does, can be masked where it stands."""
+    return _holds_secret([mask(each) for each in values if isinstance(each, str)], mask)
 
 
 def _shape(body: Body, mask: Mask) -> list[tuple[str, str]]:

@@ -25,6 +25,10 @@ class Exchange(Struct, kw_only=True):
     score: Score | None = None
     shape: list[tuple[str, str]] = []  # selectors, each with what it finds
     paste: str = ""  # YAML for the `target` section
+    followup: str | None = None  # its question, when it is a conversation's second turn
+    open_ms: float | None = None
+    kept: dict[str, str] = {}
+    unclosed: str | None = None  # why the session could not be closed after it
 
 
 class ProbeResult(Struct, kw_only=True):
@@ -37,7 +41,11 @@ class ProbeResult(Struct, kw_only=True):
 def render_probe(probe: ProbeResult) -> str:
     lines = [f"Question: {one_line(probe.question, MAX_TEXT)}"]
     for exchange in probe.exchanges:
-        lines += ["", f"== {'Streamed' if exchange.streamed else 'Not streamed'} =="]
+        title = "Streamed" if exchange.streamed else "Not streamed"
+        if exchange.followup is None:
+            lines += ["", f"== {title} =="]
+        else:
+            lines += ["", f"== {title}, turn 2 ==", f"Question: {one_line(exchange.followup)}"]
         lines += _sent_and_received(exchange)
         lines += ["", *(f"{name:<11}{value}".rstrip() for name, value in _findings(exchange))]
         lines += _advice(exchange)
@@ -63,6 +71,10 @@ def _sent_and_received(exchange: Exchange) -> Iterator[str]:
 
 def _findings(exchange: Exchange) -> Iterator[tuple[str, str]]:
     reply = exchange.reply
+    if exchange.open_ms is not None:
+        yield "session", f"opened in {exchange.open_ms:,.1f} ms"
+    for name, value in exchange.kept.items():
+        yield "kept", one_line(f"{name} = {value}", WIDTH - 11)
     if reply.error:
         yield "error", one_line(f"{reply.error}: {reply.detail}")
         return

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from bench.features.onboarding.probe.body import Body, Event, Route, leaves, selector
+from bench.targets.parse.selectors import compile_selector
 from bench.text.scripts import HAN
 
 Selectors = dict[str, Any]
@@ -61,7 +62,13 @@ def suggest_selectors(body: Body, question: str) -> dict[str, Selectors]:
     """The `reply` or the `events` section. Empty when nothing looks like an answer."""
     if body.events:
         found = _for_events(body.events, question)
-        return {"events": found} if found else {}
+        if not (body.stays_open and found.get("done") == "eof"):
+            return {"events": found} if found else {}
+        # With no end mark, frames can be read only if one of them holds the whole answer.
+        documents = [event["data"] for event in body.events]
+        found = _for_document(documents[-1], question)
+        select = compile_selector(found.get("answer", "@"), "answer")
+        return {} if not found or any(map(select, documents[:-1])) else {"reply": found}
     found = _for_document(body.document, question)
     return {"reply": found} if found else {}
 

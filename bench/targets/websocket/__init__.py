@@ -1,0 +1,1 @@
+"""Asks a service over WebSocket, with one connection for each conversation."""
