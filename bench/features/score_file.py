@@ -1,6 +1,7 @@
 """Scores answers that were made elsewhere."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from msgspec.json import Decoder
 from bench.errors import BadInput
 from bench.files.read import read_rows
 from bench.golden import values
+from bench.golden.conversations import conversations
 from bench.golden.item import Item
 from bench.metrics.builder import TableBuilder
 from bench.metrics.configuration_data import ScorerTally
@@ -93,7 +95,23 @@ def score_answers(
         records = _read_answers(_file_rows(answers), items, str(answers))
     else:
         records = _read_answers(enumerate(answers, 1), items, "answers")
+    _join_turns(records, items)
     return score_replies(items, records, scorer, settings.max_hallucination_rate, say)
+
+
+def _join_turns(records: list[Record], items: list[Item]) -> None:
+    """The first answer to each turn is one conversation, the second answers another, and so on."""
+    scripts = {item.id: turns for turns in conversations(items) if turns[1:] for item in turns}
+    answered = Counter(record.item for record in records)
+    seen: Counter[str] = Counter()
+    for record in records:
+        if turns := scripts.get(id := record.item or ""):
+            seen[id] += 1
+            record.conversation = f"{turns[0].conversation} {seen[id]}"
+            record.turn = 1 + [item.id for item in turns].index(id)
+            # With a turn missing it never reaches its end, and so counts as cut off.
+            whole = all(answered[item.id] >= seen[id] for item in turns)
+            record.turns = len(turns) + (not whole)
 
 
 def score_replies(
@@ -103,7 +121,9 @@ def score_replies(
     max_hallucination_rate: float | None,
     say: Callable[[str], None] = say_nothing,
 ) -> Scores:
-    rows = _scored(Replies(lambda: [records], by_id(items)), scorer, say)
+    order = sorted(range(len(records)), key=lambda number: records[number].turn)
+    in_turn = [records[number] for number in order]
+    rows = _scored(Replies(lambda: [in_turn], by_id(items)), scorer, say)
     builder = TableBuilder(items, len(rows), first_asked={})
     builder.add(rows)
     table = builder.finish()
@@ -122,6 +142,8 @@ def score_replies(
     warnings += scorer_notices(tally, figures)
     curve = confidence_curve(table, max_hallucination_rate)
     usage = scorer.tier.usage if scorer.tier else None
+    as_given = dict(zip(order, rows, strict=True))
+    rows = [as_given[number] for number in range(len(rows))]
     return Scores(figures, _item_results(rows), warnings, curve, usage)
 
 

@@ -2,9 +2,32 @@
 
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from bench.golden.item import Item
+
+
+class Turn(Struct, frozen=True):
+    query: str
+    answer: str  # the service's own
+
+
+History = tuple[Turn, ...]
+
+
+class FollowUp(Item, frozen=True, kw_only=True):
+    """An item as a scorer gets it, when something had been said before it was asked."""
+
+    history: History
+
+
+def after(history: History, item: Item) -> Item:
+    return FollowUp(**asdict(item), history=history) if history else item
+
+
+def history_of(item: Item) -> History:
+    return item.history if isinstance(item, FollowUp) else ()
 
 
 class BrokenConversation(Exception):

@@ -75,6 +75,9 @@ class TrialState:
         trial = self.trial
         trial.sent += update.sent
         trial.cost += update.cost
+        if update.unclosed:
+            trial.unclosed += len(update.unclosed)
+            trial.why_unclosed = trial.why_unclosed or update.unclosed[0]
         if update.health:
             others = [health for health in trial.health if health.worker != update.worker]
             trial.health = sorted([*others, update.health], key=lambda health: health.worker)

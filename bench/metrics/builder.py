@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.golden.item import Item
+from bench.metrics.conversation_columns import ConversationVerdicts, turn_figures
 from bench.metrics.histogram import Histogram
 from bench.metrics.scorer_columns import scorer_columns
 from bench.metrics.table import Array, ColumnName, RequestTable, Window
@@ -27,6 +28,7 @@ class _Group(NamedTuple):
 
     query_type: str | None
     repeat: bool
+    followup: bool
     hit: bool | None
     stage: int
 
@@ -61,6 +63,7 @@ class TableBuilder:
         self._position = {m.id: n for n, item in enumerate(items) for m in item.near_misses}
         self._position |= {item.id: position for position, item in enumerate(items)}
         self._staged = staged
+        self._conversations = ConversationVerdicts(items)
         self._columns: dict[ColumnName, Array] = {}
         self._named: dict[str, Array] = {}
         self._groups: dict[_Group, int] = {}
@@ -80,6 +83,9 @@ class TableBuilder:
         self.add_named("stage_ms", [None if r.error else r.stage_ms for r in replies])
         self.add_named("cache_hit_rate", [None if r.error else r.cache_layers for r in replies])
         self.add_named("measure", [row.score.measures if row.score else None for row in rows])
+        if any(row.record.conversation or row.record.session_open_ms for row in rows):
+            self.add_named("measure", [turn_figures(row.record) for row in rows])
+            self._conversations.add(rows, self._filled)
         self._add_gaps([() if r.error else r.gaps_us for r in replies], columns["group"])
         self._filled = here.stop
 
@@ -116,6 +122,7 @@ class TableBuilder:
         group = _Group(
             query_type=None if position is None else self._items[position].query_type,
             repeat=repeat,
+            followup=row.record.turn > 1,
             hit=row.record.reply.cache_hit,
             stage=row.record.span if self._staged else 0,
         )
@@ -127,7 +134,7 @@ class TableBuilder:
         sent, due = np.array([r.sent for r in replies]), _floats([r.due for r in records])
         start = np.array([r.start for r in records])
         question = np.array([self._position.get(r.item or "", -1) for r in records], np.int32)
-        texts = [row.record.query or (row.item.query if row.item else "") for row in rows]
+        texts = [row.record.repeat_key(row.item.query if row.item else "") for row in rows]
         repeat = sent > np.array([self._first_asked.get(text, np.inf) for text in texts])
         hit = np.array([-1 if r.cache_hit is None else r.cache_hit for r in replies], np.int8)
         window = np.array([r.span for r in records], np.int32) + len(self._windows)
@@ -154,6 +161,8 @@ class TableBuilder:
             "window": window,
             "group": np.array(list(map(self._group, rows, repeat.tolist())), np.int32),
             "repeat": repeat,
+            "turn": _floats([r.turn if r.conversation else None for r in records]),
+            "canary": np.array([r.canary for r in records], bool),
             "hit": hit,
             "cut_short": np.array([r.cut_short for r in replies], bool),
             "buffered": np.array([r.buffered for r in replies], bool),
@@ -248,9 +257,11 @@ class TableBuilder:
         for name, empty in (self._timings([]) | self._verdicts([], None)).items():
             unfilled = np.broadcast_to(np.nan, self._size) if self._filled else empty
             self._columns.setdefault(name, unfilled)
-        return RequestTable(
+        table = RequestTable(
             self._items, self._windows, self._columns, self._named, self._gaps, slice(None)
         )
+        has_turns = not np.isnan(table["turn"]).all()
+        return replace(table, has_turns=has_turns, conversations=self._conversations.add_to(table))
 
 
 def is_comparable(row: Scored) -> bool:

@@ -59,9 +59,10 @@ def intended_hit_rate(inputs: Inputs) -> float | Missing:
         return Missing(_("near misses are never primed"))
     if not cache.rules.controlled or cache.rules.starts_empty:
         return Missing(_("the cache mode aims at none"))
+    primed = 1 - float(inputs.table["canary"].mean()) if len(inputs.table) else 1.0
     if cache.rules.bypasses_some:
-        return cache.hit_ratio or 0.0
-    return 1.0 if cache.rules.primes else 0.0
+        return (cache.hit_ratio or 0.0) * primed
+    return primed if cache.rules.primes else 0.0
 
 
 def foreign_answer_rate(inputs: Inputs) -> Ratio | None:

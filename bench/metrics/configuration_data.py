@@ -9,6 +9,7 @@ from bench.metrics.ann import AnnRecall
 from bench.metrics.builder import TableBuilder
 from bench.metrics.examples import Examples
 from bench.metrics.foreign import ForeignAnswers
+from bench.metrics.leaks import Leaks
 from bench.metrics.record_index import RecordIndex
 from bench.metrics.reference import Reference
 from bench.metrics.table import RequestTable
@@ -50,6 +51,7 @@ class ConfigurationData:
     deepest_retrieval: int
     replies_digest: dict[str, int]  # of each item's first reply, to see if a setting changed any
     scorer: ScorerTally
+    leaks: Leaks
 
 
 def gather(
@@ -87,12 +89,13 @@ def gather(
         staged=bool(scenario.load.stages),
     )
     digest: dict[str, int] = {}
-    scorer = ScorerTally()
+    scorer, leaks = ScorerTally(), Leaks()
     scorer.add(uncounted)
     for trial in trials:
         unsent: Counter[int] = Counter()
         for batch in rows_of(trial):
             counted = [row for row in batch if row.record.phase == "load"]
+            leaks.add(batch if scenario.isolation else ())
             examples.add_errors([row.record for row in counted])
             unsent.update(r.record.span for r in counted if r.record.reply.error in OUR_FAULTS)
             rows = [row for row in counted if row.record.reply.error not in OUR_FAULTS]
@@ -109,6 +112,8 @@ def gather(
             if each_batch:
                 each_batch(counted)
         builder.end_trial(trial, unsent, scenario.load)
+    if leaks.count:
+        leaks.find_owners(batch for trial in trials for batch in rows_of(trial))
     repeats = sum(index.repeats_within[trial.number] for trial in trials)
     table = builder.finish()
     table.named_columns["foreign_answer_rate"] = foreign.flags()
@@ -123,6 +128,7 @@ def gather(
         recall.deepest,
         digest,
         scorer,
+        leaks,
     )
 
 

@@ -115,6 +115,6 @@ def _ratio(sample: Ratio, inputs: Inputs) -> Value:
     mean = float(sample.top.sum()) / total
     if sample.top.dtype == float:
         mean = round(mean, 12)  # or a mean of equal shares, such as 0.9, may fall just under it
-    tops, bottoms = inputs.table.by_question(sample.top), inputs.table.by_question(sample.bottom)
+    tops, bottoms = map(inputs.table.by_conversation, (sample.top, sample.bottom))
     interval = intervals.ratio_interval(tops, bottoms)
     return Value(mean, interval, total, sample.unscored, int(np.count_nonzero(bottoms)))

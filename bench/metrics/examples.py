@@ -41,7 +41,7 @@ class Examples:
             if not self.source_and_id and reply.context_ids and row.item and row.item.source:
                 self.source_and_id = row.item.source[0], max(reply.context_ids[:3], key=bool)
             if row.item and row.score and row.score.cause:
-                self._failure(row.record, row.item, row.score, row.score.cause).count += 1
+                self._failure(row, row.item, row.score, row.score.cause).count += 1
         slow = [
             SlowRequest(
                 latency_ms=row.record.latency_ms,
@@ -55,9 +55,9 @@ class Examples:
         ]
         self.slowest = heapq.nlargest(_SLOWEST, self.slowest + slow, key=lambda r: r.latency_ms)
 
-    def _failure(self, record: Record, item: Item, score: Score, cause: Cause) -> Failure:
+    def _failure(self, row: Scored, item: Item, score: Score, cause: Cause) -> Failure:
         """The entry that counts this reply."""
-        reply = record.reply
+        record, reply = row.record, row.record.reply
         expected = item.expected_answer if isinstance(item.expected_answer, tuple | None) else ()
         kind = (item.id, cause, expected, score.refused, _error_kind(reply))
         key: tuple[object, ...] = (*kind, record.query, reply.answer, score.reason)
@@ -78,7 +78,7 @@ class Examples:
             if not assorted:
                 failure.query, failure.answer = record.query or item.query, reply.answer
                 failure.reason, failure.unsupported = score.reason, score.unsupported
-                failure.contexts = reply.contexts or ()
+                failure.contexts, failure.history = reply.contexts or (), row.history
         return self._failures[key]
 
     def failures(self) -> list[Failure]:

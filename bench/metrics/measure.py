@@ -33,7 +33,7 @@ def measure(inputs: Inputs, gated: Collection[str] = ()) -> MetricSet:
 def measure_quality(table: RequestTable) -> MetricSet:
     """For replies that were not timed. A measure that no reply has is left out."""
     figures = MetricSet(confusion=_confusion(table))
-    for prefix, rows in (("", table), *_type_slices(table)):
+    for prefix, rows in (("", table), *_turn_slices(table), *_type_slices(table)):
         for metric, name, value in values(QUALITY.values(), Inputs(rows)):
             if metric.core or value.number is not None or name in table.named_columns:
                 figures.put(prefix + name, value, sliced=bool(prefix))
@@ -85,6 +85,7 @@ def slices(table: RequestTable) -> Iterator[tuple[str, RequestTable]]:
     if (table["hit"] >= 0).any():
         yield "hit.", table.where(table["hit"] == 1)
         yield "miss.", table.where(table["hit"] == 0)
+    yield from _turn_slices(table)
     yield from _type_slices(table)
     for stage in table.stages:
         yield f"during.{stage}.", table.stage(stage)
@@ -96,6 +97,13 @@ def slice_of(table: RequestTable, prefix: str) -> RequestTable:
         return table
     found = (rows for name, rows in slices(table) if name == prefix)
     return next(found, table.where(np.zeros(len(table), bool)))
+
+
+def _turn_slices(table: RequestTable) -> Iterator[tuple[str, RequestTable]]:
+    if table.has_turns:
+        followup = table["turn"] > 1
+        yield "opening.", table.where(~followup)
+        yield "followup.", table.where(followup)
 
 
 def _type_slices(table: RequestTable) -> Iterator[tuple[str, RequestTable]]:

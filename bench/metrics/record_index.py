@@ -28,7 +28,7 @@ class RecordIndex:
                         f"the records ask about '{record.item}', which the run's copy of the "
                         "golden set lacks. Put that item back."
                     )
-                text = record.query or items[record.item or ""].query
+                text = record.repeat_key(items[record.item].query if record.item in items else "")
                 if text not in earliest or record.reply.sent < earliest[text][0]:
                     earliest[text] = record.reply.sent, record.phase
         firsts = sum(phase == "load" for _, phase in earliest.values())

@@ -1,7 +1,7 @@
 """Does load make it wrong? Each reply is paired with the same question's unloaded reply."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -101,9 +101,11 @@ class Reference:
         flipped: Counter[str] = Counter()
         for flip in self._flips.values():
             flipped[flip.id] += flip.count
-        excess = np.array(
-            [flipped[id] / n - slipped[id] for id, n in self._asked.items() if id in slipped]
-        )
+        by_conversation = defaultdict(list)
+        for id in filter(slipped.__contains__, self._asked):
+            unit = self.first[id].record.conversation or id
+            by_conversation[unit].append(flipped[id] / self._asked[id] - slipped[id])
+        excess = np.array([np.mean(turns) for turns in by_conversation.values()])
         if len(excess) < 2:
             return None
         error = float(excess.std(ddof=1)) / math.sqrt(len(excess))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
-from bench.metrics import cache, cost, quality, speed
+from bench.metrics import cache, cost, quality, speed, turns
 from bench.metrics.metric import STATISTICS, Metric, Need, Rate, Share
 from bench.scenario.schema import Scenario
 from bench.text.language import N_
@@ -95,6 +95,20 @@ _CACHE = [
           N_("Paraphrases that hit their question's cache entry / those probed."),
           cache.paraphrase_hit_rate, needs=_PROBE, sliced=False),
 ]
+_CONVERSATIONS = [
+    _count("abandoned_turns", N_("Abandoned turns"),
+           N_("Turns that were not asked, because an earlier one of their conversation failed."),
+           turns.abandoned_turns, better="lower"),
+    _time("session_open_ms", N_("Time to open a session"),
+          N_("Time to open a conversation on the service. It is no part of a turn's latency."),
+          turns.session_open),
+    _count("leaks", N_("Leaks"),
+           N_("Replies, in any phase, that hold the code of another conversation's canary."),
+           turns.leaks, better="lower", needs=Need("isolation"), sliced=False),
+    _gain("memory_rate", N_("Codes remembered"),
+          N_("Canaries that got their own code back / canaries."),
+          turns.memory_rate, needs=Need("isolation"), sliced=False),
+]
 _GENERATOR = [
     _time("send_lag_ms", N_("Send lag"),
           N_("Due to sent in an open loop: the generator's own lateness."), speed.send_lag),
@@ -125,6 +139,10 @@ _ANSWERS = [
     _gain("groundedness", N_("Groundedness"),
           N_("The share of an answer that its retrieved text supports."),
           quality.groundedness, core=True, scored="figure"),
+    _gain("conversation_accuracy", N_("Conversation accuracy"),
+          N_("Conversations with every turn right / those started, less any that the load's end "
+             "cut off."),
+          turns.conversation_accuracy),
     _gain("tool_accuracy", N_("Tool accuracy"),
           N_("Requests that called exactly their item's `expected_tools` / those that have any "
              "stated. A failed request counts as wrong."),
@@ -204,6 +222,7 @@ SPEED_GROUPS = {
     N_("Speed"): _SPEED,
     N_("Tokens and cost"): _TOKENS,
     N_("Cache"): _CACHE,
+    N_("Conversations"): _CONVERSATIONS,
     N_("The load generator"): _GENERATOR,
 }
 QUALITY_GROUPS = {
@@ -228,7 +247,7 @@ CORE = [
     for ending in ((".p50", ".p95", ".p99") if metric.distribution else ("",))
 ]
 
-_CACHE_SLICE = re.compile(r"(?:first|repeat|hit|miss)\.")
+_PLAIN_SLICE = re.compile(r"(?:first|repeat|hit|miss|opening|followup)\.")
 _LABELLED_SLICE = re.compile(r"(?:type|during)\.")
 
 
@@ -248,7 +267,7 @@ def is_quality(name: str) -> bool:
 
 def split_name(name: str) -> tuple[str, str]:
     """A metric's slice prefix (empty, or ending in a dot) and the rest."""
-    if found := _CACHE_SLICE.match(name):
+    if found := _PLAIN_SLICE.match(name):
         return found[0], name[found.end() :]
     if found := _LABELLED_SLICE.match(name):
         # A label may hold dots itself.

@@ -75,7 +75,7 @@ def allow_for_scorer(metric: Metric, inputs: Inputs, value: Value) -> Value:
     by_questions = value.number - low, high - value.number
     if strata and metric.unit == "share":
         # Imputed requests hide how much questions differ, so assume the most that they can.
-        size = effective_questions(table.by_question(bottom))
+        size = effective_questions(table.by_conversation(bottom))
         low, high = wilson(mean * size, size)
         by_questions = mean - low, high - mean
     by_sample = _sampling_error(ratio, mean, alternatives, strata) * scale / total

@@ -36,6 +36,8 @@ ColumnName = Literal[
     "window",  # an index into `windows`
     "group",  # an index into `gap_groups`
     "repeat",
+    "turn",  # NaN where a conversation has only one
+    "canary",
     "hit",  # 1, 0, or -1 for no signal
     "cut_short",
     "buffered",
@@ -81,6 +83,8 @@ class RequestTable:
     # A stream's gaps are too many for a column, so rows that share every slice share a histogram.
     gap_groups: dict[int, Histogram]
     rows: Array | slice
+    has_turns: bool = False  # the run had conversations of several turns, canaries included
+    conversations: Array | None = None  # each item's, as a number, if any was asked in turns
     whole_windows: bool = True  # false for a slice that has only some of its windows' requests
 
     def __getitem__(self, name: ColumnName) -> Array:
@@ -162,6 +166,11 @@ class RequestTable:
     def by_question(self, values: Array) -> Array:
         """The sum over each item's requests."""
         return np.bincount(self["question"] + 1, values, len(self.items) + 1)[1:]
+
+    def by_conversation(self, values: Array) -> Array:
+        """The sum over each independent unit: a conversation, or a question that stands alone."""
+        sums = self.by_question(values)
+        return sums if self.conversations is None else np.bincount(self.conversations, sums)
 
     @property
     def seconds(self) -> float:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from markupsafe import escape
 from msgspec.structs import astuple, replace
 
+from bench.golden.conversations import History
+from bench.report.conversations import unknown_owner, whereabouts
 from bench.report.model import Facet, ListedReply, Listing
 from bench.report.names import CAUSES, FLIPS, numbered
 from bench.report.tables import FAILURES, FLIPPED, Numbered
@@ -16,6 +18,7 @@ from bench.text.language import N_, _, ngettext, translate
 
 LONGEST_TEXT = 1200
 MOST_CONTEXTS = 5
+MOST_TURNS, LONGEST_TURN = 10, 400
 FAILURE_BYTES = 2_500_000
 LIST_BYTES = 750_000  # for each of the other lists
 _MARKUP_BYTES = 130  # around each text
@@ -67,6 +70,14 @@ def _expected(phrases: Sequence[str] | None) -> str:
     return shown_text("  |  ".join(phrases))
 
 
+def _transcript(turns: History) -> str:
+    lines = [_("(earlier turns are left out)")] if turns[:-MOST_TURNS] else []
+    for turn in turns[-MOST_TURNS:]:
+        lines.append(_("User: {text}", text=one_line(turn.query, LONGEST_TURN)))
+        lines.append(_("Service: {text}", text=one_line(shown_answer(turn.answer), LONGEST_TURN)))
+    return "\n".join(lines)
+
+
 def _configurations(entries: Sequence[ListedReply], names: Mapping[int, str]) -> Facet:
     present = sorted({n for entry in entries for n in entry.counts})
     options = {str(n): one_line(f"#{n} · {names[n]}", 100) for n in present}
@@ -86,7 +97,7 @@ def failures(details: Mapping[int, Details], names: Mapping[int, str]) -> Listin
     counts: dict[tuple[object, ...], Counter[int]] = {}
     for n, each in details.items():
         for failure in each.failures:
-            key = astuple(replace(failure, count=0, contexts=(), unsupported=()))
+            key = astuple(replace(failure, count=0, contexts=(), unsupported=(), history=()))
             examples.setdefault(key, failure)
             counts.setdefault(key, Counter())[n] += failure.count
     ordered = sorted(examples, key=lambda key: -counts[key].total())
@@ -106,7 +117,8 @@ def _failure(f: Failure, counts: Counter[int], total: int) -> ListedReply:
     if total > 1:
         each = [f"#{n}: {count:,}" for n, count in sorted(counts.items())]
         times += f" ({', '.join(each) if len(each) <= 6 else numbered(counts, total)})"
-    shown = [(_("Expected"), _expected(f.expected))]
+    shown = [(_("Earlier turns"), _transcript(f.history))] if f.history else []
+    shown.append((_("Expected"), _expected(f.expected)))
     if f.answer is None:
         rest = _("(further replies, whose texts and reasons differ; requests.csv has each one)")
         shown.append((_("Answer"), rest))
@@ -153,6 +165,26 @@ def flips(rows: Numbered, names: Mapping[int, str]) -> Listing:
     causes = _facet(kept, "cause", _("Every cause"), {str(k): v for k, v in FLIPS.items()})
     facets = [_configurations(kept, names), causes]
     return Listing(FLIPPED, kept, facets, len(found), "summary.json")
+
+
+def leaks(rows: Numbered, names: Mapping[int, str]) -> Listing:
+    """Each reply that held a stranger's code, beside the conversation that the code belongs to."""
+    entries = []
+    for n, leak in ((n, leak) for n, c in rows.items() for leak in c.leaks):
+        shown = [
+            (_("The code's own conversation"), _transcript(leak.owner_turns) or unknown_owner()),
+            (_("The conversation that got it"), _transcript(leak.turns)),
+            (_("Leaked"), f"{shown_text(leak.excerpt)} {whereabouts(leak)}"),
+        ]
+        sessions = " → ".join(filter(None, (leak.owner, leak.conversation)))
+        aside = " · ".join(filter(None, (leak.phase, sessions, leak.trace_id, names[n])))
+        question = shown_text(leak.turns[-1].query)
+        entries.append(ListedReply(question, _("leak"), one_line(aside, 300), shown, {n: 1}))
+    kept, total = (
+        within(entries, LIST_BYTES),
+        sum(c.metrics.get("leaks") or 0 for c in rows.values()),
+    )
+    return Listing("leak-list", kept, [_configurations(kept, names)], int(total), "requests.csv")
 
 
 def false_hits(rows: Numbered, names: Mapping[int, str]) -> Listing:

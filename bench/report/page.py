@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from bench.report import breakdown, failures, messages, tables
+from bench.report import breakdown, conversations, failures, messages, tables
 from bench.report.cells import gaps, metric_column, named, words
 from bench.report.charts import across, single
 from bench.report.html import fill
@@ -58,7 +58,11 @@ def render_page(results: Results, topics: Sequence[Topic] = ()) -> str:
             remarks=messages.slo_remarks(summary),
             note=spelled_out(summary.reason, slos),
         ),
+        Topic(
+            _("Leaks between conversations"), "leaks", listings=if_any(failures.leaks(rows, names))
+        ),
         Topic(_("Findings"), remarks=messages.finding_remarks(summary)),
+        Topic(_("Conversations"), "turns", tables=with_names(conversations.by_turn(rows))),
         Topic(_("Charts"), "charts", charts=charts),
         Topic(
             _("Questions that load made wrong"),

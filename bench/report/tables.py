@@ -6,6 +6,7 @@ from dataclasses import replace
 from bench.metrics.metric import Metric
 from bench.metrics.registry import CORE, GROUPS, HEADLINE, METRICS, define, is_quality, split_name
 from bench.report.cells import count_cell, metric_cell, metric_column, metric_table, words
+from bench.report.conversations import by_turn, leak_table
 from bench.report.format import DASH, difference, figure
 from bench.report.model import Cell, Column, Row, Table
 from bench.report.names import CAUSES, FLIPS, metric_title, sentences
@@ -117,7 +118,14 @@ def _judged_cell(c: ConfigurationSummary, metric: str) -> Cell:
 
 def further(rows: Numbered) -> list[Table]:
     """Every table across configurations that has data, but for the main one."""
-    tables = [under_load(rows), quality_change(rows), errors(rows), causes(rows)]
+    tables = [
+        leak_table(rows),
+        by_turn(rows),
+        under_load(rows),
+        quality_change(rows),
+        errors(rows),
+        causes(rows),
+    ]
     return [table for table in [*tables, *measurements(rows)] if table.rows]
 
 

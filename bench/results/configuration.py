@@ -11,6 +11,7 @@ from bench.metrics.registry import define, split_name
 from bench.metrics.risk import risk_coverage
 from bench.metrics.table import ColumnName, RequestTable
 from bench.metrics.timeline import percentile_curve, timeline
+from bench.results.conversations import by_turn, conversation_notices
 from bench.results.health import SATURATED, assess_generator, invalid_trials, withhold_times
 from bench.results.recommend import CACHE_OBJECTIVE
 from bench.results.sampling import instant_failures, unsettled_tail
@@ -52,6 +53,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         *ending_notices(data),
         *assess_generator(data, figures, lag),
         *load_notices(data, figures, lag),
+        *conversation_notices(data, figures),
         *instant_failures(table),
         *unsettled_tail(data, figures),
         *cache_notices(data, figures),
@@ -59,7 +61,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         *undecided_slos(limits, data.scorer, figures, table.seconds),
         *quality_notices(data, figures),
     ]
-    if any(warning.code == SATURATED for warning in warnings):
+    if saturated := any(warning.code == SATURATED for warning in warnings):
         withhold_times(figures, gated)
     slos = [check_slo(limit, figures) for limit in limits]
     invalid = any(warning.invalidates for warning in warnings)
@@ -80,6 +82,8 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         errors=data.examples.errors(),
         causes=data.examples.causes(),
         stages=[_stage(name, figures) for name in table.stages],
+        turns=by_turn(Inputs(table, scenario), timed=not saturated),
+        leaks=data.leaks.examples,
         risk_coverage=confidence_curve(table, hallucination_limit(scenario)),
         degradation=_degradation(data) if data.reference.first else None,
         false_hits=false_hits(data.uncounted),

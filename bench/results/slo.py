@@ -1,5 +1,7 @@
 """Holds a configuration's figures to its SLOs."""
 
+from collections.abc import Iterable
+
 from bench.metrics.intervals import sample_to_settle
 from bench.metrics.registry import define, split_name
 from bench.scenario.condition import Condition, parse_condition
@@ -9,15 +11,23 @@ from bench.text.language import N_, _
 
 _UNSEEN_TAIL = 3  # how many times higher the true P99 of a queue may be than a short run's
 IMPLIED = parse_condition("error_rate <= 1%")
+NO_LEAKS = parse_condition("leaks == 0")
 
 
 def conditions(scenario: Scenario) -> list[Condition]:
     """A limit on the error rate is implied, unless the whole load or a stage of it has one."""
     stated = [parse_condition(text) for text in scenario.slo]
+    if scenario.isolation and all(condition.metric != NO_LEAKS.metric for condition in stated):
+        stated.append(NO_LEAKS)
     for prefix, name in (split_name(condition.metric) for condition in stated):
         if name == IMPLIED.metric and (not prefix or prefix.startswith("during.")):
             return stated
     return [*stated, IMPLIED]
+
+
+def leaked(slos: Iterable[SloResult]) -> bool:
+    """A leak fails the whole run, whatever else holds at another setting or rate."""
+    return any(slo.metric == NO_LEAKS.metric and not slo.held for slo in slos)
 
 
 def hallucination_limit(scenario: Scenario) -> float | None:
@@ -35,7 +45,7 @@ def check_slo(condition: Condition, figures: MetricSet) -> SloResult:
         limit=condition.limit,
         value=value,
         held=value is not None and condition.holds(value),
-        implied=condition is IMPLIED,
+        implied=condition is IMPLIED or condition is NO_LEAKS,
     )
     if value is None:
         why = figures.not_measured.get(name) or _("no reply has this")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from bench.errors import ExitCode
 from bench.golden.item import Item
 from bench.results.scorer import UNSURE, UNSURE_REMEDY
+from bench.results.slo import leaked
 from bench.store.summary import ConfigurationSummary, Notice, Verdict
 from bench.store.trial import Trial
 from bench.text.language import N_, _
@@ -48,7 +49,8 @@ def _verdict(summaries: Sequence[ConfigurationSummary], require: str) -> tuple[V
         message = N_("No valid measurement ({name}): {cause}")
         return "invalid", _(message, name=summary.name, cause=notice.message)
     failed = [each for each in summaries if each.verdict == "fail"]
-    if not failed or (require == "any" and len(failed) < total):
+    any_will_do = require == "any" and not any(leaked(each.slos) for each in failed)
+    if not failed or (any_will_do and len(failed) < total):
         return "pass", _why_it_passed(summaries)
     broken = "; ".join(dict.fromkeys(s.slo for each in failed for s in each.slos if not s.held))
     if total == 1:
@@ -59,6 +61,8 @@ def _verdict(summaries: Sequence[ConfigurationSummary], require: str) -> tuple[V
 
 def _why_it_passed(summaries: Sequence[ConfigurationSummary]) -> str:
     if all(slo.implied for each in summaries for slo in each.slos):
+        if any("leaks" in each.metrics for each in summaries):
+            return _("The scenario states no SLO, so only the error rate and leaks were judged.")
         return _("The scenario states no SLO, so only the error rate was judged.")
     passed, total = [each for each in summaries if each.verdict == "pass"], len(summaries)
     if len(passed) < total:

@@ -72,6 +72,16 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
      N_("Use `load.rate`, which sends as many requests whether or not they fail.")),
     ("buffered", "decision", "Most streams came in one piece, so TTFT is the whole time.",
      N_("Turn off buffering in the proxy, or bypass the cache.")),
+    # Conversations
+    ("leak", "decision", "A reply held a code that only another conversation had been told.",
+     N_("Look for state that users share: a cache key without the conversation, or one memory.")),
+    ("isolation_unproved", "decision",
+     "No canary got its own code back, so finding no leak shows nothing.",
+     N_("Check that the service gets each conversation's history or session.")),
+    ("fewer_turns", "decision", "Conversations offered under 90% of `load.rate`.",
+     N_("Use a `load.duration`, and a `load.warmup` as long as a conversation.")),
+    ("sessions_left", "note", "Some sessions could not be closed, and are left on the service.",
+     N_("Check `target.session.close`, and delete them on the service.")),
     # The cache
     ("repeats", "decision", "Questions were repeated, so a cache may flatter the figures.",
      N_("Set `cache.mode`, or put the SLOs on `first.` metrics.")),

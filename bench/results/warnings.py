@@ -128,7 +128,7 @@ def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Not
                 total=len(table.items),
             ),
         )
-    if ungraded := int((table["question"] < 0).sum()):
+    if ungraded := int(((table["question"] < 0) & ~table["canary"]).sum()):
         message = _(
             "{ungraded:,} requests are not in the golden set: timed, not scored or good.",
             ungraded=ungraded,
@@ -208,7 +208,7 @@ def cache_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notic
                 replies=replies,
             ),
         )
-    texts = [item.query for item in table.items]
+    texts = [item.query for item in table.items if (item.turn or 1) == 1]
     if cache.rules.resets_each_pass and (twins := len(texts) - len(set(texts))):
         message = _(
             "{twins:,} items repeat another's query, so they may hit within a cold pass.",

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from bench.golden.conversations import History, after
 from bench.golden.item import Item
 from bench.metrics.configuration_data import ONLY_FILL_CACHES
 from bench.metrics.record_index import by_id
@@ -19,6 +20,7 @@ from bench.scoring.distinct import Keys
 from bench.scoring.people import People
 from bench.scoring.stage import Draw, Scored, item_digest, reply_key
 from bench.store.directory import RunDirectory
+from bench.store.history import Histories
 from bench.store.record import Record
 from bench.store.reply import OUR_FAULTS
 from bench.store.score_files import ScoreLine
@@ -49,40 +51,45 @@ class Replies:
     @cached_property
     def _all_keys(self) -> Keys:
         before = {id: item_digest(item) for id, item in self.items.items()}
-        after = {id: item_digest(item) for id, item in self.updated_items.items()}
+        updated = {id: item_digest(item) for id, item in self.updated_items.items()}
         keys = array("q")
-        for record in chain.from_iterable(self.records()):
+        for record, history in self._with_histories():
             id, reply = record.item or "", record.reply
             if id not in before or record.phase in ONLY_FILL_CACHES or reply.error in OUR_FAULTS:
                 keys.extend((0, 0, 0))
                 continue
-            key, counted = reply_key(before[id], reply), record.phase == "load"
-            if counted and id in after and reply.end > self.update_began:
-                keys.extend((key, reply_key(after[id], reply), 0))
+            key, counted = reply_key(before[id], reply, history), record.phase == "load"
+            if counted and id in updated and reply.end > self.update_began:
+                keys.extend((key, reply_key(updated[id], reply, history), 0))
             else:
                 answered = counted and not (reply.error or reply.ends_in_call)
                 keys.extend((key, 0, key if answered else 0))
         return np.frombuffer(keys, np.int64).reshape(-1, 3)
 
+    def _with_histories(self) -> Iterator[tuple[Record, History]]:
+        histories = Histories(self.items)
+        return ((r, histories.before(r)) for r in chain.from_iterable(self.records()))
+
     def pairs(self, wanted: Keys) -> Iterator[tuple[int, Pair]]:
         """The item and the first reply for each of the wanted keys that is here."""
         distinct, first = np.unique(self.keys, return_index=True)
         places = np.sort(first[np.isin(distinct, wanted)])
-        records, position = chain.from_iterable(self.records()), -1
+        records, position = self._with_histories(), -1
         for place in places:
             row, is_updated = divmod(int(place), 2)
             while position < row:
-                record, position = next(records), position + 1
+                (record, history), position = next(records), position + 1
             item = (self.updated_items if is_updated else self.items)[record.item or ""]
-            yield int(self.keys[row, is_updated]), (item, record.reply)
+            yield int(self.keys[row, is_updated]), (after(history, item), record.reply)
 
     def rows(self, lines: Iterator[ScoreLine], people: People) -> Iterator[list[Scored]]:
         """Batches of the records with their scores, and people's verdicts on top."""
+        histories = Histories(self.items)
         for records in self.records():
-            yield [self._row(record, next(lines), people) for record in records]
+            yield [self._row(r, histories.before(r), next(lines), people) for r in records]
 
-    def _row(self, record: Record, line: ScoreLine, people: People) -> Scored:
-        row = Scored(record, self.items.get(record.item or ""), line.score)
+    def _row(self, record: Record, history: History, line: ScoreLine, people: People) -> Scored:
+        row = Scored(record, self.items.get(record.item or ""), line.score, history=history)
         if line.score and line.weight is not None:
             row.sample = Draw(line.weight, line.by_rules or line.score, line.key >> 10)
         people.overrule(row)

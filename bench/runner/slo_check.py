@@ -22,6 +22,7 @@ def check_slos(scenario: Scenario, items: Sequence[Item], capabilities: Capabili
                 raise ValueError(_unknown(condition.metric, scenario))
             _check_limit(condition, metric)
             _check_slice(condition.metric, metric, scenario, items)
+            _check_turns(condition.metric, scenario, items)
             _check_needs(condition.metric, metric, scenario, capabilities)
             if metric.name == "tool_accuracy" and all(i.expected_tools is None for i in items):
                 raise ValueError("tool_accuracy needs items with `expected_tools`.")
@@ -79,6 +80,14 @@ def _check_slice(name: str, metric: Metric, scenario: Scenario, items: Sequence[
     if kind == "during" and label not in stages:
         hint = suggest(label, stages) if stages else "Add `load.stages`, each with a `name`."
         raise ValueError(f"no stage of the load is named '{label}'. {hint}")
+
+
+def _check_turns(name: str, scenario: Scenario, items: Sequence[Item]) -> None:
+    prefix, whole = split_name(name)
+    of_turns = prefix in ("opening.", "followup.") or whole == "abandoned_turns"
+    needs_rows = whole == "conversation_accuracy" or (of_turns and not scenario.isolation)
+    if needs_rows and all((item.turn or 1) == 1 for item in items):
+        raise ValueError(f"{name} needs golden rows that share a `conversation`.")
 
 
 def _check_needs(name: str, metric: Metric, scenario: Scenario, target: Capabilities) -> None:

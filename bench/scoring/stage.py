@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bench.golden.conversations import History
 from bench.golden.item import Item
 from bench.store.record import Record
 from bench.store.reply import Reply
@@ -28,6 +29,7 @@ class Scored(Struct, gc=False):
     stale: bool = False
     sample: Draw | None = None  # for a judge or a function; None if it could not be drawn
     review: Draw | None = None  # for people
+    history: History = ()  # of its conversation
 
     @property
     def right(self) -> bool:
@@ -54,7 +56,7 @@ def item_digest(item: Item) -> bytes:
     return hashlib.sha256(msgspec.json.encode(item, order="sorted")).digest()
 
 
-def reply_key(item: bytes, reply: Reply) -> int:
+def reply_key(item: bytes, reply: Reply, history: History = ()) -> int:
     """A positive number of 63 bits, equal for replies to one item that a scorer cannot tell apart.
 
     `item` is its digest. A field of `Reply` that a scorer reads must be listed here.
@@ -62,4 +64,6 @@ def reply_key(item: bytes, reply: Reply) -> int:
     said = (reply.answer, reply.refused, reply.cut_short, reply.contexts, reply.context_ids)
     calls = [(call.name, call.arguments) for call in reply.tool_calls or ()]
     content = msgspec.msgpack.encode((item, said, calls, reply.error, reply.detail))
+    if history:
+        content += msgspec.msgpack.encode(history)
     return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1

@@ -42,6 +42,11 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False):
         """Where its times count from: when it was due in an open loop, or else when sent."""
         return self.reply.sent if self.due is None else self.due
 
+    def repeat_key(self, own_query: str) -> str:
+        """Equal for requests that ask the same thing. A follow-up depends on its conversation."""
+        text = self.query or own_query
+        return text if self.turn == 1 else f"{self.item or self.conversation}\n{text}"
+
     @property
     def latency_ms(self) -> float:
         return (self.reply.end - self.start) * 1000

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from bench.golden.conversations import History
 from bench.store.score import Cause, ScorerUsage
 
 FORMAT = 1
@@ -123,6 +124,26 @@ class StageFigures(Struct):
     metrics: Metrics
 
 
+class TurnFigures(MetricSet, kw_only=True, omit_defaults=True):
+    turn: int
+    and_later: bool = False
+
+
+class Leak(Struct, kw_only=True):
+    """A reply that held the code of another conversation."""
+
+    code: str
+    found_in: str
+    excerpt: str
+    phase: str
+    start: float  # seconds since the run began
+    trace_id: str | None
+    conversation: str | None  # the session's id; None for a question that was asked alone
+    turns: History  # up to and including this reply
+    owner: str | None = None  # None for a code from an earlier run or configuration
+    owner_turns: History = ()
+
+
 class RiskPoint(Struct):
     threshold: float | None  # None for the point at which nothing is answered
     coverage: float
@@ -187,6 +208,8 @@ class ConfigurationSummary(MetricSet, kw_only=True):
     errors: list[ErrorCount] = []
     causes: dict[Cause, int] = {}
     stages: list[StageFigures] = []
+    turns: list[TurnFigures] = []
+    leaks: list[Leak] = []  # the first few
     frontier: bool = False  # no other with the same load beats it on both speed and quality
     risk_coverage: RiskCoverage | None = None
     degradation: Degradation | None = None
@@ -322,6 +345,7 @@ class Failure(Struct, kw_only=True):
     reason: str = ""
     contexts: tuple[str, ...] = ()  # of the first such reply
     unsupported: tuple[str, ...] = ()
+    history: History = ()
     count: int = 0
 
 

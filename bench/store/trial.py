@@ -69,6 +69,8 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     message: str | None = None  # why it ended early, and what to do
     sent: int = 0  # in every phase, for the budget
     cost: float = 0.0
+    unclosed: int = 0  # sessions that are left on the service
+    why_unclosed: str | None = None  # the first of them
 
 
 class Progress(Struct, kw_only=True):

@@ -1,6 +1,7 @@
 """The `broken` gate: questions that were right in every reply before, and are in none now."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -32,11 +33,20 @@ def broken_gate(
     # A question asked ten times before and once now breaks by chance far more often than it
     # mends. Counting the mended ones on equally many replies keeps the test fair.
     mended = [id for id, was, now in scored if now[: len(was)].all() and not was[: len(now)].any()]
-    p_value = sign_test(len(broken), len(mended))
+    p_value = sign_test(*_by_conversation(new.table, broken, mended))
     if tolerance is None:
         return BrokenGate(broken, mended, p_value, None, regression=p_value <= level)
     allowed = tolerance.around(sum(bool(was.all()) for _id, was, _now in scored))
     return BrokenGate(broken, mended, p_value, allowed, regression=len(broken) > allowed)
+
+
+def _by_conversation(table: RequestTable, broken: list[str], mended: list[str]) -> tuple[int, int]:
+    """How many got worse, and how many better. One wrong turn may break all that follow it."""
+    if table.conversations is None:
+        return len(broken), len(mended)
+    unit = {item.id: number for item, number in zip(table.items, table.conversations, strict=True)}
+    worse, better = (Counter(unit[id] for id in ids) for ids in (broken, mended))
+    return len(worse - better), len(better - worse)
 
 
 def sign_test(worse: int, better: int) -> float:

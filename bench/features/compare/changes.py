@@ -38,6 +38,14 @@ class SharedQuestions:
 
     base: Array
     new: Array
+    conversations: Array | None = None  # of each, as a number, where they were asked in turns
+
+    def by_conversation(self, fraction: Fraction | None) -> Fraction | None:
+        """The turns of a conversation go right or wrong together, so they are one unit."""
+        if fraction is None or self.conversations is None:
+            return fraction
+        top, bottom = (np.bincount(self.conversations, part) for part in fraction)
+        return top, bottom
 
 
 def fractions(table: RequestTable, questions: Array, prefix: str = "") -> dict[str, Fraction]:

@@ -100,9 +100,8 @@ def _compare_pair(
         tail = gates.tail if tolerance else TAIL
         if is_quality(name):
             sampled = base.summary.corrections.get(name), new.summary.corrections.get(name)
-            change = quality_change(
-                name, before.get(name), after.get(name), tolerance, tail, sampled
-            )
+            was, now = (shared.by_conversation(side.get(name)) for side in (before, after))
+            change = quality_change(name, was, now, tolerance, tail, sampled)
         else:
             change = speed_change(name, base, new, tolerance, tail)
         measured = change.base is not None or change.new is not None
@@ -178,9 +177,9 @@ def _shared_questions(
         for key, n in first.items()
         if key in second and base.table.items[n] == new.table.items[second[key]]
     ]
-    shared = SharedQuestions(
-        *(np.array([side[key] for key in both], int) for side in (first, second))
-    )
+    in_base, in_new = (np.array([side[key] for key in both], int) for side in (first, second))
+    units = new.table.conversations
+    shared = SharedQuestions(in_base, in_new, None if units is None else units[in_new])
     return shared, len(first.keys() | second.keys()) - len(both)
 
 

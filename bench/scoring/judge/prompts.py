@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from bench.golden.conversations import History
 from bench.scoring.judge.response import Messages
 from bench.scoring.rules.grounding import Grounding
 from bench.scoring.rules.verdict import AnswerVerdict
@@ -37,6 +38,9 @@ of your own. A statement that the passages merely do not contradict is unsupport
 Reply with one JSON object and nothing else, with one entry for each statement's id:
 {{"verdicts": [{{"id": <id>, "supported": <true or false>}}]}}"""
 
+_FOLLOWUP = """"earlier_turns" is the conversation so far. Use it only to see what the question \
+refers to. Its answers may be wrong, and are neither to be assessed nor taken as evidence."""
+
 
 class Unreadable(Exception):
     """The judge replied, but not with a whole verdict."""
@@ -57,8 +61,10 @@ class _Support(msgspec.Struct):
     verdicts: list[_Statement]
 
 
-def ask_verdict(query: str, expected: Sequence[str] | None, answer: str) -> Messages:
-    return _messages(_VERDICT, question=query, acceptable_answers=expected, answer=answer)
+def ask_verdict(
+    query: str, expected: Sequence[str] | None, answer: str, history: History = ()
+) -> Messages:
+    return _messages(_VERDICT, history, question=query, acceptable_answers=expected, answer=answer)
 
 
 def read_verdict(text: str, answer: str, must_refuse: bool) -> AnswerVerdict:
@@ -75,9 +81,11 @@ def read_verdict(text: str, answer: str, must_refuse: bool) -> AnswerVerdict:
     return AnswerVerdict(found.refused, correct, True, _("judge: {reason}", reason=reason))
 
 
-def ask_support(query: str, contexts: Sequence[str], claims: Sequence[str]) -> Messages:
+def ask_support(
+    query: str, contexts: Sequence[str], claims: Sequence[str], history: History = ()
+) -> Messages:
     numbered = [{"id": number, "text": claim} for number, claim in enumerate(claims, 1)]
-    return _messages(_SUPPORT, question=query, passages=contexts, statements=numbered)
+    return _messages(_SUPPORT, history, question=query, passages=contexts, statements=numbered)
 
 
 def read_support(text: str, answer: str, claims: Sequence[str]) -> Grounding:
@@ -91,7 +99,13 @@ def read_support(text: str, answer: str, claims: Sequence[str]) -> Grounding:
     return Grounding(1 - len(unsupported) / len(claims), unsupported)
 
 
-def _messages(instructions: str, **data: Any) -> Messages:
+def _messages(instructions: str, history: History, **data: Any) -> Messages:
+    if history:
+        task, _gap, rest = instructions.partition("\n\n")
+        instructions = f"{task}\n\n{_FOLLOWUP}\n\n{rest}"
+        data = {
+            "earlier_turns": [{"question": t.query, "answer": t.answer} for t in history]
+        } | data
     return [
         {"role": "system", "content": instructions},
         {"role": "user", "content": json.dumps(data, ensure_ascii=False)},

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from bench.errors import BadSetting
+from bench.golden.conversations import history_of
 from bench.scenario.scoring import Scoring
 from bench.scoring.cascade import Case
 from bench.scoring.judge import prompts
@@ -102,8 +103,10 @@ class LlmJudge:
             marked = case.verdict.refused and any(m in case.reply.answer for m in self._markers)
             if answer and not (flagged or marked):
                 expected = item.expected_answer or None
-                question = _Question(case, prompts.ask_verdict(item.query, expected, answer))
-                if self._offline:  # older caches hold verdicts on the answer without its Markdown
+                messages = prompts.ask_verdict(item.query, expected, answer, history_of(item))
+                question = _Question(case, messages)
+                # Older caches hold verdicts on the answer without its Markdown.
+                if self._offline and not history_of(item):
                     question.older = prompts.ask_verdict(item.query, expected, clean(answer))
                 yield question
 
@@ -117,7 +120,8 @@ class LlmJudge:
                 if case.grounding.sure:
                     continue
             if claims := [claim.text for claim in statements(case.reply.answer)]:
-                yield _Question(case, prompts.ask_support(query, contexts, claims), claims)
+                messages = prompts.ask_support(query, contexts, claims, history_of(case.item))
+                yield _Question(case, messages, claims)
 
     def _ask(self, questions: list[_Question]) -> None:
         if not questions:
