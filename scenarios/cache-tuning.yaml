@@ -5,18 +5,20 @@ target:
   kind: demo
   corpus: ../golden/handbook.corpus.jsonl
   params:
-    slots: 1                        # misses queue, so each one avoided counts
-    first_token_time: 15ms
-    token_time: 1ms
+    slots: 32
+    first_token_time: 100ms
 load:
-  concurrency: 16
+  rate: 100
   passes: 2
   paraphrases: 50%                  # half of the requests use another wording, if there is one
+  near_misses: 30%                  # and these ask a look-alike with another answer
 cache:
   mode: warm                        # each question's first wording is cached beforehand
   probe: true                       # prime one of two look-alike questions, and ask the other
 matrix:
   target.params.semantic_threshold: [1.0, 0.9, 0.8, 0.6]
+repeats: 2                          # the settings take turns, so drift hits all alike
+prices: {input_per_million: 3, output_per_million: 15, currency: USD}
 slo:
   - false_hit_rate <= 20%
   - faithfulness >= 85%

@@ -14,6 +14,8 @@ cache: bypass                       # or it would be the cache's capacity
 capacity:
   max_rate: 400                     # never exceeded
   peak_qps: 500
+  price_period: month               # of --replica-price
+prices: {currency: USD}
 slo:
   - latency_ms.p95 <= 500
   - hallucination_rate <= 10%

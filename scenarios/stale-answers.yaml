@@ -1,4 +1,4 @@
-# How long does a cache serve the old answer after a document changes? Two seconds in, the
+# How long does a cache serve the old answer after a document changes? Three seconds in, the
 # expenses policy is replaced; from then on its questions expect their `updated_answer`.
 golden: ../golden/handbook.jsonl
 target:
@@ -11,9 +11,9 @@ load:
   arrivals: constant
   duration: 8s
 cache:
-  mode: warm
+  mode: fill                        # starts empty
   update:
-    at: 2s
+    at: 3s
     call:
       url: /documents
       body:
@@ -26,6 +26,7 @@ cache:
               A receipt is required for any purchase over $35.
 matrix:
   target.params.ttl: [1s, 4s, 60s]
+repeats: 2                          # the settings take turns; the demo restarts for each
 slo:
   - stale_rate <= 50%
 require: any
