@@ -13,6 +13,7 @@ from bench.files.rows import FileRow, FileRows, content_lines, json_tree, jsonl_
 from bench.files.tables import Wanted, text_table, workbook_table
 
 Layout = Callable[[Any, Path], list[FileRow]]  # finds the rows in a JSON or YAML document
+Trim = Callable[[FileRow], FileRow]
 
 MAX_ROWS = 10_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -38,8 +39,12 @@ def read_rows(
     layout: Layout = listed_rows,
     max_bytes: int = MAX_FILE_BYTES,
     max_rows: int = MAX_ROWS,
+    trim: Trim | None = None,
 ) -> FileRows:
-    """A file's rows. In a table, the header is the early row with the most `wanted` names."""
+    """A file's rows. In a table, the header is the early row with the most `wanted` names.
+
+    `trim` saves memory: it gives what is needed of each line of JSONL, as soon as that is read.
+    """
     path = Path(file)
     suffix = path.suffix.lower()
     if suffix in _WORKBOOKS:
@@ -54,12 +59,12 @@ def read_rows(
     text, notes = read_noted_text(path, max_bytes)
     if text.count("\n") > 3 * max_rows:  # a row may take several lines
         raise BadInput(f"is too long: the limit is {max_rows:,} rows.", path)
-    found = _text_rows(_unfenced(text), path, wanted, layout)
+    found = _text_rows(_unfenced(text), path, wanted, layout, trim)
     found.notes[:0] = notes
     return found
 
 
-def _text_rows(text: str, path: Path, wanted: Wanted, layout: Layout) -> FileRows:
+def _text_rows(text: str, path: Path, wanted: Wanted, layout: Layout, trim: Trim | None) -> FileRows:
     suffix = path.suffix.lower()
     opening = [line for _, line in islice(content_lines(text), 2)]
     if not opening:
@@ -76,7 +81,8 @@ def _text_rows(text: str, path: Path, wanted: Wanted, layout: Layout) -> FileRow
         uncommented = re.sub(r"(?m)^[ \t]*(#|//).*", "", text)
         return FileRows(layout(json_tree(uncommented, path), path))
     blank_lines = len(re.findall(r"(?m)^[^\S\n]*\n", text))
-    return FileRows(layout(list(jsonl_rows(text, path)), path), empty_rows=blank_lines)
+    rows = [trim(row) if trim else row for row in jsonl_rows(text, path)]
+    return FileRows(layout(rows, path), empty_rows=blank_lines)
 
 
 def _is_one_document(opening: list[str], suffix: str) -> bool:

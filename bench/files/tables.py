@@ -1,7 +1,6 @@
 """CSV, TSV and spreadsheets as people save them: the header is found, and every cell is text."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -18,6 +17,7 @@ HEADER_WITHIN_ROWS = 50
 Cells = tuple[int, list[str]]  # a row's line, and its cells
 Wanted = Callable[[str], int]  # how much a cell looks like a column's name; 0 or False: not at all
 
+_LINE = re.compile(r".*\n|.+")
 _NO_SEPARATOR = "\x1f"
 _AS_TEXT = re.compile(r'\A="([^"]*)"\Z')  # how exports keep Excel from making 7 of 007
 _INVISIBLE = " \u200b\u200c\u200d\u200e\u200f\u2060\ufeff"  # pasted from web pages
@@ -46,9 +46,8 @@ def text_table(text: str, path: AnyPath, wanted: Wanted) -> FileRows:
 
 
 def _split(text: str, separator: str, path: AnyPath, *, strict: bool = False) -> Iterator[Cells]:
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    lines = (found[0] for found in _LINE.finditer(text))  # StringIO takes 4 bytes a character
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:
@@ -95,7 +94,8 @@ def _find_header(rows: Iterable[Cells], wanted: Wanted) -> Cells:
 
 
 def _under_header(rows: list[Cells], path: AnyPath, wanted: Wanted) -> FileRows:
-    rows = [(line, [_seen(cell) for cell in cells]) for line, cells in rows]
+    for _, cells in rows:
+        cells[:] = map(_seen, cells)
     start, header = _find_header(rows, wanted)
     names = _column_names(header, path, start, wanted)
     empty = {name: "" for name, cell in zip(names, header, strict=True) if cell}

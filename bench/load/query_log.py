@@ -1,5 +1,6 @@
 """Reads a log of queries and their times, in any format that a golden set may have."""
 
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +11,7 @@ import msgspec
 from bench.errors import BadInput
 from bench.files.decoding import MEGABYTE
 from bench.files.read import read_rows
-from bench.files.rows import FileRow
+from bench.files.rows import FileRow, FileRows
 from bench.golden import values
 from bench.golden.columns import claim, listed, name_key
 from bench.golden.dialogues import last_question
@@ -21,6 +22,7 @@ from bench.scenario.load import Replay
 
 MAX_BYTES = 200 * MEGABYTE
 MAX_QUERIES = 1_000_000
+_WHOLE_ROWS = 100
 
 # Likeliest first. A query also goes by each name that it has in a golden set.
 _OFFSETS = ("offset", "elapsed", "seconds", "offset_sec")
@@ -62,13 +64,7 @@ def read_log(source: Replay | str) -> QueryLog:
 def _read_once(replay: Replay, *_version: int) -> QueryLog:
     path = replay.path
     given = {"time": replay.columns.time, "query": replay.columns.query}
-    found = read_rows(
-        path,
-        lambda name: sum(_rank(name, field, given[field]) is not None for field in given),
-        sheet=replay.sheet,
-        max_bytes=MAX_BYTES,
-        max_rows=MAX_QUERIES,
-    )
+    found = _rows(replay, given)
     if len(found.rows) > MAX_QUERIES:
         raise BadInput(f"a log may have {MAX_QUERIES:,} queries. Replay a part.", path)
     if not found.rows:
@@ -109,6 +105,30 @@ def _read_once(replay: Replay, *_version: int) -> QueryLog:
     return QueryLog(offsets, [queries[index] for index in order], notes)
 
 
+def _rows(replay: Replay, given: dict[str, str | None]) -> FileRows:
+    outer_fields = {name.partition(".")[0] for name in given.values() if name}
+
+    @lru_cache(maxsize=1024)
+    def wanted(name: str) -> int:
+        return sum(_rank(name, field, given[field]) is not None for field in given)
+
+    def trim(row: FileRow) -> FileRow:
+        """A log may hold whole replies too. Its first rows stay whole, to name their columns."""
+        if row.line <= _WHOLE_ROWS:
+            return row
+        kept = (name for name in row if wanted(name) or name in outer_fields)
+        return row.with_fields((sys.intern(name), row[name]) for name in kept)
+
+    return read_rows(
+        replay.path,
+        wanted,
+        trim=trim,
+        sheet=replay.sheet,
+        max_bytes=MAX_BYTES,
+        max_rows=MAX_QUERIES,
+    )
+
+
 @lru_cache(maxsize=1024)
 def _rank(name: str, field: str, given: str | None) -> float | None:
     """How likely a column is to hold a field: 0 is the likeliest, and None not at all."""
@@ -140,10 +160,12 @@ def _columns(names: Sequence[str], field: str, given: str | None, path: str) -> 
 
 def _text(row: FileRow, columns: list[str], path: str) -> str:
     """The first of these columns that the row has. `request.query` is a field inside another."""
-    name = next((name for name in columns if name in row), columns[0])
-    value: Any = row
-    for key in [name] if name in row else name.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
+    name = next(filter(row.__contains__, columns), columns[0])
+    value: Any = row.get(name)
+    if name not in row:
+        value = row
+        for key in name.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
     try:
         return values.text(last_question(value))
     except values.WrongValue as error:

@@ -115,3 +115,10 @@ def test_a_logged_query_finds_its_item_however_it_was_typed():
     )
     found = match_items(["turn  it ON", "怎么 开机", "TURN IT OFF!", "And then?", "Turn it"], items)
     assert [item and item.id for item in found.values()] == ["on", "on", "off", None, None]
+
+
+def test_a_long_log_keeps_a_query_that_is_inside_another_field(tmp_path):
+    rows = ({"ts": n, "request": {"text": f"q{n}"}, "reply": "unused"} for n in range(300))
+    (path := tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    log = read_log(Replay(str(path), columns=LogColumns(query="request.text")))
+    assert log.queries == [f"q{n}" for n in range(300)]
