@@ -64,7 +64,9 @@ def read_rows(
     return found
 
 
-def _text_rows(text: str, path: Path, wanted: Wanted, layout: Layout, trim: Trim | None) -> FileRows:
+def _text_rows(
+    text: str, path: Path, wanted: Wanted, layout: Layout, trim: Trim | None
+) -> FileRows:
     suffix = path.suffix.lower()
     opening = [line for _, line in islice(content_lines(text), 2)]
     if not opening:

@@ -15,7 +15,8 @@ SERVICE = Service(
             answer="!(message.tool_calls) && (message.content || response)",
             tool_calls="message.tool_calls",
             reasoning="message.thinking || thinking",
-            stop_reason="done_reason",
+            # When a model repeats itself, Ollama gives up with a 200 and only `done: false`.
+            stop_reason="done == `false` && 'not done' || done_reason",
             error="error",
             input_tokens="prompt_eval_count",
             output_tokens="eval_count",
@@ -39,6 +40,7 @@ SERVICE = Service(
         "load": "complete",
         "length": "cut_short",
         "unload": "failed",
+        "not done": "failed",
     },
     history_in="messages",
     needs=("model",),

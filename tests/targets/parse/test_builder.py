@@ -55,6 +55,12 @@ def test_a_generation_that_the_server_gave_up_is_an_error(read, read_json, reaso
         assert reason.lower() in reply.detail
 
 
+@pytest.mark.parametrize(("done", "error"), [(False, "service_error"), (True, None)])
+def test_a_whole_ollama_reply_that_is_not_done_was_given_up(done, error):
+    reply = read_whole("ollama", {"message": {"content": "aaaa"}, "done": done})
+    assert (reply.error, reply.unknown_stop) == (error, None)
+
+
 def test_an_unknown_stop_reason_is_kept_until_the_scenario_explains_it(read_json):
     reply = read_json(chat("The", "evicted"))
     assert (reply.error, reply.unknown_stop) == (None, "evicted")
