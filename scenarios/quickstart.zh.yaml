@@ -1,5 +1,6 @@
 # 中文示例：用内置的演示服务回答一份中文员工手册的问题，比较不同并发和缓存下的速度与质量。
 # 答案是真实检索出来的，生成速度是模拟的。
+language: zh                        # 报告用中文
 golden: ../golden/handbook.zh.jsonl
 target:
   kind: demo

@@ -40,6 +40,9 @@ def report(
 def show(summary: "Summary", directory: Path) -> None:
     from bench.features.capacity.render import capacity_topics
     from bench.report.terminal import render
+    from bench.store.directory import RunDirectory
+    from bench.text.language import _, use_language
 
-    print(render(summary, capacity_topics(summary)), flush=True)
-    note(f"Report: {directory / 'report.html'}")
+    with use_language(RunDirectory(directory).manifest.language):
+        print(render(summary, capacity_topics(summary)), flush=True)
+        note(_("Report: {path}", path=directory / "report.html"))

@@ -30,6 +30,7 @@ from bench.store.directory import StoredConfiguration
 from bench.store.summary import Results, Summary, Verdict
 from bench.store.tallies import TALLIES_FILE
 from bench.store.trial import Trial
+from bench.text.language import use_language
 
 
 class Selection(NamedTuple):
@@ -85,7 +86,10 @@ def write_report(
             result.warnings.append(drift_notice())
         limit = hallucination_limit(stored_run.setups[0].configuration.scenario)
         result.risk_coverage = threshold_curve(summaries, limit)
-    for name, text in render_files(Results(result, all_details), topics(result)).items():
+    with use_language(directory.manifest.language):
+        own_topics = topics(result)
+    files = render_files(Results(result, all_details), own_topics, directory.manifest.language)
+    for name, text in files.items():
         directory.write(name, text)
     directory.write(TALLIES_FILE, msgspec.json.encode(tallies))
     # Last, since it is the sign that a run has been reported.
@@ -93,11 +97,15 @@ def write_report(
     return result
 
 
-def render_files(results: Results, topics: Sequence[Topic] = ()) -> dict[str, str]:
-    """Each file's name and text."""
+def render_files(
+    results: Results, topics: Sequence[Topic] = (), language: str = "en"
+) -> dict[str, str]:
+    """Each file's name and text. Those that programs read are always in English."""
+    with use_language(language):
+        page, markdown = render_page(results, topics), render_markdown(results.summary, topics)
     return {
-        "report.html": render_page(results, topics),
-        "summary.md": render_markdown(results.summary, topics),
+        "report.html": page,
+        "summary.md": markdown,
         "junit.xml": render_junit(results.summary),
         "summary.csv": summary_sheet(results.summary),
         "timeline.csv": timeline_sheet(results),

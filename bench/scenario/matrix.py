@@ -10,7 +10,7 @@ from bench.files.yaml_tree import Node, Place, parse_yaml
 from bench.scenario.schema import OTHER_SPELLINGS, SHORT_FORMS
 
 MAX_CONFIGURATIONS = 256
-_WHOLE_RUN = {"name", "require", "budget", "matrix"}
+_WHOLE_RUN = {"name", "require", "budget", "language", "matrix"}
 
 MatrixRow = dict[str, Node]
 

@@ -72,6 +72,7 @@ class Scenario(Section):
     capacity: Capacity | None = None  #: Settings of `goldbench capacity`.
     tolerances: Tolerances = {}  #: How much worse each metric may get in `goldbench compare`.
     compress: bool = False  #: Store the records and the scores compressed, with Zstandard.
+    language: Literal["en", "zh"] = "en"  #: Of the report's page, Markdown and terminal result.
     seed: Annotated[int, Meta(ge=0)] = 1  #: Fixes the order and the timing of questions.
 
 

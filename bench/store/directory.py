@@ -62,6 +62,10 @@ class Manifest(Struct, frozen=True, kw_only=True):
     goldbench_version: str | None = None
     tags: dict[str, str] = {}
 
+    @property
+    def language(self) -> str:
+        return self.setups[0].configuration.scenario.language
+
 
 class _Versioned(Struct):
     format: int

@@ -10,7 +10,17 @@ from bench.features.compare.result import SettingChange
 from bench.scenario.schema import Configuration, Scenario
 
 # These name a run or judge it. The golden set is compared by its content, not its path.
-_NO_EFFECT = {"name", "golden", "slo", "require", "tolerances", "abort_if", "budget", "capacity"}
+_NO_EFFECT = {
+    "name",
+    "golden",
+    "slo",
+    "require",
+    "tolerances",
+    "abort_if",
+    "budget",
+    "capacity",
+    "language",
+}
 
 
 def pair_up(base: Sequence[Configuration], new: Sequence[Configuration]) -> list[tuple[int, int]]:

@@ -20,6 +20,7 @@ from bench.scenario.target import (
 )
 from bench.targets import processes
 from bench.targets.service import Service
+from bench.text.language import _
 
 _SELECTORS = {
     "contexts": "contexts[].text",
@@ -63,7 +64,7 @@ async def _url_of(demo: processes.Process) -> str:
 def _simulated(target: TargetSettings) -> str | None:
     if target.params.get("generator"):
         return None
-    return (
+    return _(
         "The demo service's pace of generation is simulated. Its retrieval, caches, "
         "queue and mistakes are real."
     )

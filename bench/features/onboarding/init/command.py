@@ -27,6 +27,7 @@ from bench.scenario.secrets import ENV_REFERENCE
 from bench.scenario.target import CacheControl, Call, Kind, Overlay, Signal
 from bench.scenario.write import yaml_lines
 from bench.targets.service import service_of
+from bench.text.scripts import HAN_CHARACTER, is_other_language
 
 SCHEMA = "goldbench.schema.json"
 
@@ -76,11 +77,14 @@ async def start_project(scenario: Path, options: InitOptions, say: Say) -> list[
         contents[folder / SCHEMA] = schema_text()
     layout = files("bench.features.onboarding.init").joinpath("scenario.yaml").read_text("utf-8")
     stream = f"stream: {str(not guess or guess.stream).lower()}"
+    in_chinese = sum(_is_chinese(item.query) for item in items) > len(items) / 2
+    language = f"language: {'zh' if in_chinese else 'en'}"
     contents[scenario] = Template(layout).substitute(
         schema=SCHEMA,
         golden=yaml_lines({"golden": golden}),
         target=_target_text(guess) if guess else _DEMO,
         stream=f"{stream:<36}# a stream shows the time to the first token",
+        language=f"{language:<36}# of the report: en or zh",
         budget=max(10_000, 10 * len(items)),
     )
     _write(contents)
@@ -93,6 +97,10 @@ async def start_project(scenario: Path, options: InitOptions, say: Say) -> list[
     if warning := long_answers_warning(items):
         lines.append(warning)
     return [*lines, *_advice(scenario, options, guess, works)]
+
+
+def _is_chinese(text: str) -> bool:
+    return bool(HAN_CHARACTER.search(text)) and not is_other_language(text)
 
 
 def _golden(

@@ -8,6 +8,7 @@ $golden
 $target
 
 $stream
+$language
 
 load:
   concurrency: 4                    # users, each waiting for its reply; or `rate: 20` a second
