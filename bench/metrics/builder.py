@@ -221,8 +221,11 @@ class TableBuilder:
             # A trial that was cut off never reached its last span's planned end.
             cut = trial.ending != "done" and span is trial.spans[-1]
             planned = 0.0 if span.end is None or cut else span.end - span.start
+            counted_start = self._counted_time
             seconds, offered = self._measure(span, rows, planned, load)
-            self._windows.append(Window(trial.number, span.stage, seconds, offered, unsent[number]))
+            place = span.start, counted_start, self._counted_time - counted_start
+            window = Window(trial.number, span.stage, seconds, offered, unsent[number], *place)
+            self._windows.append(window)
         if len(trial.spans) > 1 and len(spans) and self._columns["user"][here.start] < 0:
             end = self._columns["start"][here] + self._columns["latency_ms"][here] / 1000
             last = float(end[self._columns["ok"][here]].max(initial=self._counted_time))

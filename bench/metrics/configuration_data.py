@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bench.golden.item import Item
 from bench.metrics.ann import AnnRecall
@@ -12,6 +12,7 @@ from bench.metrics.foreign import ForeignAnswers
 from bench.metrics.leaks import Leaks
 from bench.metrics.record_index import RecordIndex
 from bench.metrics.reference import Reference
+from bench.metrics.server_figures import ServerFigures
 from bench.metrics.table import RequestTable
 from bench.scoring.stage import Scored
 from bench.store.directory import Neighbours, StoredConfiguration
@@ -52,6 +53,7 @@ class ConfigurationData:
     replies_digest: dict[str, int]  # of each item's first reply, to see if a setting changed any
     scorer: ScorerTally
     leaks: Leaks
+    server: ServerFigures = field(default_factory=ServerFigures)
 
 
 def gather(
@@ -64,8 +66,9 @@ def gather(
     neighbours: Mapping[str, Neighbours],
     each_batch: Callable[[list[Scored]], None] | None = None,
     shared_probe: Iterable[Scored] = (),
+    shared_exact: Iterable[Scored] = (),
 ) -> ConfigurationData:
-    """`shared_probe` is another configuration's, and is read only if this one made none."""
+    """The `shared_` rows are another configuration's, and are read only if this one has none."""
     scenario = setup.configuration.scenario
     unread = ONLY_FILL_CACHES | {"load"}
     uncounted = [
@@ -78,6 +81,8 @@ def gather(
     ]
     if not any(map(is_probe, uncounted)):
         uncounted += shared_probe
+    if not any(row.record.phase == "exact" for row in uncounted):
+        uncounted += shared_exact
     examples, reference, foreign = Examples(), Reference(uncounted), ForeignAnswers()
     recall = AnnRecall(neighbours, uncounted, scenario.scoring.k)
     builder = TableBuilder(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
-from bench.metrics import cache, cost, quality, speed, turns
+from bench.metrics import cache, cost, quality, server, setup, speed, turns
 from bench.metrics.metric import STATISTICS, Metric, Need, Rate, Share
 from bench.scenario.schema import Scenario
 from bench.text.language import N_
@@ -108,6 +108,21 @@ _CONVERSATIONS = [
     _gain("memory_rate", N_("Codes remembered"),
           N_("Canaries that got their own code back / canaries."),
           turns.memory_rate, needs=Need("isolation"), sliced=False),
+]
+_SETUP = [
+    _loss("setup_s", N_("Setup time"),
+          N_("The time of the target's `setup` steps, such as an index's build. A step that is "
+             "skipped counts as it last took."),
+          setup.seconds, "s", needs=Need("target.setup"), sliced=False, interval=False),
+    Metric("setup.NAME", N_("Setup"), N_("A number that a setup step's `measure` took."),
+           setup.measured, "number", names=setup.measure_names, sliced=False, interval=False),
+]
+_server = partial(Metric, compute=server.statistic, unit="number", needs=Need("monitor"),
+                  names=server.series_names, sliced=False, interval=False)
+_SERVER = [
+    _server("server.NAME.mean", N_("Server's mean"),
+            N_("The mean of the server's own figure, read each second of the counted load.")),
+    _server("server.NAME.max", N_("Server's most"), N_("The highest of those readings.")),
 ]
 _GENERATOR = [
     _time("send_lag_ms", N_("Send lag"),
@@ -223,6 +238,8 @@ SPEED_GROUPS = {
     N_("Tokens and cost"): _TOKENS,
     N_("Cache"): _CACHE,
     N_("Conversations"): _CONVERSATIONS,
+    N_("Setup"): _SETUP,
+    N_("The server's own figures"): _SERVER,
     N_("The load generator"): _GENERATOR,
 }
 QUALITY_GROUPS = {
@@ -279,7 +296,9 @@ def split_name(name: str) -> tuple[str, str]:
 
 def names_of(metric: Metric, scenario: Scenario | None, found: Iterable[str] = ()) -> list[str]:
     """The row's names in one run: one for each k, and for each NAME among those `found`."""
-    if metric.name.endswith(".NAME"):
+    if metric.names and scenario:
+        return [metric.name.replace("NAME", name) for name in metric.names(scenario)]
+    if ".NAME" in metric.name:
         return [name for name in found if _general(name) == metric.name]
     if not metric.name.endswith("@k"):
         return [metric.name]
@@ -300,6 +319,7 @@ def _find(name: str) -> Metric | None:
 def _general(name: str) -> str:
     """The name as the registry has it."""
     family, _dot, rest = name.partition(".")
-    if rest and f"{family}.NAME" in METRICS:
-        return f"{family}.NAME"
+    for general in (f"{family}.NAME", f"{family}.NAME.{rest.partition('.')[2]}"):
+        if rest and general in METRICS:
+            return general
     return re.sub(r"@[1-9]\d*$", "@k", name)

@@ -71,6 +71,9 @@ class Window:
     seconds: float  # the window that QPS is taken over
     offered_seconds: float
     unsent: int
+    start: float  # in the run's time
+    counted_start: float  # the same moment on the axis of counted time
+    length: float  # on that axis
     overlap: float = 0.0  # stages' windows that cover the same time, as when one drains in the next
 
 

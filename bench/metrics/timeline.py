@@ -9,6 +9,7 @@ from hdrh.log import HistogramLogWriter
 
 from bench.metrics.estimate import percentiles
 from bench.metrics.histogram import record
+from bench.metrics.server_figures import ServerFigures
 from bench.metrics.table import Array, ColumnName, RequestTable
 from bench.store.summary import Second
 
@@ -31,7 +32,7 @@ def _share(flags: Array) -> float | None:
     return float(flags.mean()) if len(flags) else None
 
 
-def timeline(table: RequestTable, *, with_times: bool) -> list[Second]:
+def timeline(table: RequestTable, server: ServerFigures, *, with_times: bool) -> list[Second]:
     if not len(table):
         return []
     ok, right, latency, ttft = table["ok"], table["right"], table["latency_ms"], table["ttft_ms"]
@@ -54,6 +55,7 @@ def timeline(table: RequestTable, *, with_times: bool) -> list[Second]:
                 ttft_p95_ms=_percentile(ttft[timed], 95),
                 accuracy=_share(right[rows][graded[rows]]),
                 cache_hit_rate=_share(hit[rows][signalled[rows]]),
+                server=server.in_second(second),
             )
         )
     return seconds

@@ -4,9 +4,8 @@ import csv
 import io
 from collections.abc import Iterable
 from functools import lru_cache
+from operator import attrgetter
 from typing import TextIO
-
-from msgspec.structs import astuple
 
 from bench.files.sheets import MAX_CELL, csv_text, guard
 from bench.golden.item import Item
@@ -61,10 +60,14 @@ def summary_sheet(summary: Summary) -> str:
 
 def timeline_sheet(results: Results) -> str:
     pairs = zip(results.summary.configurations, results.details, strict=True)
+    seconds = [(c.name, second) for c, details in pairs for second in details.timeline]
+    fields = [field for field in Second.__struct_fields__ if field != "server"]
+    series = dict.fromkeys(name for _, second in seconds for name in second.server)
     rows = (
-        (_text(c.name), *astuple(second)) for c, details in pairs for second in details.timeline
+        (_text(name), *attrgetter(*fields)(second), *map(second.server.get, series))
+        for name, second in seconds
     )
-    return csv_text([("configuration", *Second.__struct_fields__), *rows])
+    return csv_text([("configuration", *fields, *(f"server.{name}" for name in series)), *rows])
 
 
 @lru_cache(maxsize=1024)

@@ -88,6 +88,9 @@ def headline(rows: Numbered, gated: int = 0) -> Table:
             times,
             _("Times are in ms. No answer was scored, so quality is that of retrieval."),
         ]
+    if measured := shown_names(METRICS["setup.NAME"], rows):
+        timed = shown_names(METRICS["setup_s"], rows)
+        columns |= {name: metric_title(name) for name in timed + measured}
     if any(c.is_upper_bound(name) for c in rows.values() for name in columns):
         notes.append(_("≤: the load generator ran late, so the service's own time may be less."))
     broken_first = sorted((slo for c in rows.values() for slo in c.slos), key=lambda slo: slo.held)

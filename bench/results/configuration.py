@@ -16,6 +16,7 @@ from bench.results.health import SATURATED, assess_generator, invalid_trials, wi
 from bench.results.recommend import CACHE_OBJECTIVE
 from bench.results.sampling import instant_failures, unsettled_tail
 from bench.results.scorer import scorer_notices, undecided_slos
+from bench.results.server import monitor_notices
 from bench.results.slo import check_slo, conditions, hallucination_limit
 from bench.results.warnings import (
     cache_notices,
@@ -56,6 +57,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         *conversation_notices(data, figures),
         *instant_failures(table),
         *unsettled_tail(data, figures),
+        *monitor_notices(data),
         *cache_notices(data, figures),
         *scorer_notices(data.scorer, figures, gated),
         *undecided_slos(limits, data.scorer, figures, table.seconds),
@@ -155,7 +157,7 @@ def has_times(summary: ConfigurationSummary) -> bool:
 def details(data: ConfigurationData, summary: ConfigurationSummary) -> Details:
     table, timed = data.table, has_times(summary)
     return Details(
-        timeline=timeline(table, with_times=timed),
+        timeline=timeline(table, data.server, with_times=timed),
         percentiles={name: percentile_curve(table[name][table["ok"]]) for name in TIMED if timed},
         failures=data.examples.failures(),
         slowest=data.examples.slowest if timed or not table["ok"].any() else [],

@@ -82,6 +82,10 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
      N_("Use a `load.duration`, and a `load.warmup` as long as a conversation.")),
     ("sessions_left", "note", "Some sessions could not be closed, and are left on the service.",
      N_("Check `target.session.close`, and delete them on the service.")),
+    ("scrape_failed", "decision", "Some scrapes of `monitor` failed, so its figures have gaps.",
+     N_("Check `monitor.url`. llama.cpp serves it only with `--metrics`.")),
+    ("no_series", "note", "A series of `monitor` had no reading during the load.",
+     N_("Check `monitor.series` against the server's page, and run for some seconds.")),
     # The cache
     ("repeats", "decision", "Questions were repeated, so a cache may flatter the figures.",
      N_("Set `cache.mode`, or put the SLOs on `first.` metrics.")),

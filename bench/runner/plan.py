@@ -12,10 +12,12 @@ from bench.errors import BadInput, BadSetting
 from bench.golden.item import Item
 from bench.golden.read import GoldenSet, read_golden
 from bench.load import limits
+from bench.load.ask import Ask
 from bench.load.cache_probe import probe_key
 from bench.load.phases import PROBE
 from bench.load.plan import TrialPlan, plan_trial
 from bench.load.query_log import describe_log
+from bench.runner.shared_truth import exact_search_settings
 from bench.runner.slo_check import check_slos
 from bench.scenario.mask import Mask
 from bench.scenario.read import read_scenario
@@ -23,6 +25,7 @@ from bench.scenario.schema import Configuration
 from bench.scoring.factory import check_scorer
 from bench.store.directory import StoredConfiguration
 from bench.targets.checks import check_target
+from bench.targets.hooks import step_text
 from bench.targets.target import Capabilities
 
 
@@ -37,6 +40,11 @@ class Planned:
     @property
     def repeats(self) -> int:
         return self.configuration.scenario.repeats
+
+    @property
+    def once_steps(self) -> list[str]:
+        setup = self.configuration.scenario.target.setup
+        return [step_text(self.configuration, hook) for hook in setup if hook.once]
 
 
 class TrialKey(NamedTuple):
@@ -57,12 +65,17 @@ class Plan:
     tags: dict[str, str]
 
     def order(self) -> list[TrialKey]:
-        """Repeats take turns, so that drift hits all alike."""
+        """Repeats take turns, so that drift hits all alike.
+
+        Within one, configurations that share their `once` steps follow each other.
+        """
+        steps = [each.once_steps for each in self.configurations]
+        numbers = sorted(range(len(steps)), key=lambda number: steps.index(steps[number]))
         return [
             TrialKey(number, repeat)
             for repeat in range(max(each.repeats for each in self.configurations))
-            for number, each in enumerate(self.configurations)
-            if repeat < each.repeats
+            for number in numbers
+            if repeat < self.configurations[number].repeats
         ]
 
     async def try_judges(self) -> None:
@@ -104,6 +117,7 @@ def make_plan(
     plan = Plan([], {}, file.mask, masked_tags)
     copies: dict[bytes, str] = {}
     probed: dict[bytes, int] = {}  # the configuration that makes each probe
+    truths = [exact_search_settings(each.scenario) for each in file.configurations]
     for number, configuration in enumerate(file.configurations):
         source = configuration.scenario.golden
         copy = copies.setdefault(
@@ -117,6 +131,8 @@ def make_plan(
                 )
             items = plan.golden_sets[copy].items
             planned = _check(configuration, file.concealed[number], items, copy)
+            if truths[number] and (finder := truths.index(truths[number])) != number:
+                planned = _without_exact_pass(planned, finder)
             first = probed.setdefault(probe_key(planned.setup.configuration), number)
             plan.configurations.append(planned if first == number else _without_probe(planned))
             if number == len(file.configurations) - 1:
@@ -129,6 +145,21 @@ def make_plan(
 def _without_probe(planned: Planned) -> Planned:
     after = [phase for phase in planned.trial.after if phase.name != PROBE]
     return replace(planned, trial=msgspec.structs.replace(planned.trial, after=after))
+
+
+def _without_exact_pass(planned: Planned, source: int) -> Planned:
+    """The pass's cache resets stay, so that every configuration starts alike."""
+    before = [
+        msgspec.structs.replace(phase, actions=[a for a in phase.actions if not isinstance(a, Ask)])
+        if phase.name == "exact"
+        else phase
+        for phase in planned.trial.before
+    ]
+    return replace(
+        planned,
+        trial=msgspec.structs.replace(planned.trial, before=before),
+        setup=msgspec.structs.replace(planned.setup, exact_from=source),
+    )
 
 
 def _check_size(plan: Plan) -> None:

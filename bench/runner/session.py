@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,11 +22,13 @@ from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration
 from bench.store.directory import Manifest, Neighbours, RunDirectory
 from bench.store.lines import compressed
+from bench.store.readings import readings_file
 from bench.store.reply import now
 from bench.store.trial import Progress, Trial
 from bench.store.writer import RecordWriter, expected_texts
 from bench.targets.hooks import SetupLog
 from bench.targets.lifecycle import started_service
+from bench.targets.monitor import MonitorJob, monitoring
 
 
 def create_directory(plan: Plan, out: str | Path | None, *, capacity: bool = False) -> RunDirectory:
@@ -128,7 +131,12 @@ class Session:
                 if started := await run_until(starting, self.interrupt):
                     trial.setup_s = self._setup_log.seconds
                     trial.measures = self._setup_log.measures
+                    if plan.scenario.monitor:
+                        file = readings_file(self.directory.path, trial)
+                        job = MonitorJob(started, self.plan.mask, self._origin, file)
+                        await stack.enter_async_context(monitoring(job))
                     await run_trial(replace(plan, configuration=started), trial, sink)
+            self._note_if_only_retrieves(trial)
         except TargetUnavailable as error:
             trial.ending, trial.message = "unreachable", str(error)
         except BadInput as error:  # the demo service found its corpus or settings wrong
@@ -145,6 +153,21 @@ class Session:
             except GoldbenchError:
                 if trial.ending != "fault":  # the first fault is the one to report
                     raise
+
+    def _note_if_only_retrieves(self, trial: Trial) -> None:
+        """Only a callable's replies show that it has no answers to score."""
+        setups, retrieved = self.directory.manifest.setups, False
+        setup = setups[trial.configuration]
+        if not (setup.configuration.scenario.target.callable and trial.sent):
+            return
+        for record in chain.from_iterable(self.directory.records(trial)):
+            reply = record.reply
+            if reply.answer or reply.refused or reply.cut_short or reply.tool_calls:
+                return
+            retrieved |= not reply.error
+        if retrieved:
+            setups[trial.configuration] = replace(setup, retrieval_only=True)
+            self.directory.amend(setups, {})
 
     def _save(self, trial: Trial) -> None:
         trial.message = trial.message and self.plan.mask(trial.message)

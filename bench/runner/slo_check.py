@@ -101,5 +101,8 @@ def _check_needs(name: str, metric: Metric, scenario: Scenario, target: Capabili
     replica_price = scenario.capacity.price_per_second if scenario.capacity else None
     if metric.name == "cost_per_1k_right" and not scenario.prices and replica_price is None:
         raise ValueError(f"{whole} needs `prices`, or `capacity.replica_price` and `price_period`.")
+    if metric.names and whole not in (known := names_of(metric, scenario)):
+        hint = suggest(whole, known) if known else "Add `measure` to a step of `target.setup`."
+        raise ValueError(f"the scenario measures no {whole}. {hint}")
     if metric.name == "custom.NAME" and ":" not in scenario.scoring.scorer:
         raise ValueError(f"{whole} is measured only with a function as `scoring.scorer`.")

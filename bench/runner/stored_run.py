@@ -1,13 +1,16 @@
 """The one reader of a stored run: its records with their scores. No target is needed."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from typing import NamedTuple
 
 from bench.golden.write import digest
 from bench.load.cache_probe import probe_key
 from bench.metrics.configuration_data import ConfigurationData, gather, is_probe
 from bench.metrics.record_index import RecordIndex
+from bench.metrics.server_figures import place_readings
 from bench.results.verdict import decide, golden_notices
 from bench.runner.replies import contexts_are_hidden, counted_trials, trial_replies
 from bench.runner.run_scores import RunScores
@@ -16,6 +19,7 @@ from bench.scoring.labels import Label, label_files, labels_of, read_labels, rea
 from bench.scoring.people import People, sheet_weights, summarise
 from bench.scoring.stage import Scored
 from bench.store.directory import RunDirectory, StoredConfiguration
+from bench.store.readings import read_readings
 from bench.store.summary import CapacityResult, ConfigurationSummary, Notice, Summary, Verdict
 from bench.store.trial import Trial
 from bench.targets.service import service_of
@@ -82,7 +86,7 @@ class StoredRun:
         setup = setup or self.setups[configuration]
         trials = self.trials(configuration) if trials is None else trials
         self.scores.update(trials)
-        return gather(
+        data = gather(
             setup,
             self.directory.items(setup),
             trials,
@@ -91,7 +95,18 @@ class StoredRun:
             neighbours=self.directory.neighbours(configuration),
             each_batch=each_batch,
             shared_probe=self._shared_probe(configuration),
+            shared_exact=self._shared_exact(setup),
         )
+        if not (monitor := setup.configuration.scenario.monitor):
+            return data
+        readings = {trial.number: read_readings(self.directory.path, trial) for trial in trials}
+        return replace(data, server=place_readings(monitor, data.table.windows, readings))
+
+    def _shared_exact(self, setup: StoredConfiguration) -> Iterator[Scored]:
+        for trial in () if setup.exact_from is None else self.trials(setup.exact_from):
+            if count := self._index.sent[trial.number]["exact"]:
+                rows = (row for batch in self.rows(trial) for row in batch)
+                yield from islice((row for row in rows if row.record.phase == "exact"), count)
 
     def _shared_probe(self, configuration: int) -> Iterator[Scored]:
         """The probe of the first configuration that differs in nothing that could change it."""

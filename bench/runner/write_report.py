@@ -17,6 +17,7 @@ from bench.report.model import Topic
 from bench.report.page import render_page
 from bench.results.configuration import TIMED, details, has_times, summarise
 from bench.results.recommend import recommend
+from bench.results.server import growing_queue
 from bench.results.slo import hallucination_limit
 from bench.results.sweeps import (
     drift_notice,
@@ -78,6 +79,7 @@ def write_report(
             del data  # only one configuration's table is in memory at a time
     result = stored_run.conclude(summaries, conclusion)
     result.findings = [*falling_accuracy(summaries), *growing_stage(summaries)]
+    result.findings += growing_queue(stored_run.setups, summaries, all_details)
     result.warnings += ignored_settings(summaries, digests)
     if not conclusion:  # in a search, each configuration ends at a load of its own
         result.recommendations = recommend(stored_run.setups, summaries)

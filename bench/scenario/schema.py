@@ -7,13 +7,14 @@ from msgspec import Meta, Struct
 from bench.scenario.auth import Token
 from bench.scenario.decisions import Capacity, Tolerances
 from bench.scenario.load import Cache, Load
+from bench.scenario.monitor import Monitor
 from bench.scenario.prices import Prices
 from bench.scenario.scoring import Scoring
 from bench.scenario.target import TargetSettings
 from bench.scenario.types import Count, ExistingPath, Positive, Section, Share
 
 # `golden: FILE` is short for `golden: {path: FILE}`.
-SHORT_FORMS = {"golden": "path", "cache": "mode"}
+SHORT_FORMS = {"golden": "path", "cache": "mode", "monitor": "url"}
 OTHER_SPELLINGS = {"optimize": "optimise"}
 
 
@@ -59,6 +60,7 @@ class Scenario(Section):
     isolation: Isolation | None = None  #: Check that no user gets another's data.
     scoring: Scoring = Scoring()  #: How replies are scored.
     ann: Ann | None = None  #: Where the exact nearest neighbours come from.
+    monitor: Monitor | None = None  #: The server's own figures, from Prometheus. A URL will do.
     good: Good = Good()  #: Limits that a right reply must meet to count in `good_qps`.
     slo: tuple[str, ...] = ()  #: Limits on metrics, such as `ttft_ms.p95 <= 800`.
     require: Literal["all", "any"] = "all"  #: Which configurations must hold the SLOs.

@@ -29,7 +29,7 @@ _MANIFEST = "scenario.json"
 _LOCK = ".lock"
 _OURS = (
     *("scenario.json", "golden*.jsonl", "records", "trials", "histograms", "neighbours"),
-    *("scores", "reviews.json", "summary.*", "report.html", "junit.xml", "*.csv"),
+    *("monitor", "scores", "reviews.json", "summary.*", "report.html", "junit.xml", "*.csv"),
     "questions.json",
 )
 
@@ -52,6 +52,7 @@ class StoredConfiguration(Struct, frozen=True, kw_only=True):
     can_bypass: bool = False
     can_reset: bool = False
     restarts: bool = False
+    exact_from: int | None = None  # the configuration whose exact pass stands for this one's
 
 
 class Manifest(Struct, frozen=True, kw_only=True):

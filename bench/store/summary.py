@@ -329,6 +329,7 @@ class Second(Struct, kw_only=True):
     ttft_p95_ms: float | None
     accuracy: float | None
     cache_hit_rate: float | None = None
+    server: dict[str, float | None] = {}  # by the series of `monitor`
 
 
 class Failure(Struct, kw_only=True):

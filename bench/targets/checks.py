@@ -14,9 +14,11 @@ from bench.scenario.schema import Configuration, Scenario
 from bench.scenario.target import CacheControl, Call, Hook, SessionStep, TargetSettings
 from bench.targets import processes
 from bench.targets.connect import client_of, speaks_http
+from bench.targets.hooks import check_measures
 from bench.targets.http.calls import call_values
 from bench.targets.http.checks import check_method
 from bench.targets.http.network import http_url, tls_context
+from bench.targets.monitor import check_series
 from bench.targets.parse.selectors import compile_selector
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import CONTROL, QUESTION_NAMES, RequestBuilder, parsed_body, split_url
@@ -25,7 +27,7 @@ from bench.targets.session_checks import check_session, names_in_steps, session_
 from bench.targets.target import Capabilities
 from bench.targets.templates import SHORT_NAMES, fill_text, fill_url, item_values, names_in
 
-_OWN_KEYS = ("callable", "corpus", "collection")  # only for the kinds that ask for them
+_OWN_KEYS = ("callable", "corpus", "collection", "columns", "limit", "space")  # of some kinds
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
@@ -43,6 +45,8 @@ def check_target(configuration: Configuration, items: Sequence[Item]) -> Capabil
     for key, call in session_steps(builder.target.session):
         if call.url:
             _check_call(key, call, scenario.target, builder.settings)
+    if scenario.monitor:
+        check_series(scenario.monitor.series)
 
     target = spec.target
     cache = target.cache or CacheControl()
@@ -164,6 +168,8 @@ def _steps(scenario: Scenario) -> Iterator[tuple[str, Call | Hook]]:
         yield "target.cache.reset", target.cache.reset
     if scenario.cache.update:
         yield "cache.update.call", scenario.cache.update.call
+    if monitor := scenario.monitor:
+        yield from (("monitor", Call(url, "GET", monitor.headers)) for url in monitor.url)
 
 
 def _check_step(
@@ -211,6 +217,7 @@ def _check_hook(configuration: Configuration, key: str, hook: Hook, values: dict
         raise BadSetting(key, "give either `url` or `command`.")
     if hook.background and not (hook.command and key.startswith("target.setup") and not hook.poll):
         raise BadSetting(f"{key}.background", "is only for a setup command that does not poll.")
+    check_measures(key, hook)
     if hook.until:
         compile_selector(hook.until, f"{key}.until")
     if not hook.command:

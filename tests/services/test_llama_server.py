@@ -21,7 +21,7 @@ KINDS = [
 def llama(start, installed):
     model = ["--model", installed("model/smol.gguf"), "--alias", "smol", "--ctx-size", 512]
     small = ["--parallel", 1, "--threads", 1, "--cache-ram", 0, "--no-cache-prompt"]
-    closed = ["--offline", "--no-ui", "--api-key", KEY]
+    closed = ["--offline", "--no-ui", "--metrics", "--api-key", KEY]
     return start("llama-server", *model, *small, *closed, ready="/health", headers=BEARER)
 
 
@@ -83,3 +83,18 @@ def test_a_real_model_can_be_the_judge(llama, run, serve):
 
     judge["headers"] = {"Authorization": "Bearer not-the-key"}
     assert "Invalid API Key" in run("bad-judge", ITEMS[:1], scenario, exit_code=2).output
+
+
+def test_the_monitor_sees_the_users_who_wait_for_the_only_slot(llama, run):
+    params = GREEDY | {"max_tokens": 32, "ignore_eos": True}
+    scenario = {
+        "target": {"url": llama.url, "model": "smol"} | KINDS[0] | {"params": params},
+        "load": {"concurrency": 3, "duration": "3s"},
+        "cache": "none",
+        "monitor": "/metrics",
+    }
+    metrics = run("watched", ITEMS, scenario).summary["configurations"][0]["metrics"]
+    assert metrics["server.queue.max"] == 2
+    assert metrics["server.running.max"] == 1
+    assert metrics["server.tokens_per_s.max"] > 0
+    assert "server.kv_cache.max" not in metrics

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+import bench
 from bench.errors import BadSetting
 from bench.golden.item import Item
 from bench.scenario.schema import Configuration, Scenario
@@ -121,3 +123,35 @@ def test_a_dsn_whose_password_could_not_be_hidden_is_refused(url):
     with pytest.raises(BadSetting, match="percent-encoded") as caught:
         check_target(configure(url), [ITEM])
     assert "cret" not in str(caught.value)
+
+
+def test_the_guide_runs_as_written(dsn, tmp_path, monkeypatch):
+    """With a smaller table and less load, and the DSN written into the file."""
+    guide = (ROOT / "docs/ann-tuning.md").read_text("utf-8").partition("## Tuning pgvector")[2]
+    shell, scenario = re.findall(r"^```\w+\n(.*?)^```", guide, re.M | re.S)[:2]
+    monkeypatch.setenv("DATABASE_URL", dsn)
+    monkeypatch.setenv("PATH", f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}")
+    subprocess.run(["sh", "-ec", shell.replace("20000", "2000")], cwd=tmp_path, check=True)
+    (tmp_path / "pgvector.yaml").write_text(re.sub(r"\$\{.*\}", dsn, scenario))
+    # On so small a table, the planner would rather read it all.
+    small = {
+        "load.passes": 1,
+        "load.warmup": 0,
+        "repeats": 1,
+        "target.params.enable_seqscan": "off",
+    }
+
+    run = bench.run(tmp_path / "pgvector.yaml", out=tmp_path / "out", overrides=small)
+
+    figures = [each.metrics for each in run.summary.configurations]
+    recalls = [each["ann_recall@10"] for each in figures]
+    assert recalls[0] < recalls[1] < recalls[2]
+    assert recalls[0] < 0.8
+    assert recalls[5] > 0.98
+    assert len({each["setup_s"] for each in figures}) == 2
+    assert figures[0]["setup.index_mb"] < figures[5]["setup.index_mb"]
+    size = int(psql(dsn, "SELECT pg_relation_size('tuned')"))
+    assert figures[5]["setup.index_mb"] == pytest.approx(size / 1e6)
+    assert sum(record.phase == "exact" for _, record in run.records()) == 100
+    files = [file for file in run.path.rglob("*") if file.is_file()]
+    assert not [file for file in files if PASSWORD.encode() in file.read_bytes()]

@@ -19,6 +19,7 @@ from bench.text.escape import one_line
 from bench.text.language import _
 
 MOST_POINTS = 240
+MOST_SERIES = 12  # of the server's own; timeline.csv has them all
 
 
 def timeline(seconds: Sequence[Second]) -> list[Chart]:
@@ -28,10 +29,14 @@ def timeline(seconds: Sequence[Second]) -> list[Chart]:
     size = math.ceil(len(seconds) / MOST_POINTS)
     stretches = [seconds[i : i + size] for i in range(0, len(seconds), size)]
 
-    def line(name: str, style: str, field: str, worst: Callable[..., float | None]) -> Series:
+    def line(
+        name: str, style: str, field: str, worst: Callable[..., float | None], series: str = ""
+    ) -> Series:
+        """Of a field of `Second`, or else of one of the server's series."""
         points = []
         for stretch in stretches:
-            values = [value for s in stretch if (value := getattr(s, field)) is not None]
+            found = (getattr(s, field) if field else s.server.get(series) for s in stretch)
+            values = [value for value in found if value is not None]
             second = stretch[0].second
             heading = _("second {second:,}", second=second)
             points.append(Point(second, worst(values, default=None), x_text=heading))
@@ -69,6 +74,9 @@ def timeline(seconds: Sequence[Second]) -> list[Chart]:
         title = metric_title("cache_hit_rate")
         hits = line(title, "c4", "cache_hit_rate", min)
         panels.append(panel(x_axis, "cache_hit_rate", title, [hits]))
+    for name in list(seconds[0].server)[:MOST_SERIES]:
+        title = _("Server: {name}", name=name)
+        panels.append(panel(x_axis, f"server.{name}.max", title, [line("", "c4", "", max, name)]))
     caption = _("A request's time and accuracy count in the second in which it started.")
     if size > 1:
         caption = sentences(caption, _("Each point is the worst of {count:,} seconds.", count=size))

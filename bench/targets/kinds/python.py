@@ -2,8 +2,11 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
+
+from msgspec.structs import replace
 
 from bench.errors import BadSetting, describe_error
 from bench.scenario.callables import load_function
@@ -15,6 +18,7 @@ from bench.targets.http.calls import reset_cache
 from bench.targets.kept import TurnKeeper
 from bench.targets.kinds import openai
 from bench.targets.parse.builder import ReplyBuilder
+from bench.targets.parse.search_result import as_search_result
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.python.caller import Caller, plain, status_fault
 from bench.targets.python.keywords import asked_for, check_call
@@ -49,6 +53,9 @@ class PythonTarget:
         self._caller = Caller(function, target.timeout)
         self._builder = RequestBuilder(configuration.scenario, configuration.token)
         self._spec = ReplySpec(target)
+        selectors = target.reply or ReplySelectors()
+        self._search_spec = ReplySpec(replace(target, reply=replace(selectors, answer="")))
+        self._answers = bool(selectors.answer)  # once it has answered, it must always do so
         self._asked_for = _conversation_keywords(function, self._builder)
         self._keeper = TurnKeeper(target) if target.session else None
         self._steps = None
@@ -91,8 +98,12 @@ class PythonTarget:
         except KeyError as error:
             return Reply(sent=now(), end=now(), error="generator", detail=f"no item field {error}")
         output = await self._caller.call((question.text,), keywords)
-        builder = ReplyBuilder(self._spec, output.sent, question.expects_tools)
-        pieces = output.pieces[:]
+        spec, pieces = self._spec, output.pieces[:]
+        if len(pieces) == 1 and not self._answers:
+            with suppress(Exception):  # `_take` reports a value that cannot be read
+                if result := as_search_result(plain(pieces[0][1])):
+                    spec, pieces = self._search_spec, [(pieces[0][0], result)]
+        builder = ReplyBuilder(spec, output.sent, question.expects_tools)
         yields_text = any(isinstance(piece, str) for _, piece in pieces)
         for stamp, piece in pieces:
             builder.stamp = stamp
@@ -100,6 +111,7 @@ class PythonTarget:
         if output.fault and not builder.fault:
             builder.fault, builder.reply.status = output.fault, output.status
         reply = builder.finish(output.end, question.stream)
+        self._answers |= bool(reply.answer)
         if self._keeper:
             self._keeper.after(question, reply, builder.kept)
         return reply
