@@ -40,6 +40,7 @@ def compare(
     from bench.features.compare import command as job
     from bench.features.compare.render import render_comparison
     from bench.scenario.decisions import Tolerances
+    from bench.text.language import use_language
 
     tolerances: Tolerances = {}
     for text in tolerance or ():
@@ -48,5 +49,6 @@ def compare(
             raise BadInput(f"--tolerance {text}: write METRIC=AMOUNT, such as accuracy=5%.")
         tolerances[metric.strip()] = amount
     found = job.compare(base, new, tolerances=tolerances, allow_different=allow_different, out=out)
-    print(msgspec.json.encode(found).decode() if as_json else render_comparison(found))
+    with use_language(job.language_of(new)):
+        print(msgspec.json.encode(found).decode() if as_json else render_comparison(found))
     raise typer.Exit(found.exit_code)

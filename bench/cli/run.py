@@ -52,11 +52,13 @@ def run(
     show(result.summary, result.path)
     exit_code = result.summary.exit_code
     if baseline and result.summary.verdict != "invalid":
-        from bench.features.compare.command import compare
+        from bench.features.compare.command import compare, language_of
         from bench.features.compare.render import render_comparison
+        from bench.text.language import use_language
 
         comparison = compare(baseline, result.path, out=result.path)
-        print(f"\n{render_comparison(comparison)}")
+        with use_language(language_of(result.path)):
+            print(f"\n{render_comparison(comparison)}")
         exit_code = max(exit_code, comparison.exit_code)
     raise typer.Exit(exit_code)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,9 +19,8 @@ def broken_gate(
     new: MeasuredConfiguration,
     shared: SharedQuestions,
     tolerance: Tolerance | None,
-    level: float,
 ) -> BrokenGate | None:
-    """Without a tolerance, a sign test at `level` decides. None if no question was scored twice."""
+    """None if no question was scored twice. Without a tolerance, `decide_by_sign_test` follows."""
     before, after = _verdicts(base.table, shared.base), _verdicts(new.table, shared.new)
     scored = [
         (new.table.items[position].id, was, now)
@@ -35,7 +35,7 @@ def broken_gate(
     mended = [id for id, was, now in scored if now[: len(was)].all() and not was[: len(now)].any()]
     p_value = sign_test(*_by_conversation(new.table, broken, mended))
     if tolerance is None:
-        return BrokenGate(broken, mended, p_value, None, regression=p_value <= level)
+        return BrokenGate(broken, mended, p_value, None, regression=False)
     allowed = tolerance.around(sum(bool(was.all()) for _id, was, _now in scored))
     return BrokenGate(broken, mended, p_value, allowed, regression=len(broken) > allowed)
 
@@ -47,6 +47,21 @@ def _by_conversation(table: RequestTable, broken: list[str], mended: list[str]) 
     unit = {item.id: number for item, number in zip(table.items, table.conversations, strict=True)}
     worse, better = (Counter(unit[id] for id in ids) for ids in (broken, mended))
     return len(worse - better), len(better - worse)
+
+
+def decide_by_sign_test(gates: Sequence[BrokenGate]) -> None:
+    """One test for all the pairs of a matrix, in which each question counts once.
+
+    A question goes the way that it went in more configurations. So five that break everywhere
+    fail, as do five that break in one configuration, and the chance of a false alarm is the same.
+    """
+    balance = Counter(id for gate in gates for id in gate.questions)
+    balance.subtract(id for gate in gates for id in gate.mended)
+    worse, better = +balance, -balance
+    p_value = sign_test(len(worse), len(better))
+    for gate in gates:
+        gate.p_value = p_value
+        gate.regression = p_value <= SIGN_TEST_LEVEL and any(id in worse for id in gate.questions)
 
 
 def sign_test(worse: int, better: int) -> float:

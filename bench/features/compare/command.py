@@ -29,8 +29,11 @@ from bench.scoring.people import People
 from bench.scoring.stage import Scored
 from bench.store.directory import RunDirectory, writing
 from bench.store.summary import Notice, Summary
+from bench.text.language import N_, _, use_language
 
 _ANSWER_CHARACTERS = 500
+_ONLY_BASE = N_("Not compared: only the base has '{name}'.")
+_ONLY_NEW = N_("Not compared: only the new run has '{name}'.")
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,8 @@ def compare(
     tolerances = after[0].configuration.scenario.tolerances | (tolerances or {})
     read_tolerances(tolerances)
     pairs = _pair(before, [each.configuration for each in after])
-    warnings = [*_unpaired("base", before, {n for n, _ in pairs})]
-    warnings += _unpaired("new run", after, {n for _, n in pairs})
+    warnings = [*_unpaired(_ONLY_BASE, before, {first for first, _second in pairs})]
+    warnings += _unpaired(_ONLY_NEW, after, {second for _first, second in pairs})
     for first, second in pairs:
         warnings += _mismatches(before[first], after[second].items, after[second].scorer)
         if _ran_once_in_turn(before[first], after[second]):
@@ -90,11 +93,16 @@ def compare(
         warnings=list(dict.fromkeys(warnings)),
     )
     if out:
-        with writing(folder := Path(out)):
+        with writing(folder := Path(out)), use_language(language_of(new)):
             folder.mkdir(parents=True, exist_ok=True)
             for name, text in comparison_files(comparison).items():
                 replace_file(folder / name, text)
     return comparison
+
+
+def language_of(named: str | Path) -> str:
+    """A comparison is shown in the language of its new run."""
+    return _choose(named)[0].configuration.scenario.language
 
 
 def check_baseline(baseline: str | Path, plan: Plan) -> None:
@@ -162,9 +170,9 @@ def _listed(configurations: Sequence[Configuration]) -> str:
     return ", ".join(names) + (" and more" if configurations[12:] else "")
 
 
-def _unpaired(label: str, side: Sequence[RunConfiguration], paired: set[int]) -> Iterator[Notice]:
+def _unpaired(text: str, side: Sequence[RunConfiguration], paired: set[int]) -> Iterator[Notice]:
     for name in (each.configuration.name for n, each in enumerate(side) if n not in paired):
-        yield Notice("unpaired_configuration", f"Not compared: only the {label} has '{name}'.")
+        yield Notice("unpaired_configuration", _(text, name=name))
 
 
 def _ran_once_in_turn(base: RunConfiguration, new: RunConfiguration) -> bool:
@@ -177,17 +185,17 @@ def _mismatches(base: RunConfiguration, items: list[Item], scorer: str) -> Itera
     if digest(base.items) != digest(items):
         known = {item.id: item for item in base.items}
         same = sum(known.get(item.id) == item for item in items)
-        yield Notice(
-            "different_golden_sets",
-            f"The golden sets differ: of {len(known):,} items before and {len(items):,} now, "
-            f"{same:,} are the same.",
+        text = N_(
+            "The golden sets differ: of {before:,} items before and {now:,} now, "
+            "{same:,} are the same."
         )
+        yield Notice("different_golden_sets", _(text, before=len(known), now=len(items), same=same))
     if base.scorer != scorer:
-        yield Notice(
-            "different_scorers",
-            f"The scorers differ ({base.scorer} before, {scorer} now), so a change in quality "
-            "may be theirs and not the service's.",
+        text = N_(
+            "The scorers differ ({before} before, {now} now), so a change in quality "
+            "may be theirs and not the service's."
         )
+        yield Notice("different_scorers", _(text, before=base.scorer, now=scorer))
 
 
 def _sides(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.features.compare.broken import SIGN_TEST_LEVEL, broken_gate
+from bench.features.compare.broken import SIGN_TEST_LEVEL, broken_gate, decide_by_sign_test
 from bench.features.compare.changes import (
     MeasuredConfiguration,
     SharedQuestions,
@@ -16,6 +16,7 @@ from bench.features.compare.changes import (
 from bench.features.compare.differences import Fraction
 from bench.features.compare.pairing import changed_settings
 from bench.features.compare.result import (
+    BrokenGate,
     Comparison,
     ConfigurationPair,
     FlippedQuestion,
@@ -42,7 +43,7 @@ class _Gates:
     stated: Tolerances  # those that the user set
     tail: float  # each metric's chance of a false alarm
     broken: Tolerance | None
-    sign_test: float  # its level for each pair; 0 when `broken` has a tolerance or is off
+    sign_test: bool  # it decides `broken`, unless that has a tolerance or is off
 
 
 def _read_gates(
@@ -55,10 +56,10 @@ def _read_gates(
 
     metrics = read_tolerances(stated)
     broken = metrics.pop(BROKEN, None)
-    sign_tests = 0 if BROKEN in stated else pairs_with("accuracy")
-    left = FALSE_ALARMS - SIGN_TEST_LEVEL if sign_tests else FALSE_ALARMS
+    sign_test = BROKEN not in stated and pairs_with("accuracy") > 0
+    left = FALSE_ALARMS - SIGN_TEST_LEVEL if sign_test else FALSE_ALARMS
     tail = min(TAIL, left / max(sum(map(pairs_with, metrics)), 1))
-    return _Gates(metrics, stated, tail, broken, SIGN_TEST_LEVEL / sign_tests if sign_tests else 0)
+    return _Gates(metrics, stated, tail, broken, sign_test)
 
 
 def compare_sides(
@@ -70,7 +71,8 @@ def compare_sides(
     warnings: Sequence[Notice] = (),
 ) -> Comparison:
     gates = _read_gates(sides, tolerances)
-    pairs = [_compare_pair(*both, gates) for both in sides]
+    broken = _broken_gates(sides, gates)
+    pairs = [_compare_pair(*both, gates, gate) for both, gate in zip(sides, broken, strict=True)]
     verdict, reason = _conclude(pairs, warnings)
     return Comparison(
         verdict=verdict,
@@ -83,8 +85,22 @@ def compare_sides(
     )
 
 
+def _broken_gates(
+    sides: Sequence[tuple[MeasuredConfiguration, MeasuredConfiguration]], gates: _Gates
+) -> list[BrokenGate | None]:
+    if not (gates.broken or gates.sign_test):
+        return [None] * len(sides)
+    found = [broken_gate(*both, _shared_questions(*both)[0], gates.broken) for both in sides]
+    if gates.sign_test:
+        decide_by_sign_test([gate for gate in found if gate])
+    return found
+
+
 def _compare_pair(
-    base: MeasuredConfiguration, new: MeasuredConfiguration, gates: _Gates
+    base: MeasuredConfiguration,
+    new: MeasuredConfiguration,
+    gates: _Gates,
+    broken: BrokenGate | None,
 ) -> ConfigurationPair:
     shared, left_out = _shared_questions(base, new)
     before: dict[str, Fraction] = {}
@@ -107,9 +123,6 @@ def _compare_pair(
         measured = change.base is not None or change.new is not None
         if measured or (tolerance and name in gates.stated):
             metrics[name] = change
-    broken = None
-    if gates.broken or gates.sign_test:
-        broken = broken_gate(base, new, shared, gates.broken, gates.sign_test)
 
     settings = changed_settings(base.scenario, new.scenario)
     warnings = [*_validity(base, new), *_unjudged(metrics, gates.stated, base, new)]

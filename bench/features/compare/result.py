@@ -43,7 +43,7 @@ class FlippedQuestion(Struct, kw_only=True):
 class BrokenGate(Struct):
     questions: list[str]  # ids of those that were right in every reply before, and in none now
     mended: list[str]  # the other way round
-    p_value: float  # of the one-sided sign test
+    p_value: float  # of the one-sided sign test; where that decides, it is over all the pairs
     tolerance: float | None  # how many may break; None when the sign test decides
     regression: bool
 

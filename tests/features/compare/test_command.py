@@ -3,17 +3,44 @@
 import json
 import shutil
 
+import pytest
 
-def test_a_regression_is_found_named_and_never_hidden(scenario, goldbench, tmp_path):
+import bench
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def asked(scenario, tmp_path):
+    """Makes the run `base`, in which every answer is right."""
     asked = scenario(lambda body: body["n"] < body["wrong"])
-    assert goldbench("run", "--out", "base").returncode == 0
-    worse = goldbench(
-        "run", "--out", "new", "--baseline", "base", "--set", "target.params.wrong=12"
+    bench.run(tmp_path / "goldbench.yaml", out=tmp_path / "base", progress=False)
+    asked.clear()
+    return asked
+
+
+@pytest.fixture
+def worse(asked, tmp_path):
+    """Also makes the run `new`, in which 12 of the 40 are wrong."""
+    overrides = {"target.params.wrong": 12}
+    bench.run(
+        tmp_path / "goldbench.yaml", out=tmp_path / "new", overrides=overrides, progress=False
     )
-    assert worse.returncode == 1, worse.stderr
-    assert "问题" in worse.stdout
+    return tmp_path / "base", tmp_path / "new"
+
+
+def reword(golden):
+    golden.write_text(golden.read_text("utf-8").replace("word39x", "other"), "utf-8")
+
+
+def test_a_run_fails_against_its_baseline_and_shows_the_questions(asked, goldbench, tmp_path):
+    done = goldbench("run", "--out", "new", "--baseline", "base", "--set", "target.params.wrong=12")
+    assert done.returncode == 1, done.stderr
+    assert "问题" in done.stdout
     assert (tmp_path / "new/compare.html").exists()
 
+
+def test_the_json_has_the_change_its_setting_and_its_questions(worse, goldbench):
     found = json.loads(goldbench("compare", "base", "new", "--json").stdout)
     (pair,) = found["pairs"]
     accuracy = pair["metrics"]["accuracy"]
@@ -24,19 +51,24 @@ def test_a_regression_is_found_named_and_never_hidden(scenario, goldbench, tmp_p
     assert {(flip["id"], flip["new_answer"]) for flip in pair["flipped"]} == {
         (f"q{n}", "banana") for n in range(12)
     }
-    assert goldbench("compare", "base", "new", "--tolerance", "accuracy=40%").returncode == 0
 
-    shutil.copytree(tmp_path / "base", tmp_path / "edited")
-    for golden in (tmp_path / "edited/golden.jsonl", tmp_path / "golden.jsonl"):
-        golden.write_text(golden.read_text("utf-8").replace("word39x", "other"), "utf-8")
-    refused = goldbench("compare", "base", "edited")
-    assert (refused.returncode, "39 are the same" in refused.stderr) == (2, True)
-    found = json.loads(goldbench("compare", "base", "edited", "--allow-different", "--json").stdout)
-    assert (found["warnings"][0]["code"], found["pairs"][0]["questions"]) == (
-        "different_golden_sets",
-        39,
-    )
-    asked.clear()
+
+def test_a_wide_tolerance_on_accuracy_does_not_excuse_broken_questions(worse):
+    assert bench.compare(*worse, tolerances={"accuracy": "40%"}).exit_code == 1
+    assert bench.compare(*worse, tolerances={"accuracy": "40%", "broken": "off"}).exit_code == 0
+
+
+def test_different_golden_sets_are_compared_only_on_request(asked, tmp_path):
+    base, edited = tmp_path / "base", shutil.copytree(tmp_path / "base", tmp_path / "edited")
+    reword(edited / "golden.jsonl")
+    with pytest.raises(bench.BadInput, match="39 are the same"):
+        bench.compare(base, edited)
+    found = bench.compare(base, edited, allow_different=True)
+    assert (found.warnings[0].code, found.pairs[0].questions) == ("different_golden_sets", 39)
+
+
+def test_a_baseline_with_another_golden_set_is_refused_before_any_load(asked, goldbench, tmp_path):
+    reword(tmp_path / "golden.jsonl")
     assert (goldbench("run", "--baseline", "base").returncode, asked) == (2, [])
 
 
@@ -55,4 +87,5 @@ def test_an_invalid_baseline_is_refused_before_any_load(scenario, goldbench):
     assert goldbench("run", "--out", "base").returncode == 3
     asked.clear()
     refused = goldbench("run", "--baseline", "base")
-    assert (refused.returncode, asked) == (2, []) and "No request succeeded" in refused.stderr
+    assert (refused.returncode, asked) == (2, [])
+    assert "No request succeeded" in refused.stderr

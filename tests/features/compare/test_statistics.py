@@ -64,6 +64,34 @@ def test_five_broken_of_thirty_fail_and_are_named(simulated_run, random):
         assert ", ".join(f"q{n}" for n in five) in found.reason
 
 
+@pytest.mark.parametrize("verdicts", [["fail"] * 4, ["pass", "fail", "pass", "pass"]])
+def test_five_broken_fail_a_matrix_in_the_pairs_that_have_them(simulated_run, verdicts):
+    steady, broken = (simulated_run(first_right(n, 30)) for n in (30, 25))
+    sides = [(steady, broken if verdict == "fail" else steady) for verdict in verdicts]
+    assert [pair.verdict for pair in compare_sides(sides, {}, base="a", new="b").pairs] == verdicts
+
+
+def test_one_question_that_breaks_in_many_configurations_counts_once(simulated_run):
+    both = tuple(simulated_run(first_right(n, 30)) for n in (30, 29))
+    assert compare_sides([both] * 6, {}, base="a", new="b").verdict == "pass"
+
+
+def test_a_noisy_matrix_is_seldom_called_a_regression(simulated_run, random):
+    tolerances = dict.fromkeys(DEFAULT_TOLERANCES, 0)
+    chance = random.beta(1.6, 0.4, 30)
+    runs = [
+        [simulated_run(random.random(30) < chance, random.lognormal(6, 0.6, 30)) for _ in range(3)]
+        for _ in range(15)
+    ]
+    verdicts = [
+        compare_sides(list(zip(*two, strict=True)), tolerances, base="a", new="b").verdict
+        for two in permutations(runs, 2)
+    ]
+    alarms = verdicts.count("fail") / len(verdicts)
+    print(f"false alarms {alarms:.1%}")
+    assert alarms <= 0.05
+
+
 @pytest.mark.parametrize(
     ("broken", "mended", "tolerance", "verdict"),
     [
