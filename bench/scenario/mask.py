@@ -86,6 +86,12 @@ class Mask:
                 text = text.replace(secret, _stand_in(secret, expected))
         return text
 
+    def shares_a_word(self, text: str) -> bool:
+        """Whether a text has any word of a secret that `answer` hides."""
+        text = text.casefold()  # searched whole, since Chinese puts no spaces round a word
+        words = (word for one in self._in_answers for word in _WORD.findall(one.casefold()))
+        return any(word in text for word in words if len(word) > 2)
+
     def pieces(self, text: str) -> str:
         """Also each word that holds a piece of a secret, as providers shorten keys in errors."""
         pieces = {

@@ -104,6 +104,11 @@ class Scorer:
             reasons.append(_("it called {called}; expected: {tools}", called=called, tools=tools))
         grounding = Grounding(None)
         if reply.contexts is not None and not verdict.refused:
+            if reply.masked:
+                case.no_grounding = _(
+                    "a secret was hidden in the answer or its passages. If it is no secret, "
+                    "give it another name in the scenario and run again."
+                )
             if case.no_grounding:
                 unscored.append("groundedness")
                 reasons.append(_("groundedness unscored: {why}", why=case.no_grounding))

@@ -137,7 +137,7 @@ def _overruled(
 def _as_refused(item: Item, reply: Reply, score: Score, refused: bool) -> Score:
     """Groundedness and the text measures depend on whether the reply was a refusal."""
     grounding = Grounding(None)
-    if reply.contexts is not None and not refused:
+    if reply.contexts is not None and not (refused or reply.masked):
         grounding = ground(reply.answer, reply.contexts, item.query)
     before = text_measures(item, reply.answer, score.refused, score.measures)
     others = {name: value for name, value in score.measures.items() if name not in before}

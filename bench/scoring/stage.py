@@ -64,6 +64,8 @@ def reply_key(item: bytes, reply: Reply, history: History = ()) -> int:
     said = (reply.answer, reply.refused, reply.cut_short, reply.contexts, reply.context_ids)
     calls = [(call.name, call.arguments) for call in reply.tool_calls or ()]
     content = msgspec.msgpack.encode((item, said, calls, reply.error, reply.detail))
+    if reply.masked:
+        content += b"masked"
     if history:
         content += msgspec.msgpack.encode(history)
     return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1

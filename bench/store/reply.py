@@ -52,6 +52,7 @@ class Reply(Struct, kw_only=True, omit_defaults=True, gc=False):
     answer: str = ""  # without reasoning; partial after an error
     refused: bool | None = None  # the service's own flag
     cut_short: bool = False  # stopped by the token limit
+    masked: bool = False  # hiding a secret changed what the answer and its passages may share
     unknown_stop: str | None = None  # a stop reason that the target's table lacks
     tool_calls: tuple[ToolCall, ...] | None = None
     contexts: tuple[str, ...] | None = None

@@ -46,6 +46,11 @@ def masked_records(
             fields = msgspec.to_builtins(replace(reply, detail=reply.detail and mask(reply.detail)))
             hidden = {name: map_texts(hide, value, keys=True) for name, value in fields.items()}
             record.reply = msgspec.convert(hidden | {"error": reply.error}, Reply)
+            answer, contexts = record.reply.answer, record.reply.contexts
+            if contexts and answer != reply.answer:
+                record.reply.masked = True
+            elif contexts != reply.contexts:
+                record.reply.masked = mask.shares_a_word(answer)
     return records
 
 

@@ -8,7 +8,9 @@ import pytest
 
 from bench.golden.item import Item
 from bench.scenario.mask import MAX_LEARNT, Mask
+from bench.scenario.scoring import Scoring
 from bench.scenario.target import TargetSettings
+from bench.scoring.cascade import Scorer
 from bench.store.record import Record
 from bench.store.reply import Reply, ToolCall
 from bench.store.writer import RecordWriter, expected_texts, masked_records
@@ -125,3 +127,21 @@ def test_a_long_run_keeps_its_settings_secrets_and_only_its_latest_tokens(file):
     assert hidden == tokens[-MAX_LEARNT:]
     assert file.mask(KEY) == "***"
     assert file.mask.may_change(tokens[-1].encode())
+
+
+@pytest.mark.parametrize(
+    ("answer", "passage", "groundedness"),
+    [
+        ("It is issued by acme-corp.", "It is issued by Globex.", None),
+        ("It is issued by Acme Corp.", "It is issued by acme-corp.", None),
+        ("It is issued in Leeds.", "It is issued in Leeds by acme-corp.", 1),
+    ],
+)
+def test_groundedness_is_unscored_where_a_hidden_word_matters(read, answer, passage, groundedness):
+    mask = read("", "target.params.tenant_key=acme-corp").mask
+    reply = Reply(answer=answer, contexts=(passage,))
+    [record] = masked_records(msgspec.json.encode(Record(phase="load", reply=reply)), mask, {})
+    item = Item(id="a", query="?")
+    [score] = Scorer("rules", "", Scoring()).score([(item, record.reply)])
+    assert score.groundedness == groundedness
+    assert ("a secret was hidden" in score.reason) == (groundedness is None)

@@ -57,7 +57,7 @@ def test_a_generation_that_the_server_gave_up_is_an_error(read, read_json, reaso
 
 @pytest.mark.parametrize(("done", "error"), [(False, "service_error"), (True, None)])
 def test_a_whole_ollama_reply_that_is_not_done_was_given_up(done, error):
-    reply = read_whole("ollama", {"message": {"content": "aaaa"}, "done": done})
+    reply = read_whole(200, {"message": {"content": "aaaa"}, "done": done}, "ollama")
     assert (reply.error, reply.unknown_stop) == (error, None)
 
 
