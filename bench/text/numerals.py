@@ -224,9 +224,11 @@ def _read_english(words: list[str]) -> tuple[str, int]:
         elif word == "and" and used and room == 100:
             continue
         elif word == "point" and used and _CARDINALS.get(words[index + 1], 10) < 10:
+            if group != int(group):  # a second point, as in a version's number
+                break
             decimals = _decimals(words[index + 1 :])
             number, more = _read_english(
-                [f"{group}.{decimals}", *words[index + 1 + len(decimals) :]]
+                [f"{int(group)}.{decimals}", *words[index + 1 + len(decimals) :]]
             )
             return _digits(total + Decimal(number.removesuffix("th"))), index + len(decimals) + more
         elif _VALUES.get(word, room) >= room:
