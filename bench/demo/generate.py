@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Sequence, Set
 
 import aiohttp
 import msgspec
@@ -13,6 +13,7 @@ from bench.scenario.demo import DemoGenerator, DemoSettings
 from bench.text.sentences import split_sentences
 
 REFUSAL = "FAIL_RESPONSE"
+TOPIC_WEIGHT = 0.5
 _INSTRUCTION = (
     "Answer the question in one short sentence, using only the passages. "
     f"If they do not hold the answer, reply {REFUSAL}."
@@ -22,26 +23,35 @@ Usage = dict[str, int]
 
 
 def best_sentence(
-    question: str, passages: Sequence[Passage], vocabulary: Vocabulary
+    question: str, passages: Sequence[Passage], vocabulary: Vocabulary, topic: str = ""
 ) -> tuple[str, float]:
     """The sentence that covers most of the question's terms, by rarity, and that share.
 
     A term that is only in the title, or elsewhere in the passage, earns part of its weight.
+    A follow-up's `topic`, the questions before it, decides between sentences that fit it alike.
     """
-    weights = {term: vocabulary.weight(term) for term in sorted(terms(question))}
-    total = sum(weights.values()) or 1.0
-    best, confidence = REFUSAL, 0.0
+    asked, earlier = (
+        {term: vocabulary.weight(term) for term in sorted(terms(text))}
+        for text in (question, topic)
+    )
+    best, confidence, best_fit = REFUSAL, 0.0, 0.0
     for passage in passages:
         title, nearby = terms(passage.title), terms(passage.text)
         for sentence in split_sentences(passage.text):
             own = terms(sentence)
-            covered = sum(
-                weight * max(term in own, 0.9 * (term in title), 0.4 * (term in nearby))
-                for term, weight in weights.items()
-            )
-            if covered / total > confidence:
-                best, confidence = sentence.strip(), covered / total
+            covered = _covered(asked, own, title, nearby)
+            fit = covered + TOPIC_WEIGHT * _covered(earlier, own, title, nearby)
+            if fit > best_fit:
+                best, confidence, best_fit = sentence.strip(), covered, fit
     return best, confidence
+
+
+def _covered(weights: dict[str, float], own: Set[str], title: Set[str], nearby: Set[str]) -> float:
+    covered = sum(
+        weight * max(term in own, 0.9 * (term in title), 0.4 * (term in nearby))
+        for term, weight in weights.items()
+    )
+    return covered / (sum(weights.values()) or 1.0)
 
 
 async def simulate(

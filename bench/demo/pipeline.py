@@ -23,6 +23,8 @@ from bench.scenario.demo import DemoSettings
 if TYPE_CHECKING:
     from bench.demo.index import PassageIndex
 
+TOPIC_TURNS = 2
+
 
 class Answer(Struct):
     text: str = ""
@@ -37,11 +39,27 @@ class RequestState:
     question: str
     cached: bool  # whether it may read and fill the caches
     exact: bool
+    earlier: list[str]  # what the user said before, in this conversation
     answer: Answer = field(default_factory=Answer)
     vector: Vectors | None = None
     hits: dict[str, bool] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict)
     usage: Usage = field(default_factory=dict)
+
+    @property
+    def topic(self) -> str:
+        return " ".join(self.earlier[-TOPIC_TURNS:])
+
+    @property
+    def resolved(self) -> str:
+        """The question with what it may refer to, which is what is searched for."""
+        return f"{self.topic} {self.question}" if self.earlier else self.question
+
+    @property
+    def told(self) -> list[Passage]:
+        """What the user has stated, and not asked, can be the answer too."""
+        statements = (text for text in self.earlier if not text.rstrip().endswith(("?", "？")))
+        return [Passage(f"conversation#{n}", "", text) for n, text in enumerate(statements, 1)]
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -85,14 +103,16 @@ class Pipeline:
             return
         vector = await self._embed(state)
         with state.stage("retrieve"):
-            passages = await self._retrieve(state, vector)
-            text, confidence = best_sentence(state.question, passages, self._vocabulary)
+            passages = [*await self._retrieve(state, vector), *state.told]
+            text, confidence = best_sentence(
+                state.question, passages, self._vocabulary, state.topic
+            )
         if confidence < self.settings.min_confidence:
             text = REFUSAL
         state.answer = Answer(text, round(confidence, 4), passages)
 
     async def generate(self, state: RequestState) -> AsyncGenerator[str]:
-        answer, question = state.answer, state.question
+        answer, question = state.answer, state.resolved
         if state.hits.get("answer"):
             yield answer.text
             return
@@ -117,7 +137,7 @@ class Pipeline:
             self.running -= 1
             self._slots.release()
         self.output_tokens += state.usage.get("output_tokens") or 0
-        key = cache_key("answer", question)
+        key = self._answer_key(state)
         if state.cached:
             await self._store.put(key, msgpack.encode(answer))
             if self.settings.semantic_threshold is not None:
@@ -151,8 +171,12 @@ class Pipeline:
             return passages
         raise BadInput("the corpus holds no text.")
 
+    def _answer_key(self, state: RequestState) -> str:
+        earlier = state.earlier if self.settings.cache_by == "conversation" else []
+        return cache_key("answer", repr([*earlier, state.question]))
+
     async def _cached_answer(self, state: RequestState) -> bytes | None:
-        if found := await self._store.get(cache_key("answer", state.question)):
+        if found := await self._store.get(self._answer_key(state)):
             return found
         if (threshold := self.settings.semantic_threshold) is not None:
             for key in self._similar.nearest(await self._embed(state), threshold):
@@ -163,13 +187,13 @@ class Pipeline:
     async def _read(self, layer: str, state: RequestState) -> bytes | None:
         if not state.cached:
             return None
-        found = await self._store.get(cache_key(layer, state.question))
+        found = await self._store.get(cache_key(layer, state.resolved))
         state.hits[layer] = found is not None
         return found
 
     async def _write(self, layer: str, state: RequestState, value: bytes) -> None:
         if state.cached:
-            await self._store.put(cache_key(layer, state.question), value)
+            await self._store.put(cache_key(layer, state.resolved), value)
 
     async def _embed(self, state: RequestState) -> Vectors:
         if state.vector is None:
@@ -177,7 +201,7 @@ class Pipeline:
                 if found := await self._read("embedding", state):
                     state.vector = np.frombuffer(found, np.int8).copy()
                 else:
-                    job = self._embedding.submit(self._embedder, state.question)
+                    job = self._embedding.submit(self._embedder, state.resolved)
                     state.vector = await asyncio.wrap_future(job)
                     await self._write("embedding", state, state.vector.tobytes())
         return state.vector

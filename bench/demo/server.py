@@ -20,8 +20,14 @@ STARTER_CORPUS = Path(__file__).parent / "starter" / "corpus.jsonl"
 _PIPELINE = web.AppKey("pipeline", Pipeline)
 
 
+class _Message(msgspec.Struct):
+    role: str
+    content: str
+
+
 class _Ask(msgspec.Struct):
     question: Annotated[str, msgspec.Meta(min_length=1, max_length=10_000)]
+    history: list[_Message] = []
     stream: bool = False
     exact: bool = False
 
@@ -98,7 +104,8 @@ async def _ask(request: web.Request) -> web.StreamResponse:
     ask: _Ask = await _body(request, _Ask)
     bypass = "no-cache" in request.headers.get("Cache-Control", "").lower()
     cached = pipeline.settings.ttl > 0 and not bypass and not ask.exact
-    state = RequestState(ask.question, cached, ask.exact)
+    earlier = [message.content for message in ask.history if message.role == "user"]
+    state = RequestState(ask.question, cached, ask.exact, earlier)
     await pipeline.prepare(state)
     if ask.stream:
         return await _stream(request, state)

@@ -29,6 +29,8 @@ class DemoSettings(Section):
     pad_to: Annotated[int, Meta(ge=0, le=1_000_000)] = 0  #: Fill the index to this many vectors.
 
     ttl: Seconds = 300.0  #: How long the caches keep an entry; 0 turns them off.
+    #: What an answer is cached under. `last_message` ignores the earlier turns, which is a fault.
+    cache_by: Literal["conversation", "last_message"] = "conversation"
     #: Serve the cached answer of any question this similar.
     semantic_threshold: Share | None = None
     #: Keep the caches in this Redis.

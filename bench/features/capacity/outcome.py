@@ -9,6 +9,7 @@ from bench.features.capacity.search import Attempt, Bracket, SearchStep, next_st
 from bench.metrics.registry import define, is_quality, split_name
 from bench.metrics.table import RequestTable
 from bench.results.health import SATURATED
+from bench.results.slo import NO_LEAKS, leaked
 from bench.scenario.condition import parse_condition
 from bench.scenario.schema import Scenario
 from bench.store.summary import (
@@ -42,6 +43,8 @@ def assess_trial(
     summary: ConfigurationSummary,
     earlier: Sequence[TrialOutcome] = (),
 ) -> TrialOutcome:
+    if leaked(summary.slos):  # no lower rate would make up for it, so the search ends
+        return TrialOutcome(trial, summary, None, [NO_LEAKS.text])
     if trial.rate is None or trial.ending not in ("done", "hopeless", "aborted", "fell_behind"):
         return TrialOutcome(trial, summary, None, [])
     start = table["start"]
@@ -104,7 +107,12 @@ def conclude(
         trials=[_listed(outcome) for outcome in outcomes],
     )
     shown = outcomes[-1] if outcomes else None
-    if isinstance(end := search_step(scenario, outcomes), SearchStep):
+    if shown and leaked(shown.summary.slos):
+        result.outcome, result.broken_at = "none_holds", shown.trial.rate
+        result.limited_by = result.broken = shown.limited_by
+        message = N_("No rate holds: at {high:g} requests/s, one user got another's data.")
+        result.reason = _(message, high=shown.trial.rate)
+    elif isinstance(end := search_step(scenario, outcomes), SearchStep):
         result.reason = _unfinished(outcomes)
     elif not any(f.summary.metrics.get("qps") for f in outcomes):
         errors = [error for f in outcomes for error in f.summary.errors]
@@ -225,6 +233,8 @@ def verdict_on(results: Sequence[CapacityResult], require: str) -> tuple[Verdict
     def about(result: CapacityResult) -> str:
         return f"{result.name}: {result.reason}" if len(results) > 1 else result.reason
 
+    if leaking := [result for result in results if NO_LEAKS.text in result.limited_by]:
+        return "fail", about(leaking[0])
     if void := [r for r in results if r.outcome in ("unfinished", "generator_gave_out")]:
         return "invalid", about(void[0])
     failed = [result for result in results if result.outcome == "none_holds"]

@@ -95,6 +95,7 @@ SERVICE = Service(
         exact=Overlay(params={"exact": True}),
     ),
     refusal_text=r"\AFAIL_RESPONSE\Z",
+    history_in="history",
     own_keys=("corpus",),
     unused_keys=("model",),
     start=_start,
