@@ -67,7 +67,8 @@ def test_commands_and_their_flags_exist(text):
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.name)
 def test_sample_scenarios_run(path, goldbench):
     """Each is cut to one small configuration; its SLOs need the whole load to mean anything."""
-    small = ["matrix=null", "load.passes=null", "load.warmup=0", "target.params.pad_to=0"]
+    small = ["matrix=null", "repeats=1", "load.passes=null", "load.warmup=0"]
+    small += ["target.params.pad_to=0"]
     small += ["target.params.first_token_time=0", "target.params.token_time=0"]
     small += ["load.duration=2.5s", "load.rate=20"] if "stale" in path.name else []
     small += [] if "stale" in path.name else ["load.duration=null", "load.requests=20"]

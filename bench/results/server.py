@@ -59,7 +59,8 @@ def growing_queue(
     found = []
     for name, summary, own in zip(names, summaries, details, strict=True):
         if name and summary.verdict != "invalid" and (states := _by_part(own.timeline, name)):
-            found.append((states[0], max(states), summary.name))
+            place = summary.name if len(summaries) > 1 else _("during the load")
+            found.append((states[0], max(states), place))
     for sweep in sweeps(summaries):
         name = names[sweep.members[0]]
         if name and sweep.key in LOAD_KEYS:

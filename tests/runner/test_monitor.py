@@ -82,7 +82,9 @@ def test_the_finding_needs_both_the_queue_and_latency_to_grow(project, queues, t
         for queue, ms in zip(queues, times, strict=True)
     ]
     messages = [n.message for n in growing_queue(setups, [summary], [Details(timeline=timeline)])]
-    expected = "The server's queue grew from 0 to 40 as P95 rose from 100 to 900 ms (one)."
+    expected = (
+        "The server's queue grew from 0 to 40 as P95 rose from 100 to 900 ms (during the load)."
+    )
     assert messages == [expected] * found
 
 

@@ -86,7 +86,7 @@ def test_a_real_model_can_be_the_judge(llama, run, serve):
 
 
 def test_the_monitor_sees_the_users_who_wait_for_the_only_slot(llama, run):
-    params = GREEDY | {"max_tokens": 32, "ignore_eos": True}
+    params = GREEDY | {"max_tokens": LIMIT, "ignore_eos": True}
     scenario = {
         "target": {"url": llama.url, "model": "smol"} | KINDS[0] | {"params": params},
         "load": {"concurrency": 3, "duration": "3s"},
