@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from bench.errors import BadInput
 from bench.features.capacity.results import write_search_report
 from bench.golden.item import Item
-from bench.golden.read import read_golden
 from bench.metrics.record_index import by_id
+from bench.runner.golden_source import golden_set
 from bench.runner.slo_check import check_slos
 from bench.runner.stored_run import StoredRun, say_nothing
 from bench.runner.write_report import write_report
@@ -65,9 +65,9 @@ def _store_overrides(
 
 def _mended(before: list[Item], source: Golden, say: Callable[[str], None]) -> list[Item]:
     """The new golden set, matched by id to the one that the run asked."""
-    after = read_golden(
-        source.path, columns=source.columns, sheet=source.sheet, vectors=source.vectors
-    ).items
+    if source.synthetic or before[0].synthetic:
+        raise BadInput("synthetic prompts cannot be changed without a new run.", "--set")
+    after = golden_set(source).items
     old, new = by_id(before), by_id(after)
     if old.keys().isdisjoint(new):
         raise BadInput("has none of the ids of the run's golden set.", source.path)

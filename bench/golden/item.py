@@ -7,6 +7,8 @@ from msgspec import UNSET, Struct, UnsetType
 # Acceptable phrases; None when the service must refuse; UNSET when the answer is not scored.
 Expected = tuple[str, ...] | UnsetType | None
 
+SYNTHETIC_MARK = "goldbench_synthetic"  # in `extra`
+
 
 class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
@@ -33,6 +35,11 @@ class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def answerable(self) -> bool:
         return isinstance(self.expected_answer, tuple)
+
+    @property
+    def synthetic(self) -> bool:
+        """It stands for prompts that are written anew for each request."""
+        return SYNTHETIC_MARK in self.extra
 
     @property
     def unreviewed(self) -> bool:

@@ -27,8 +27,11 @@ class GoldenSet(Struct, frozen=True):
     places: dict[str, RowPlace]  # by id; a near miss has the place of its item
     notes: list[str]  # what the reader decided, for the user to see
     doubtful: list[tuple[RowPlace, str]] = []  # answers that may be meant as refusals
+    summary: str = ""  # describes it in place of its counts
 
     def describe(self) -> str:
+        if self.summary:
+            return self.summary
         count = len(self.items)
         parts = [f"{sum(item.must_refuse for item in self.items):,} to refuse"]
         if unscored := sum(item.expected_answer is UNSET for item in self.items):

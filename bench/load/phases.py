@@ -10,6 +10,7 @@ from bench.golden.lookup import match_items
 from bench.load.ask import Ask, ask_for, conversation_of
 from bench.load.cache_probe import Action, Barrier, probe_actions
 from bench.load.profile import Workload
+from bench.load.synthetic import CALIBRATION_REQUESTS
 from bench.store.record import Phase
 
 PROBE = "probe"
@@ -38,6 +39,8 @@ def plan_phases(workload: Workload) -> tuple[list[UncountedPhase], list[Uncounte
     cache = scenario.cache
     before: list[UncountedPhase] = []
     after: list[UncountedPhase] = []
+    if scenario.golden.synthetic:
+        before += _synthetic_phases(workload)
     if scenario.ann and scenario.ann.truth == "target":
         if not capabilities.exact:
             raise BadSetting(
@@ -59,6 +62,20 @@ def plan_phases(workload: Workload) -> tuple[list[UncountedPhase], list[Uncounte
         actions = probe_actions(workload, users)
         after.append(UncountedPhase(PROBE, actions, scenario.load.max_rate, users))
     return before, after
+
+
+def _synthetic_phases(workload: Workload) -> list[UncountedPhase]:
+    scenario, items = workload.scenario, workload.items
+    options = {"stream": scenario.stream, "bypass": scenario.cache.rules.bypasses_all}
+
+    def phase(name: Phase, count: int, *, every_repeat: bool) -> UncountedPhase:
+        asks = [ask_for(name, item, item.query, None, **options) for item in items[:count]]
+        return UncountedPhase(name, [*asks], scenario.load.max_rate, every_repeat=every_repeat)
+
+    return [
+        phase("calibration", CALIBRATION_REQUESTS, every_repeat=True),
+        phase("fact_check", len(items), every_repeat=False),
+    ]
 
 
 def _uncached_passes(workload: Workload, *phases: Phase) -> list[UncountedPhase]:

@@ -13,6 +13,7 @@ from bench.load.guards import read_abort_if
 from bench.load.passes import Passes
 from bench.load.phases import UncountedPhase, plan_phases
 from bench.load.profile import LoadProfile, Shard, Workload, read_profile
+from bench.load.synthetic import check_synthetic
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration, Scenario
 from bench.targets.service import service_of
@@ -53,6 +54,8 @@ def plan_trial(
     configuration: Configuration, items: Sequence[Item], capabilities: Capabilities
 ) -> TrialPlan:
     scenario = configuration.scenario
+    if scenario.golden.synthetic:
+        check_synthetic(scenario, scenario.golden.synthetic)
     passes = Passes.of(scenario, items)
     profile, log = read_profile(scenario.load, passes)
     workload = Workload(configuration, items, capabilities, profile, log, passes)

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from bench.errors import BadSetting
 from bench.golden.item import Item
+from bench.golden.synthetic import Prompts
 from bench.load import limits
 from bench.load.budget import BudgetLeft
 from bench.load.limits import check_limit
@@ -216,6 +217,7 @@ class LoadStep(Struct, frozen=True):
     start: float  # in the run's time
     cold_pass: int  # also the number of its first span
     budget: BudgetLeft  # for all workers together
+    prompts: Prompts | None = None  # if they are synthetic
 
 
 class Shard(Struct, frozen=True):

@@ -6,6 +6,9 @@ from contextlib import asynccontextmanager
 from math import inf
 from typing import Any
 
+from msgspec.structs import replace
+
+from bench.golden.synthetic import Prompts
 from bench.load.ask import Ask
 from bench.load.budget import BudgetLeft
 from bench.load.health import HealthMonitor
@@ -24,6 +27,7 @@ class Sender:
         self.target, self.recorder, self._prices = target, recorder, prices
         self.monitor = HealthMonitor()
         self.closed_at: float | None = None
+        self.prompts: Prompts | None = None  # writes the text of each synthetic question
         self._sessions = OpenSessions(target.sessions, recorder) if target.sessions else None
         self._budget = BudgetLeft()
         self._sent_any = self._answered = False
@@ -48,6 +52,8 @@ class Sender:
     ) -> tuple[Reply, Ask | None]:
         """The reply, and the conversation's next turn. The caller sends that, or calls `drop`."""
         first, self._sent_any = not self._sent_any, True
+        if self.prompts and (item := ask.question.item):
+            ask = replace(ask, question=replace(ask.question, text=self.prompts.write(item)))
         sessions, reply, open_ms = self._sessions, None, None
         if ask.turns > 1 or sessions:
             ask = with_session(ask)

@@ -21,6 +21,7 @@ from bench.load.progress import ProgressMeter
 from bench.load.recorder import Recorder, Stop
 from bench.load.sender import Sender, pause_after
 from bench.load.state import TrialSink, TrialState
+from bench.load.synthetic import Calibration
 from bench.load.workers.pool import start_workers
 from bench.load.workers.worker import Worker
 from bench.scenario.auth import Token
@@ -111,6 +112,9 @@ class _TrialRunner:
 
     def __init__(self, plan: TrialPlan, state: TrialState, sender: Sender, workers: Workers):
         self._plan, self._state, self._sender, self._workers = plan, state, sender, workers
+        wanted = plan.scenario.golden.synthetic
+        self._calibration = Calibration(wanted, plan.scenario.seed) if wanted else None
+        sender.prompts = self._calibration.prompts if self._calibration else None
 
     async def run(self) -> None:
         for phase in self._plan.before:
@@ -153,7 +157,8 @@ class _TrialRunner:
         update = self._plan.scenario.cache.update if profile.segments else None
         if state.stop:
             return
-        step = LoadStep(profile, state.clock() + self._workers.lead_time, cold_pass, state.budget)
+        start = state.clock() + self._workers.lead_time
+        step = LoadStep(profile, start, cold_pass, state.budget, self._sender.prompts)
         state.open_step(step)
         try:
             async with task_group() as group:
@@ -198,10 +203,15 @@ class _TrialRunner:
 
     async def _perform(self, asks: Iterator[Ask], cap: RateCap | None) -> None:
         """One user's share of a phase. The users take their questions from the same iterator."""
-        sender = self._sender
+        sender, calibration = self._sender, self._calibration
         followup = None
         while sender.closed_at is None and (ask := followup or next(asks, None)):
+            if calibration and calibration.is_needless(ask):
+                return
             await (sender.wait_or_stop(cap.wait) if cap else asyncio.sleep(0))
             if sender.admit():
                 reply, followup = await sender.send(ask)
+                if calibration:
+                    calibration.learn(ask, reply)
+                    sender.prompts = calibration.prompts
                 await sender.wait_or_stop(sleep_until, now() + pause_after(reply))

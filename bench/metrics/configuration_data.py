@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bench.golden.item import Item
+from bench.golden.synthetic import ITEMS, MOST_MISSES
 from bench.metrics.ann import AnnRecall
 from bench.metrics.builder import TableBuilder
 from bench.metrics.examples import Examples
@@ -83,6 +84,9 @@ def gather(
         uncounted += shared_probe
     if not any(row.record.phase == "exact" for row in uncounted):
         uncounted += shared_exact
+    # A model that cannot find a synthetic prompt's code unloaded is not blamed for it under load.
+    codes_found = sum(row.right for row in uncounted if row.record.phase == "fact_check")
+    too_weak = bool(scenario.golden.synthetic) and codes_found < ITEMS - MOST_MISSES
     examples, reference, foreign = Examples(), Reference(uncounted), ForeignAnswers()
     recall = AnnRecall(neighbours, uncounted, scenario.scoring.k)
     builder = TableBuilder(
@@ -90,7 +94,7 @@ def gather(
         sum(index.sent[trial.number]["load"] for trial in trials),
         first_asked=index.first_asked,
         right_unloaded=reference.right,
-        answers=not setup.retrieval_only,
+        answers=not (setup.retrieval_only or too_weak),
         staged=bool(scenario.load.stages),
     )
     digest: dict[str, int] = {}
@@ -101,6 +105,8 @@ def gather(
         for batch in rows_of(trial):
             counted = [row for row in batch if row.record.phase == "load"]
             leaks.add(batch if scenario.isolation else ())
+            for row in counted if too_weak else ():
+                row.score = None
             examples.add_errors([row.record for row in counted])
             unsent.update(r.record.span for r in counted if r.record.reply.error in OUR_FAULTS)
             rows = [row for row in counted if row.record.reply.error not in OUR_FAULTS]

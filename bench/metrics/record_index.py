@@ -19,6 +19,7 @@ class RecordIndex:
     def add(self, trial: int, batches: Iterable[list[Record]], items: dict[str, Item]) -> None:
         earliest: dict[str, tuple[float, Phase]] = {}
         phases = self.sent[trial] = Counter()
+        unique = 0  # counted requests whose text was written for them alone
         for batch in batches:
             sent = [record for record in batch if record.reply.error not in OUR_FAULTS]
             phases.update([record.phase for record in sent])
@@ -28,11 +29,14 @@ class RecordIndex:
                         f"the records ask about '{record.item}', which the run's copy of the "
                         "golden set lacks. Put that item back."
                     )
+                if not record.query and items[record.item or ""].synthetic:
+                    unique += record.phase == "load"
+                    continue
                 text = record.repeat_key(items[record.item].query if record.item in items else "")
                 if text not in earliest or record.reply.sent < earliest[text][0]:
                     earliest[text] = record.reply.sent, record.phase
         firsts = sum(phase == "load" for _, phase in earliest.values())
-        self.repeats_within[trial] = phases["load"] - firsts
+        self.repeats_within[trial] = phases["load"] - firsts - unique
         for text, (time, _) in earliest.items():
             self.first_asked[text] = min(time, self.first_asked.get(text, math.inf))
 

@@ -66,9 +66,12 @@ def _lacks_usage(inputs: Inputs, *columns: ColumnName) -> Missing | None:
     return None
 
 
-def tokens_per_s(inputs: Inputs) -> float | Missing:
-    replies = inputs.table.replies
-    return _lacks_usage(inputs, "output_tokens") or replies.total("output_tokens") / replies.seconds
+def tokens_per_s(column: ColumnName) -> Callable[[Inputs], float | Missing]:
+    def compute(inputs: Inputs) -> float | Missing:
+        replies = inputs.table.replies
+        return _lacks_usage(inputs, column) or replies.total(column) / replies.seconds
+
+    return compute
 
 
 def token_share(part: ColumnName, whole: ColumnName) -> Callable[[Inputs], float | Missing]:

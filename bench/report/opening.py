@@ -21,6 +21,7 @@ from bench.report.names import (
 from bench.report.tables import by_number, is_close, shown_names
 from bench.report.tested import what_was_tested
 from bench.results.sweeps import FALLING_ACCURACY
+from bench.results.synthetic import GARBLED
 from bench.results.warning_codes import WARNINGS
 from bench.store.score import Cause
 from bench.store.summary import ConfigurationSummary, FlipKind, Recommendation, SloResult, Summary
@@ -157,6 +158,8 @@ def _harmed(summary: Summary) -> list[int]:
 
 def _harm_from_load(summary: Summary) -> list[str]:
     rows, harmed = by_number(summary), _harmed(summary)
+    if any(notice.code == GARBLED for c in rows.values() for notice in c.warnings):
+        return [_("Under load, replies lose a fact that the model finds with no load.")]
     if not harmed:
         return [stored(f.message) for f in summary.findings if f.code == FALLING_ACCURACY]
 

@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bench.metrics.metric import Metric
-from bench.metrics.registry import CORE, GROUPS, HEADLINE, METRICS, define, is_quality, split_name
+from bench.metrics.registry import (
+    CORE,
+    GROUPS,
+    HEADLINE,
+    METRICS,
+    QUALITY_GROUPS,
+    define,
+    is_quality,
+    split_name,
+)
 from bench.report.cells import count_cell, metric_cell, metric_column, metric_table, words
 from bench.report.conversations import by_turn, leak_table
 from bench.report.format import DASH, difference, figure
@@ -91,6 +100,8 @@ def headline(rows: Numbered, gated: int = 0) -> Table:
     if measured := shown_names(METRICS["setup.NAME"], rows):
         timed = shown_names(METRICS["setup_s"], rows)
         columns |= {name: metric_title(name) for name in timed + measured}
+    if all(c.synthetic for c in rows.values()):
+        columns, notes = _token_columns(rows), [times, *_token_notes(rows)]
     if any(c.is_upper_bound(name) for c in rows.values() for name in columns):
         notes.append(_("≤: the load generator ran late, so the service's own time may be less."))
     broken_first = sorted((slo for c in rows.values() for slo in c.slos), key=lambda slo: slo.held)
@@ -102,6 +113,42 @@ def headline(rows: Numbered, gated: int = 0) -> Table:
         [Row(n, tuple(_judged_cell(c, metric) for metric in columns)) for n, c in rows.items()],
         notes,
     )
+
+
+def _token_columns(rows: Numbered) -> dict[str, str]:
+    """For synthetic prompts. A column that no configuration can fill is left out."""
+    columns = {
+        "ttft_ms.p50": _("TTFT"),
+        "ttft_ms.p95": _("TTFT P95"),
+        "tpot_ms.p50": _("TPOT"),
+        "itl_ms.p50": _("ITL"),
+        "itl_ms.p99": _("ITL P99"),
+        "latency_ms.p95": _("P95"),
+        "qps": _("QPS"),
+        "input_tokens_per_s": _("input tokens/s"),
+        "tokens_per_s": _("output tokens/s"),
+        "error_rate": _("errors"),
+        "accuracy": _("accuracy"),
+    }
+    return {
+        name: heading
+        for name, heading in columns.items()
+        if name == "error_rate" or any(c.metrics.get(name) is not None for c in rows.values())
+    }
+
+
+def _token_notes(rows: Numbered) -> list[str]:
+    notes = [
+        _(
+            "TTFT is the time to the first token, TPOT the time for each later token, and ITL the "
+            "gap between two pieces of a stream. Each is a median unless marked, in ms."
+        )
+    ]
+    if not all(c.streamed for c in rows.values()):
+        notes.append(_("Without `stream: true`, TTFT equals latency, and there is no TPOT or ITL."))
+    if any(c.metrics.get("accuracy") is not None for c in rows.values()):
+        notes.append(_("Accuracy is the share of replies that gave the code hidden in the prompt."))
+    return notes
 
 
 def _has_answers(c: ConfigurationSummary) -> bool:
@@ -147,6 +194,8 @@ def measurements(rows: Numbered) -> list[Table]:
 def _group(title: str, metrics: list[Metric], rows: Numbered) -> Table:
     """One group of the registry, less what the main table has."""
     shown = {name: m for m in metrics for name in shown_names(m, rows) if name not in HEADLINE}
+    if title in QUALITY_GROUPS and all(c.synthetic for c in rows.values()):
+        shown = {name: metric for name, metric in shown.items() if metric.needs}
     asked_for = any(metric.needs for metric in shown.values())
     table = metric_table(translate(title), rows, list(shown))
     costs = any(metric.unit == "cost" for metric in shown.values())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bench.report.format import duration, number
 from bench.report.names import listed, sentences, setting_headings
+from bench.scenario.schema import Synthetic
 from bench.store.summary import ConfigurationSummary, Summary
 from bench.text.escape import one_line
 from bench.text.language import N_, _, ngettext
@@ -46,6 +47,8 @@ def conditions(summary: Summary) -> str:
             summary.golden_items,
         )
     ]
+    if lengths := dict.fromkeys(c.synthetic for c in configurations if c.synthetic):
+        parts = [*([] if all(c.synthetic for c in configurations) else parts), _prompts([*lengths])]
     headings = setting_headings(configurations)
     settings = [heading for key, heading in headings.items() if key not in _SAID_APART]
     if settings:
@@ -55,7 +58,7 @@ def conditions(summary: Summary) -> str:
                 settings=listed(settings),
             )
         )
-    modes = dict.fromkeys(c.cache_mode for c in configurations)
+    modes = dict.fromkeys(c.cache_mode for c in configurations if not c.synthetic)
     parts += [_(_CACHE_MODES[mode]) for mode in modes if mode in _CACHE_MODES]
     stated = {slo.slo for c in configurations for slo in c.slos if not slo.implied}
     if stated:
@@ -67,6 +70,21 @@ def conditions(summary: Summary) -> str:
             )
         )
     return sentences(*parts)
+
+
+def _prompts(lengths: Sequence[Synthetic]) -> str:
+    def each(name: str) -> str:
+        return listed([f"{n:,}" for n in sorted({getattr(one, name) for one in lengths})])
+
+    text = _(
+        "Every request was a new prompt of {input} tokens, for a reply of up to {output}.",
+        input=each("input_tokens"),
+        output=each("output_tokens"),
+    )
+    if not any(one.shared_prefix_tokens for one in lengths):
+        return text
+    shared = _("Prompts shared their first {count} tokens.", count=each("shared_prefix_tokens"))
+    return sentences(text, shared)
 
 
 def _load(configurations: Sequence[ConfigurationSummary]) -> list[str]:

@@ -18,6 +18,7 @@ from bench.results.sampling import instant_failures, unsettled_tail
 from bench.results.scorer import scorer_notices, undecided_slos
 from bench.results.server import monitor_notices
 from bench.results.slo import check_slo, conditions, hallucination_limit
+from bench.results.synthetic import synthetic_notices
 from bench.results.warnings import (
     cache_notices,
     ending_notices,
@@ -62,6 +63,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         *scorer_notices(data.scorer, figures, gated),
         *undecided_slos(limits, data.scorer, figures, table.seconds),
         *quality_notices(data, figures),
+        *synthetic_notices(data, figures),
     ]
     if saturated := any(warning.code == SATURATED for warning in warnings):
         withhold_times(figures, gated)
@@ -78,6 +80,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
         rate=scenario.load.rate,
         seconds=table.seconds,
         cache_mode=scenario.cache.mode,
+        synthetic=scenario.golden.synthetic,
         currency=scenario.prices.currency if scenario.prices else None,
         slos=slos,
         warnings=warnings,

@@ -86,6 +86,8 @@ def _why_it_passed(summaries: Sequence[ConfigurationSummary]) -> str:
 def golden_notices(
     items: Sequence[Item], markers: Sequence[str] = (), *, answers: bool = True
 ) -> Iterator[Notice]:
+    if any(item.synthetic for item in items):
+        return
     refuse = sum(item.must_refuse for item in items)
     graded = refuse + sum(item.answerable for item in items)
     if answers and 3 * refuse < graded:

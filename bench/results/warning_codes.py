@@ -107,6 +107,16 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
      _LARGER_SAMPLE),
     ("uncorrected_slice", "note", "A slice that no SLO rests on has under 30 sampled verdicts.",
      _LARGER_SAMPLE),
+    ("input_length", "decision", "Synthetic prompts are over 3% from the length asked, or the "
+     "service gave no usage.",
+     N_("Check with `goldbench probe` that usage is read, and that the length leaves room for "
+        "the service's own template and fits its context.")),
+    ("output_length", "decision", "Replies to synthetic prompts are over 3% from the length asked.",
+     N_("If the server takes it, add `ignore_eos: true` to `target.params`.")),
+    ("garbled", "decision", "Replies lack a synthetic prompt's code more often under load.",
+     N_("Read the failures, and look at how the server batches and evicts requests.")),
+    ("fact_not_found", "note", "The model cannot find a synthetic prompt's code with no load.",
+     N_("Use a golden set to check this model's answers.")),
     ("cut_short", "note", "The token limit stopped some replies.", N_("Raise the token limit.")),
     ("part_of_set", "note", "Only part of the golden set was asked or answered.",
      N_("Run longer, or use `load.passes`.")),

@@ -113,12 +113,13 @@ def load_notices(data: ConfigurationData, figures: MetricSet, lag: Lag | None) -
 
 def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Notice]:
     table, setup = data.table, data.setup
-    if cut := figures.metrics["cut_short"]:
+    synthetic = setup.configuration.scenario.golden.synthetic  # whose replies are meant to be cut
+    if (cut := figures.metrics["cut_short"]) and not synthetic:
         yield Notice(
             "cut_short", _("{cut:,.0f} replies were cut short by the token limit.", cut=cut)
         )
     asked = int(np.count_nonzero(table.by_question(np.ones(len(table)))))
-    if len(table) and asked < len(table.items):
+    if len(table) and asked < len(table.items) and not synthetic:
         yield Notice(
             "part_of_set",
             _(
@@ -144,7 +145,7 @@ def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Not
                 "`neighbours` use the ids that the service returns."
             ),
         )
-    uncached = not setup.configuration.scenario.cache.rules.has_cache
+    uncached = synthetic or not setup.configuration.scenario.cache.rules.has_cache
     if data.reference.first and not (setup.can_bypass or setup.can_reset or uncached):
         yield Notice(
             "reference_not_isolated",

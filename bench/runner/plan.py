@@ -10,13 +10,14 @@ import msgspec
 
 from bench.errors import BadInput, BadSetting
 from bench.golden.item import Item
-from bench.golden.read import GoldenSet, read_golden
+from bench.golden.read import GoldenSet
 from bench.load import limits
 from bench.load.ask import Ask
 from bench.load.cache_probe import probe_key
 from bench.load.phases import PROBE
 from bench.load.plan import TrialPlan, plan_trial
 from bench.load.query_log import describe_log
+from bench.runner.golden_source import golden_set
 from bench.runner.shared_truth import exact_search_settings
 from bench.runner.slo_check import check_slos
 from bench.scenario.mask import Mask
@@ -126,9 +127,7 @@ def make_plan(
         )
         try:
             if copy not in plan.golden_sets:
-                plan.golden_sets[copy] = read_golden(
-                    source.path, columns=source.columns, sheet=source.sheet, vectors=source.vectors
-                )
+                plan.golden_sets[copy] = golden_set(source)
             items = plan.golden_sets[copy].items
             planned = _check(configuration, file.concealed[number], items, copy)
             if truths[number] and (finder := truths.index(truths[number])) != number:

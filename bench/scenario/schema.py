@@ -18,8 +18,17 @@ SHORT_FORMS = {"golden": "path", "cache": "mode", "monitor": "url"}
 OTHER_SPELLINGS = {"optimize": "optimise"}
 
 
+class Synthetic(Section):
+    #: A prompt's length, by the service's own count.
+    input_tokens: Annotated[int, Meta(ge=1, le=2_000_000)]
+    output_tokens: Count = 200  #: The limit on a reply's length.
+    #: How many of the input tokens begin every prompt alike.
+    shared_prefix_tokens: Annotated[int, Meta(ge=0)] = 0
+
+
 class Golden(Section):
-    path: ExistingPath  #: The golden set: a file, or a BEIR folder.
+    path: ExistingPath | None = None  #: The golden set: a file, or a BEIR folder.
+    synthetic: Synthetic | None = None  #: Prompts of a given length, in place of a file.
     columns: dict[str, str] = {}  #: For each of goldbench's fields, the file's column.
     sheet: str | None = None  #: Which sheet of a workbook to read.
     vectors: ExistingPath | None = None  #: An .npy file with a row for each item.

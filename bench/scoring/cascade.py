@@ -7,6 +7,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from bench.golden.item import Item
+from bench.golden.synthetic import states_code
 from bench.scenario.scoring import Scoring
 from bench.scoring.diagnosis import diagnose
 from bench.scoring.retrieval import ranking_measures, redundancy
@@ -51,6 +52,12 @@ class Tier(Protocol):
     def overrule(self, cases: list[Case]) -> None: ...
 
 
+def _assess_synthetic(item: Item, reply: Reply) -> AnswerVerdict:
+    found = states_code(item, reply.answer)
+    reason = _("states the hidden code") if found else _("lacks the hidden code")
+    return AnswerVerdict(False, found, True, reason)
+
+
 @dataclass(frozen=True)
 class Scorer:
     name: str  # for the report, and to tell whether two runs were scored alike
@@ -73,6 +80,8 @@ class Scorer:
         by_rules = [
             _ENDS_IN_CALL
             if reply.ends_in_call
+            else _assess_synthetic(item, reply)
+            if item.synthetic
             else assess_answer(
                 item.expected_answer, reply.answer, item.query, markers, reply.refused
             )

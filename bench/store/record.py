@@ -13,6 +13,8 @@ Phase = Literal[
     "reference",  # unloaded and unstreamed
     "reference_again",  # shows the service's own randomness
     "exact",  # the target's exact search, the truth for ANN recall
+    "calibration",  # sets the length of synthetic prompts
+    "fact_check",  # unloaded: can the model find the code in such a prompt?
     "probe_alone",  # a look-alike or paraphrase, asked where no cache can answer it
     "probe_prime",
     "probe_near_miss",

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from bench.golden.conversations import History
+from bench.scenario.schema import Synthetic
 from bench.store.score import Cause, ScorerUsage
 
 FORMAT = 1
@@ -202,6 +203,7 @@ class ConfigurationSummary(MetricSet, kw_only=True):
     rate: float | None = None
     seconds: float = 0.0  # of counted load
     cache_mode: str | None = None
+    synthetic: Synthetic | None = None  # the lengths that were asked for
     currency: str | None = None  # of its costs
     slos: list[SloResult] = []
     warnings: list[Notice] = []

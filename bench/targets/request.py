@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 from yarl import URL
 
 from bench.errors import BadSetting
@@ -92,6 +93,9 @@ class RequestBuilder:
         self.token = token or Token()
         self.target = with_defaults(scenario.target)
         self.settings = scenario_values(scenario)
+        if scenario.golden.synthetic:
+            limits = service_of(self.target.kind).length_params
+            self.target = replace(self.target, params=_under(self.target.params, limits))
         # A spreadsheet's own `model` column must not send the question to another model.
         self._named = {k: self.settings[k] for k in SHORT_NAMES if k in self.settings}
         self.kept_names = self.target.session.kept_names if self.target.session else []
@@ -161,6 +165,12 @@ def _template(
     in_url = target.body is None and "query" in names_in(target.url)
     method = target.method or ("GET" if in_url or body is None else "POST")
     return Template(method.upper(), endpoint(target, stream), headers, body)
+
+
+def _under(params: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Unlike `merge`, it keeps a null, which has yet to remove its key from the body."""
+    merged: dict[str, Any] = merge(defaults, params)
+    return merged | {key: None for key in params if params[key] is None}
 
 
 def _with_history(messages: Any) -> list[Any]:

@@ -16,6 +16,7 @@ from bench.targets.templates import names_in
 S = TypeVar("S", bound=Struct)
 
 _CONVERSATION_ID = re.compile("(conversation|session)_id")
+OUTPUT_TOKENS = "{{golden.synthetic.output_tokens}}"
 _BEARER = {"Authorization": "Bearer {{token}}"}
 
 
@@ -27,6 +28,7 @@ class Service(Struct, frozen=True, kw_only=True):
     framed: bool = False  # its replies come as WebSocket frames
     root: str = ""  # the path that a bare host stands for
     stream_params: dict[str, Any] = {}  # sent only when streaming
+    length_params: dict[str, Any] = {}  # sent with synthetic prompts; see OUTPUT_TOKENS
     streams_by_default: bool = False  # when a request does not say
     history_in: str | None = None  # the key of the body that takes a follow-up's earlier turns
     resends_kept: bool = False  # a follow-up's body takes each kept value, under the same name

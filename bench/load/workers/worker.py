@@ -27,6 +27,7 @@ class Worker:
 
     async def run(self, step: LoadStep) -> None:
         """Returns when every reply is in. Cancelling it abandons those in flight."""
+        self._sender.prompts = step.prompts
         loop_type = OpenLoop if step.profile.open else ClosedLoop
         loop = loop_type(self._plan, step, self._shard, self._sampler, self._sender)
         watch = asyncio.create_task(self._monitor_counted_load(step))

@@ -85,7 +85,8 @@ class HttpTarget:
         item = question.item.id if question.item else None
         key = (question.text, item, question.stream, question.bypass, question.exact)
         # What a conversation has said or kept so far may be part of the request.
-        reusable = not (question.history or (question.session and question.session.kept))
+        unique = question.item and question.item.synthetic
+        reusable = not (unique or question.history or (question.session and question.session.kept))
         if reusable and (request := self._prepared.get(key)):
             return request
         try:

@@ -1,7 +1,7 @@
 """Anthropic messages."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.service import Service
+from bench.targets.service import OUTPUT_TOKENS, Service
 
 _PROMPT = "[input_tokens, cache_read_input_tokens, cache_creation_input_tokens]"
 _USAGE = "(data.usage || data.message.usage)"
@@ -38,6 +38,7 @@ SERVICE = Service(
             done="data.type == 'message_stop'",
         ),
     ),
+    length_params={"max_tokens": OUTPUT_TOKENS},
     stop_reasons={
         "end_turn": "complete",
         "stop_sequence": "complete",

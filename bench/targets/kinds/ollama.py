@@ -1,7 +1,7 @@
 """Ollama's own chat route."""
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
-from bench.targets.service import Service
+from bench.targets.service import OUTPUT_TOKENS, Service
 
 _TIMINGS = "{load: load_duration, prompt: prompt_eval_duration, generate: eval_duration}"
 
@@ -43,6 +43,7 @@ SERVICE = Service(
         "not done": "failed",
     },
     history_in="messages",
+    length_params={"options": {"num_predict": OUTPUT_TOKENS}},
     needs=("model",),
     streams_by_default=True,
 )

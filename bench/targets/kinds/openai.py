@@ -8,7 +8,7 @@ from bench.scenario.target import (
     Stop,
     TargetSettings,
 )
-from bench.targets.service import Service
+from bench.targets.service import OUTPUT_TOKENS, Service
 
 # Many servers and gateways speak this API, and each brings reasons of its own.
 STOP_REASONS: dict[str, Stop] = {
@@ -90,5 +90,6 @@ SERVICE = Service(
     root="/v1",
     history_in="messages",
     stop_reasons=STOP_REASONS,
+    length_params={"max_tokens": OUTPUT_TOKENS},
     stream_params={"stream_options": {"include_usage": True}},
 )

@@ -2,7 +2,7 @@
 
 from bench.scenario.target import EventSelectors, ReplySelectors, TargetSettings
 from bench.targets.kinds import openai
-from bench.targets.service import Service
+from bench.targets.service import OUTPUT_TOKENS, Service
 
 _DONE = "data.type == 'response.completed' || data.type == 'response.incomplete'"
 
@@ -56,6 +56,7 @@ SERVICE = Service(
             },
         ),
     ),
+    length_params={"max_output_tokens": OUTPUT_TOKENS},
     root="/v1",
     history_in="input",
     stop_reasons={

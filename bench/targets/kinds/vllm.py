@@ -12,5 +12,6 @@ SERVICE = replace(
         kind="vllm",
         cache=CacheControl(bypass=Overlay(params={"cache_salt": "{{uuid}}"})),
     ),
+    length_params=openai.SERVICE.length_params | {"ignore_eos": True},
     suggested=CacheControl(reset=Call(url="/reset_prefix_cache")),
 )

@@ -14,7 +14,8 @@ from bench.features.onboarding.probe.render import Exchange, ProbeResult
 from bench.features.onboarding.probe.selectors import Selectors, suggest_selectors
 from bench.golden.conversations import conversations
 from bench.golden.item import Item
-from bench.golden.read import read_golden
+from bench.golden.synthetic import Prompts
+from bench.runner.golden_source import golden_set
 from bench.scenario.mask import Mask
 from bench.scenario.read import read_scenario
 from bench.scenario.schema import Configuration
@@ -48,11 +49,10 @@ async def probe_scenario(
     file = read_scenario(path, overrides)
     configuration = file.configurations[0]
     scenario, mask = configuration.scenario, file.mask
-    source = scenario.golden
-    golden = read_golden(
-        source.path, columns=source.columns, sheet=source.sheet, vectors=source.vectors
-    )
+    golden = golden_set(scenario.golden)
     item, next_item = _choose_turns(golden.items, query, scenario.target)
+    if item.synthetic:  # a short one shows the same fields
+        item, next_item = replace(item, query=Prompts(words=20).write(item)), None
     try:
         unfinished = _check(configuration, item)
         scorer = make_scorer(replace(scenario.scoring, scorer="rules"), configuration.folder)
