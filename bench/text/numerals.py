@@ -223,10 +223,9 @@ def _read_english(words: list[str]) -> tuple[str, int]:
                 total, group = total + group, Decimal(0)
         elif word == "and" and used and room == 100:
             continue
-        elif word == "point" and used and _CARDINALS.get(words[index + 1], 10) < 10:
+        elif word == "point" and used and (decimals := _decimals(words[index + 1 :])):
             if group != int(group):  # a second point, as in a version's number
                 break
-            decimals = _decimals(words[index + 1 :])
             number, more = _read_english(
                 [f"{int(group)}.{decimals}", *words[index + 1 + len(decimals) :]]
             )
