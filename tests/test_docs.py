@@ -38,7 +38,7 @@ def blocks(language, pages=PAGES):
 )
 def test_whole_scenarios_pass_every_check(text, tmp_path, monkeypatch):
     for name in re.findall(r"\$\{(\w+)", text):
-        monkeypatch.setenv(name, "value")
+        monkeypatch.setenv(name, "postgresql://127.0.0.1/db" if name == "DATABASE_URL" else "value")
     monkeypatch.setenv("PATH", str(tmp_path))
     for program in re.findall(r"command: \[(\w+)", text):  # looked for, but not run
         (tmp_path / program).touch(0o755)
