@@ -101,8 +101,13 @@ def paragraph(text: str, hang: str = "") -> str:
 
 def tagged(lines: Sequence[Remark]) -> str:
     indent = max((width(line.tag) for line in lines), default=0) + 2
-    padded = (line.tag + " " * (indent - width(line.tag)) for line in lines)
-    return "\n".join(paragraph(line.text, tag) for line, tag in zip(lines, padded, strict=True))
+    paragraphs = []
+    for line in lines:
+        tag = line.tag + " " * (indent - width(line.tag))
+        if line.title:
+            paragraphs.append(paragraph(line.title, tag))
+        paragraphs.append(paragraph(line.text, " " * indent if line.title else tag))
+    return "\n".join(paragraphs)
 
 
 def blocks(*texts: str) -> str:

@@ -54,7 +54,11 @@ def folded(table: Table, *, is_open: bool = False) -> str:
 
 
 def bullets(lines: Sequence[Remark]) -> str:
-    return "\n".join(f"- {_ICONS[line.tone]} **{line.tag}** {escaped(line.text)}" for line in lines)
+    def bullet(line: Remark) -> str:
+        title = f"{escaped(line.title)}  \n  " if line.title else ""
+        return f"- {_ICONS[line.tone]} **{line.tag}** {title}{escaped(line.text)}"
+
+    return "\n".join(map(bullet, lines))
 
 
 def pipe_table(table: Table) -> str:

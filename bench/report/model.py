@@ -90,7 +90,7 @@ class Remark:
     tag: str
     tone: Tone
     text: str
-    title: str = ""  # the page puts it above the text
+    title: str = ""  # stands above the text
 
 
 @dataclass(frozen=True)

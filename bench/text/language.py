@@ -18,7 +18,7 @@ CATALOGUES = Path(__file__).with_name("locale")
 
 _language: ContextVar[str] = ContextVar("language", default="en")
 # What stands between two stored messages, and its Chinese form.
-_CHINESE_MARKS = {" ": "", ". ": "。", ", ": "，", ": ": "：", "; ": "；"}
+_CHINESE_MARKS = {" and ": "，且", " ": "", ". ": "。", ", ": "，", ": ": "：", "; ": "；"}
 _SEPARATOR = re.compile("|".join(map(re.escape, _CHINESE_MARKS)))
 # A message such as "{low} to {high}" would match text that it never produced.
 _LOOSE = re.compile(r"{\w+}(?: [a-z]+){1,2} {\w+}\.?")
@@ -112,7 +112,7 @@ def _pattern(message: str, translation: str) -> _Pattern:
     if message.endswith("."):
         regex += "(?= |; |$)"
     else:  # a placeholder for text at the very end takes all that is left
-        regex += "$" if re.search(r"{\w+}$", message) else "(?=[.:;,] |$)"
+        regex += "$" if re.search(r"{\w+}$", message) else "(?=[.:;,] | and |$)"
     quoted = frozenset(re.findall(r"""['"`]{(\w+)}""", message))
     return _Pattern(tuple(literals), regex, translation, quoted)
 
@@ -132,7 +132,7 @@ def _translate(text: str, language: str) -> str:
 
 
 def _first_clause(text: str) -> tuple[str, str]:
-    clause = re.split("(?<=.)[.;] ", text, maxsplit=1)[0]
+    clause = re.split("(?<=.)[.:;] ", text, maxsplit=1)[0]
     return clause, text[len(clause) :]
 
 

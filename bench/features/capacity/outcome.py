@@ -201,7 +201,7 @@ def _why(outcome: TrialOutcome) -> str:
             causes.append(_("'{slo}' broke ({note})", slo=text, note=note))
         else:
             causes.append(_("'{slo}' broke", slo=text))
-    return "; ".join(causes)
+    return " and ".join(causes)
 
 
 def _unfinished(outcomes: Sequence[TrialOutcome]) -> str:
