@@ -22,7 +22,7 @@ REQUEST_COLUMNS = (
     *("latency_ms", "error", "status", "detail", "cache_hit", "input_tokens", "output_tokens"),
     *("confidence", "refused", "correct", "groundedness", "cause", "reason", "expected_answer"),
     *("answer", "context_ids", "cut_short", "worker", "trace_id", "sure", "decided_by"),
-    *("cached_tokens", "reasoning_tokens", "tool_calls"),
+    *("cached_tokens", "reasoning_tokens", "tool_calls", "conversation", "turn"),
 )
 
 
@@ -135,4 +135,6 @@ def _request(
         reply.cached_tokens,
         reply.reasoning_tokens,
         _cell(" | ".join(call.name for call in reply.tool_calls)) if reply.tool_calls else None,
+        record.conversation,
+        record.turn if record.conversation else None,
     )

@@ -37,6 +37,8 @@ _SLICES = {
     "repeat.": N_("repeats"),
     "hit.": N_("cache hits"),
     "miss.": N_("cache misses"),
+    "opening.": N_("first turns"),
+    "followup.": N_("follow-ups"),
 }
 _SIGNS = {
     "<=": N_("{metric} at most {limit}"),

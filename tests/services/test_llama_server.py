@@ -30,6 +30,21 @@ def ask_directly(llama, item):
     return llama.call("/v1/chat/completions", KINDS[0]["params"] | {"messages": messages})
 
 
+def test_each_api_gets_the_history_that_the_server_itself_made(llama, run):
+    turns = ["My cat is called Quillfeather.", "What is my cat called?"]
+    items = [{"id": f"t{n}", "conversation": "cat", "query": text} for n, text in enumerate(turns)]
+    messages = []
+    for text in turns:
+        messages.append({"role": "user", "content": text})
+        direct = llama.call("/v1/chat/completions", KINDS[0]["params"] | {"messages": messages})
+        messages.append({"role": "assistant", "content": direct["choices"][0]["message"]["content"]})
+    for kind in KINDS:
+        target = {"url": llama.url, "model": "smol"} | kind
+        followup = run(kind["kind"], items, {"target": target}).records[0][1].reply
+        assert followup.input_tokens == direct["usage"]["prompt_tokens"]
+        assert followup.answer.strip() == messages[-1]["content"].strip()
+
+
 def test_each_api_gives_the_servers_own_answers_streamed_and_not(llama, run):
     direct = {item["id"]: ask_directly(llama, item) for item in ITEMS}
     place = {"url": llama.url, "model": "smol"}
