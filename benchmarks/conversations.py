@@ -35,7 +35,8 @@ def run(checkout: Path, scratch: Path, url: str, turns: int, **settings: Any) ->
     """The run's directory."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     rows = [
-        {"id": f"q{n}", "query": f"q{n}"} | ({"conversation": f"c{n // turns}"} if turns > 1 else {})
+        {"id": f"q{n}", "query": f"q{n}"}
+        | ({"conversation": f"c{n // turns}"} if turns > 1 else {})
         for n in range(QUESTIONS)
     ]
     (folder / "golden.jsonl").write_text("\n".join(map(json.dumps, rows)))

@@ -46,7 +46,7 @@ def offered_qps(inputs: Inputs) -> float | Missing:
 def good_qps(inputs: Inputs) -> Rate | Missing:
     assert inputs.scenario
     table, limits = inputs.table, inputs.scenario.good
-    unscored = int((table["ok"] & ~table.graded).sum())
+    unscored = int((table["ok"] & ~table.graded & ~table["canary"]).sum())
     if not table.graded.any():
         return Missing(_("no reply was scored as right or wrong"), unscored)
     good = table["ok"] & table["right"]

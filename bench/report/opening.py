@@ -20,6 +20,7 @@ from bench.report.names import (
 )
 from bench.report.tables import by_number, is_close, shown_names
 from bench.report.tested import what_was_tested
+from bench.results.slo import leaked
 from bench.results.sweeps import FALLING_ACCURACY
 from bench.results.synthetic import GARBLED
 from bench.results.warning_codes import WARNINGS
@@ -133,6 +134,8 @@ def _slos(summary: Summary) -> list[SloResult]:
 
 def _slo_headline(summary: Summary) -> str:
     slos, failed, total = _slos(summary), len(_failed(summary)), len(summary.configurations)
+    if leaked(slos):
+        return _("One user got another user's data.")
     if summary.verdict == "fail":
         broken = list(dict.fromkeys(metric_label(slo.metric) for slo in slos if not slo.held))
         return ngettext(
@@ -141,7 +144,7 @@ def _slo_headline(summary: Summary) -> str:
             len(broken),
             metrics=listed(broken, MOST_SENTENCES),
         )
-    if all(slo.implied for slo in slos):
+    if all(slo.implied for slo in slos) and not failed:
         return _("The service ran without too many errors. No other objective was set.")
     if failed:
         message = N_("Only {count:,} of the {total:,} configurations met every objective.")
@@ -337,7 +340,11 @@ def _advice(summary: Summary) -> list[str]:
     parts = [first]
     held = [slo for n in choices[-1:] or sound for slo in rows[n].slos]
     parts.append(too_close_advice(held))
-    if all(slo.implied for slo in slos):
+    if leaked(slos):
+        parts = [
+            _("Do not launch yet. Find the state that users share, such as a cache or a memory.")
+        ]
+    elif all(slo.implied for slo in slos):
         parts = [_("Set objectives under `slo`, such as `accuracy >= 90%`, to get a real verdict.")]
     elif any(c.causes for c in rows.values()) and not any(is_quality(s.metric) for s in slos):
         parts.append(_("No objective checks the answers, so add one such as `accuracy >= 90%`."))

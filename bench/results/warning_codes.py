@@ -78,6 +78,8 @@ _ROWS: list[tuple[str, Rank, str, str]] = [
     ("isolation_unproved", "decision",
      "No canary got its own code back, so finding no leak shows nothing.",
      N_("Check that the service gets each conversation's history or session.")),
+    ("no_history", "decision", "Follow-ups were sent with no history and no session.",
+     N_("Name `history`, `messages` or `session` in the request, or set `target.session`.")),
     ("fewer_turns", "decision", "Conversations offered under 90% of `load.rate`.",
      N_("Use a `load.duration`, and a `load.warmup` as long as a conversation.")),
     ("sessions_left", "note", "Some sessions could not be closed, and are left on the service.",

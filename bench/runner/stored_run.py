@@ -22,6 +22,7 @@ from bench.store.directory import RunDirectory, StoredConfiguration
 from bench.store.readings import read_readings
 from bench.store.summary import CapacityResult, ConfigurationSummary, Notice, Summary, Verdict
 from bench.store.trial import Trial
+from bench.targets.checks import ignores_conversation
 from bench.targets.service import service_of
 from bench.text.language import _
 
@@ -144,17 +145,23 @@ class StoredRun:
             scorer=scorer + (", with people's verdicts" if applied else ""),
             require=scenario.require,
             configurations=summaries,
-            warnings=list(dict.fromkeys(self._notices())),
+            warnings=list(dict.fromkeys(self._notices(summaries))),
             review=summarise((applied | self._reviews).values(), applied.values()),
             scorer_usage=self.scores.usage(),
         )
 
-    def _notices(self) -> Iterator[Notice]:
+    def _notices(self, summaries: list[ConfigurationSummary]) -> Iterator[Notice]:
         yield from self.directory.damage_notices()
         if any(contexts_are_hidden(self.directory, trial) for trial in self.trials()):
             message = _("No reply showed a passage, so groundedness and recall are not measured.")
             yield Notice("no_contexts", message)
-        for setup in self.setups:
+        for setup, summary in zip(self.setups, summaries, strict=True):
+            if summary.turns and ignores_conversation(setup.configuration.scenario):
+                message = _(
+                    "Follow-ups were sent with no history and no session, so the service could "
+                    "not know what they refer to."
+                )
+                yield Notice("no_history", message)
             markers = setup.configuration.scenario.scoring.refusal_markers
             yield from golden_notices(
                 self.directory.items(setup), markers, answers=not setup.retrieval_only

@@ -62,6 +62,15 @@ def check_target(configuration: Configuration, items: Sequence[Item]) -> Capabil
     )
 
 
+def ignores_conversation(scenario: Scenario) -> bool:
+    """Whether a follow-up's request surely has nothing to tie it to the turns before it."""
+    builder = RequestBuilder(scenario)
+    if service_of(scenario.target.kind).client or builder.target.session:
+        return False
+    names = builder.template(scenario.stream, followup=True).names()
+    return names <= {"query", "stream", "uuid", "id", "query_type", *builder.settings}
+
+
 def _may_signal_hits(scenario: Scenario, cache: CacheControl) -> bool:
     return bool(cache.hit and (cache.hit.header or cache.hit.field or scenario.stream))
 
@@ -131,6 +140,12 @@ def _check_templates(scenario: Scenario, builder: RequestBuilder, items: Sequenc
     for item in asked:
         if lacking := fields - item_values(item).keys():
             raise _lacking_field(scenario.target, min(lacking), item, asked, builder)
+    if scenario.isolation:
+        raise BadSetting(
+            "isolation",
+            f"its canaries are no golden items, but the request needs each item's `{min(fields)}`. "
+            "Name the conversation by {{session}}, or remove `isolation`.",
+        )
     if scenario.load.warmup_queries:
         raise BadSetting(
             "load.warmup_queries",

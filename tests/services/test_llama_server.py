@@ -37,7 +37,9 @@ def test_each_api_gets_the_history_that_the_server_itself_made(llama, run):
     for text in turns:
         messages.append({"role": "user", "content": text})
         direct = llama.call("/v1/chat/completions", KINDS[0]["params"] | {"messages": messages})
-        messages.append({"role": "assistant", "content": direct["choices"][0]["message"]["content"]})
+        messages.append(
+            {"role": "assistant", "content": direct["choices"][0]["message"]["content"]}
+        )
     for kind in KINDS:
         target = {"url": llama.url, "model": "smol"} | kind
         followup = run(kind["kind"], items, {"target": target}).records[0][1].reply
