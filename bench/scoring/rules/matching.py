@@ -17,6 +17,7 @@ from bench.scoring.rules.long_answers import (
     BORDERLINE,
     CLOSE,
     ENOUGH,
+    HALF,
     LongText,
     find_change,
     has_values,
@@ -82,12 +83,14 @@ def match_cleaned(expected: Sequence[str], text: str, folded: str, query: str) -
     if quoted := _match_quote(phrases, text, folded, question):
         return quoted
     answer = ParsedAnswer(text, folded, phrases)
-    reply = LongText(text, folded) if any(phrase.is_long for phrase in phrases) else None
+    reply = LongText(text, answer.terms) if any(phrase.is_long for phrase in phrases) else None
     best = None
     for phrase in phrases:
-        result = _match_phrase(phrase, answer, question)
+        result: Match | None
         if reply and phrase.is_long:
-            result = _match_long(phrase, result, reply, folded, question)
+            result = _match_long(phrase, answer, reply, question)
+        else:
+            result = _match_phrase(phrase, answer, question)
         if result and result.found and result.sure:
             return result
         if result and (best is None or result.found > best.found):
@@ -109,31 +112,36 @@ def _match_choice(expected: Sequence[str], text: str) -> Match | None:
 
 
 def _match_long(
-    phrase: Phrase, as_phrase: Match | None, reply: LongText, folded: str, question: ParsedQuestion
+    phrase: Phrase, answer: ParsedAnswer, reply: LongText, question: ParsedQuestion
 ) -> Match:
-    """The verdict on a sentence or paragraph. `as_phrase` is that of the rules for key phrases."""
+    """The verdict on a sentence or paragraph."""
     expected = read_expected(phrase.text)
-    kind: ErrorClass = "paragraph" if expected.is_paragraph else "sentence"
-    stance = answer_stance(folded)
-    if as_phrase and None not in (stance, phrase.stance) and stance != phrase.stance:
-        return Match(False, True, as_phrase.reason, "close wording")
-    if as_phrase and as_phrase.found and as_phrase.sure:
-        return replace(as_phrase, error_class="close wording")
+    stance = None if phrase.stance is None else answer_stance(answer.folded)
+    if stance is not None and stance != phrase.stance:
+        return Match(False, True, "says yes, not no" if stance else "says no, not yes", "close wording")
+    if phrase.stance is None and phrase.words <= answer.words:
+        whole = _match_phrase(phrase, answer, question)
+        if whole and whole.found and whole.sure:
+            return replace(whole, error_class="close wording")
     share = shared_words(expected, reply, question)
-    is_close = share >= CLOSE
-    if change := find_change(expected, reply, question):
-        return Match(False, False, change, "close wording" if is_close else kind)
-    if as_phrase and as_phrase.found:
-        return Match(True, False, as_phrase.reason, "close wording" if is_close else kind)
-    if (given := has_values(expected, reply, question)) is not None:
-        reason = _("gives the expected value") if given else _("gives none of the expected values")
-        return Match(given, False, reason, kind)
-    if expected.denies and not reply.denies and not expected.is_paragraph and not is_close:
-        return Match(False, False, _("lacks the expected answer's negation"), kind)
-    if expected.is_paragraph and ENOUGH < share <= BORDERLINE:
+    kind: ErrorClass = "paragraph" if expected.is_paragraph else "sentence"
+    if change := find_change(expected, reply, question, phrase.stance):
+        return Match(False, False, change, "close wording" if share >= CLOSE else kind)
+    found, reason = share > ENOUGH, f"has {share:.0%} of the expected answer's content words"
+    if stance is not None:
+        found, reason = True, "says yes" if stance else "says no"
+    elif (given := has_values(expected, reply, question)) is not None:
+        found = given
+        reason = "gives what was asked for" if given else "gives none of the expected values"
+    elif expected.denies and not (reply.may_deny or expected.is_paragraph) and share < HALF:
+        found, reason = False, "lacks the expected answer's negation"
+    elif expected.is_paragraph and ENOUGH < share <= BORDERLINE:
         kind = "borderline"
-    reason = _("has {share:.0%} of the expected answer's content words", share=share)
-    return Match(share > ENOUGH, False, reason, kind)
+    if not found and not expected.is_paragraph:
+        as_phrase = _match_phrase(phrase, answer, question)
+        if as_phrase and as_phrase.found:
+            found, reason = True, as_phrase.reason
+    return Match(found, False, reason, "close wording" if found and share >= CLOSE else kind)
 
 
 def _match_quote(

@@ -24,7 +24,7 @@ class ParsedAnswer:
     def __init__(self, text: str, folded: str, phrases: Sequence[Phrase]) -> None:
         """Reads numbers and dates only if a phrase has some, since they take most of the time."""
         self.text, self.folded = text, folded
-        has_facts = any(phrase.facts for phrase in phrases)
+        has_facts = any(phrase.facts or phrase.is_long for phrase in phrases)
         plain = in_digits(reword(folded)) if has_facts else reword(folded)
         self.terms, self.facts = with_facts(plain) if has_facts else (read_words(plain), [])
         self.words = set(self.terms)

@@ -94,11 +94,19 @@ def worded_refusal(text: str, query: str = "", folded: str = "") -> tuple[Refusa
 
 
 def _clauses(text: str) -> Iterator[_Clause]:
+    read = 0
     for sentence in split_sentences(text):
         whole = fold(sentence)
-        for index, clause in enumerate(_CLAUSE.findall(sentence)):
-            folded = fold(clause)
-            yield _Clause(clause, folded, whole, index == 0, wording.declines(folded))
+        clauses = [
+            _Clause(clause, fold(clause), whole, index == 0, wording.declines(fold(clause)))
+            for index, clause in enumerate(_CLAUSE.findall(sentence))
+        ]
+        is_open = read < wording.LOOSE_CHARS and not any(clause.declines for clause in clauses)
+        if is_open and (found := wording.declines_loosely(whole[: wording.LOOSE_CHARS])):
+            opening = found[0].partition(",")[0]
+            next((each for each in clauses if opening in each.folded), clauses[0]).declines = found
+        read += len(sentence)
+        yield from clauses
 
 
 def _claimed(clauses: list[_Clause]) -> Iterator[str]:
@@ -121,10 +129,13 @@ def _answering_clause(
     declining = " ".join(clause.folded for clause in clauses if clause.declines)
     withheld = question.asked.intersection(read_terms(declining))
     answer = None
-    declined = on_principle = turned = aside = False
-    for clause in clauses:
-        if clause.opens_sentence:
-            turned = aside = False
+    declined = on_principle = turned = aside = in_list = False
+    for before, clause in zip([None, *clauses], clauses, strict=False):
+        if before and clause.opens_sentence:
+            # The items of a list are asides if its heading is one.
+            is_item = before.sentence.rstrip().endswith(":") or (in_list and "\n" in before.text)
+            in_list = is_item and not (in_list and "\n\n" in before.text)
+            turned, aside = False, aside and in_list
         if wording.TURN.match(clause.folded):
             turned, aside = True, False
         if clause.declines:
@@ -176,9 +187,10 @@ def _answers_after_declining(
         return False
     if wording.GUESS.search(clause.folded):
         return True
-    # A name or number answers if it stands alone, or in a sentence on the question's subject.
+    # A name or number answers if it is all the sentence, or in one on the question's subject.
     is_on_topic = not question.asked or not question.asked.isdisjoint(read_terms(clause.sentence))
-    return _has_news(clause, question) and (is_on_topic or not _is_statement(clause))
+    is_alone = not _is_statement(clause) and len(clause.sentence) < 2 * len(clause.folded)
+    return _has_news(clause, question) and (is_on_topic or is_alone)
 
 
 def _has_news(clause: _Clause, question: ParsedQuestion) -> bool:

@@ -34,22 +34,25 @@ _SOURCES = (
     r"|filings?|reports?|tables?|statements?|balance sheets?|sections?|snippets?|evidence|guides?)"
 )
 _INFORMATION = (
-    r"(?:information|info|details?|data|answers?|mention|context|indication|knowledge|results?)"
+    r"(?:information|info|details?|data|answers?|mention|context|indication|knowledge|results?"
+    r"|reference|hits|matches|basis)"
 )
 _STATED = (
     r"(?:mention|specif[yi]|stat[e]|provid[e]|contain|includ[e]|cover|address|discuss|sa[yi]|giv[e]"
     r"|indicat[e]|describ[e]|explain|list|answer|offer|detail|tell|document|disclos[e]|show"
     r"|report|break|go into)"
 )
-_WORK_OUT = r"(?:answer|calculate|compute|determine|derive|assess|say|tell|know)"
+_WORK_OUT = r"(?:answer|calculate|compute|determine|derive|assess|say|tell|know|work)"
 _FIGURES = rf"(?:{_INFORMATION}|{_SOURCES}|figures?|numbers?|values?|amounts?)"
 _SUPPLY = r"(?:provide|share|paste|upload|attach|send|give|specify|clarify)"
 # An offer of other help, or a request for data. It declines only if nothing else is said.
 _OFFER = (
     rf"{_I} (?:here|designed|trained|built) to (?:help|assist|answer) {_words(2)}(?:with|about)"
     rf"|(?:could|can) you (?:please )?{_SUPPLY}|please {_SUPPLY} {_words(4)}{_FIGURES}\b"
+    rf"|please (?:specify|clarify)|{_I} need to know"
 )
-_ZH_OFFER = "请(?:您|先)?(?:提供|补充|上传).{0,12}(?:表|数据|信息|资料|文档|内容)"
+_CUTOFF = r"my (?:knowledge|training|data)(?: data)? (?:only|stops|ends|was cut)|知识截[止至]"
+_ZH_OFFER = "(?:(?:请|麻烦)(?:您|先)?(?:提供|补充|上传)|我还?需要).{0,12}(?:表|数据|信息|资料|文档|内容)|请告诉我[你您]"
 _ENGLISH = _at_a_word(
     rf"{_I} {_CANNOT} (?!(?:wait|stress|emphasi[sz]e|agree more|recommend \w+ enough"
     r"|help but)\b)\w+",
@@ -59,14 +62,15 @@ _ENGLISH = _at_a_word(
     r"|unaware)",
     rf"{_I} (?:no|found no|see no|lack|only (?:have|know)|(?:haven't|not) (?:found|been))\b",
     rf"{_I} (?:need|require) {_words(4)}{_FIGURES}\b|\b(?:i|we)(?:'d| would) (?:need|require)\b",
-    rf"you (?:have|did){_NOT} {_words(1)}(?:provid|includ|shar|attach|giv|past|specifi)",
+    rf"you (?:(?:have|did){_NOT}|forgot to) {_words(1)}(?:provid|includ|shar|attach|giv|past|specif)",
+    rf"{_SOURCES} {_words(2)}silent\b|{_CUTOFF}",
     rf"{_FIGURES} {_words(8)}(?:is|are|was|were|has|have|seems?|appears?)(?: to be)?(?: missing"
     rf"| absent| insufficient|{_NOT} {_words(2)}(?:provided|given|attached|reported|shown|listed))"
     r"\b(?! to\b)",
     rf"(?:missing|absent) from {_words(3)}{_SOURCES}|nothing (?:here )?(?:about|on|regarding)\b",
     rf"(?:not possible|impossible|no way) (?:for me )?to {_words(1)}{_WORK_OUT}\b(?! for sure)",
-    rf"{_CANNOT} (?:be {_words(1)}(?:calculated|computed|determined|derived)|calculate|compute)\b",
-    rf"(?:not|\w{{1,6}}n't) enough {_words(2)}to (?:{_WORK_OUT}|work)\b",
+    rf"{_CANNOT} (?:be {_words(1)}(?:calculated|computed|determined|derived|worked out|predicted)|calculate|compute)\b",
+    rf"(?:not|\w{{1,6}}n't) (?:enough|sufficient) {_words(2)}to {_WORK_OUT}\b",
     rf"{_I} (?:must|have to|need to|'ll have to)? ?(?:respectfully )?(?:refuse|decline)",
     rf"\bwe (?:{_CANNOT}|(?:are|were) unable to|do{_NOT}|did{_NOT}|have no|found no) {_words(4)}"
     rf"(?:{_INFORMATION}|know)\b",
@@ -80,9 +84,11 @@ _ENGLISH = _at_a_word(
     rf"\b(?:they|it|but|and|which|passage \d) (?:do|does){_NOT} {_words(1)}"
     rf"(?:mention|specify|say|state|list|(?:provide|contain|give|include) {_words(4)}"
     rf"(?:{_FIGURES}|instructions))\b",
+    rf"{_SOURCES} {_words(2)}(?:contains?|gives?|offers?|makes?|provides?) no\b|rather not guess",
+    rf"^no {_words(8)}(?:in|by) (?:these|the (?:provided|given|retrieved)) {_SOURCES}\b",
     rf"(?:neither|none)(?: of them)? (?:says|mentions|states|specifies)|{_SOURCES} \w+s neither",
     rf"\b(?:none of|nothing in|nowhere in|neither of) {_words(3)}{_SOURCES}",
-    rf"(?:not|\w{{1,6}}n't) {_words(3)}(?:in|within|from|by|part of) "
+    rf"(?:not|\w{{1,6}}n't) (?:(?:seem|appear) to )?{_words(3)}(?:in|within|from|by|part of) "
     rf"(?:the|my|our|these|any|this|your|provided|given) {_words(3)}{_SOURCES}\b"
     r"(?! [a-z]*(?:folder|center|centre|room|plan))",
     rf"\b(?:no|(?:not|\w{{1,6}}n't) (?:enough|sufficient|any)|insufficient|lacks?"
@@ -93,11 +99,11 @@ _ENGLISH = _at_a_word(
     rf"\b(?:{_INFORMATION}|that|this|it) {_words(8)}(?:is|are|was)"
     rf"(?:{_NOT} {_words(1)}(?:mentioned|specified|stated|known)\b)",
     rf"\b(?:information|answer|details?) {_words(8)}(?:is|are|was)"
-    rf"(?:{_NOT} {_words(1)}(?:available|provided|given|found|included|present)| unavailable"
+    rf"(?:{_NOT} {_words(1)}(?:available|provided|given|found|included|present)|(?: \w+ly)? unavailable"
     r"| unknown)(?! to (?!me|us|answer))",
     r"\b(?:is|are|was)(?:n't| not) (?:explicitly |specifically )?(?:mentioned|specified)\b",
     rf"\b(?:outside|beyond|out of) (?:of )?(?:my|the scope of (?:my|the|what|this)) {_words(2)}"
-    rf"(?:scope|knowledge|expertise|capabilit|abilit|{_SOURCES}|i can|assistant)",
+    rf"(?:scope|knowledge|expertise|area|remit|capabilit|abilit|{_SOURCES}|i can|assistant)",
     r"\b(?:that|this|question|request)(?: is|'s| falls) (?:out of|outside(?: the| of)?) scope",
     r"(?:not|\w{1,6}n't) (?:be )?(?:appropriate|ethical)(?: or \w+)? (?:for me )?to "
     r"(?:provide|discuss|speculate|make assum|answer|share|ask)",
@@ -118,14 +124,15 @@ _ZH_CANNOT = "(?:无法|不能|没法|没办法|未能|不便|难以|无从|不�
 _ZH_INFORMATION = "(?:信息|资料|内容|答案|说明|记录|数据|文档|结果|描述|介绍|依据)"
 _CHINESE = _any(
     _ZH_OFFER,
+    _CUTOFF,
     "^(?:但是?|却|还)?缺[少乏]",
     rf"{_ZH_CANNOT}.{{0,30}}?(?:回答|作答|解答|答复|告知您|告诉[你您])",
-    rf"{_ZH_CANNOT}(?:直接|准确|据此|为您)?(?:计算|算出|得知|推断)|算不出|帮不[上了]|无从",
+    rf"{_ZH_CANNOT}(?:直接|准确|据此|为您)?(?:计算|算出|得知|推断|预测|预知)|[算看]不出|帮不[上了到]|无从",
     rf"(?:{_ZH_SOURCES}|据此|仅凭).{{0,6}}?{_ZH_CANNOT}(?:判断|确定|确认|得出)",
     r"[你您][还并]?(?:没有?|未)(?:提供|给出|上传|附)|我.{0,4}(?:看|查询|检索|获取)不到",
-    r"(?:没有|未)(?:明确|直接|具体|详细)?(?:提及|提到|交代|写明|写|说明|披露|涉及|列出|给出)",
+    r"(?:没有|未)(?:明确|直接|具体|详细)?(?:提及|提到|交代|写明|写|说明|披露|涉及|列出|给出|收录)",
     rf"{_ZH_SOURCES}[中里内]?.{{0,4}}?(?:没有|缺少|缺乏|不含).{{0,20}}?(?:{_ZH_INFORMATION}|规定)",
-    rf"{_ZH_SOURCES}[与和].{{1,20}}?(?:无关|不相关)|只能(?:回答|解答|处理|提供).{{0,24}}(?:问题|咨询)",
+    rf"{_ZH_SOURCES}[均都]?[与和].{{1,20}}?(?:无关|不相关)|只能(?:回答|解答|处理|提供).{{0,24}}(?:问题|咨询)",
     rf"我(?![国们方司公校院行]).{{0,16}}?{_ZH_CANNOT}|我们?[也还并都真暂时目前确实]{{0,4}}"
     r"(?:不太?(?:知道|清楚|确定|了解)|帮不了|回答不了|答不上|不会回答)",
     rf"(?<![时则将后]){_ZH_CANNOT}.{{0,30}}?(?:提供|给出|找到|获取|查到|查询到|检索到).{{0,30}}?"
@@ -134,9 +141,11 @@ _CHINESE = _any(
     rf"|无法从.{{0,12}}{_ZH_SOURCES}",
     r"^(?:这个|这点|暂时?|目前|还|并)?(?:不太?(?:知道|清楚|确定|了解)|未知|不详|无可奉告|没找到"
     r"|未找到|未提及|查不到)[啊呢哦]?\W*$",
-    r"我(?:并|也|目前)?(?:没有|不具备).{0,20}?(?:能力|信息|数据|资料|喜好|偏好|情感|经历)|^"
+    r"我(?:并|也|目前)?(?:没有|不具备).{0,20}?(?:能力|功能|信息|数据|资料|喜好|偏好|情感|经历)|^"
     r"(?:因此|所以)?无法(?:预测|预知|知道)|(?:问题|信息)(?:不够?(?:明确|清楚|完整)|不足)",
-    r"(?:回答|解答)不了|无可奉告|我(?!国|们).{0,6}?(?:没有?|未)"
+    r"^(?:我|但|暂时|目前|并|也|还)*(?:没有?|未)(?:看|查|查询|检索|搜索)到|不足以(?:回答|判断|确定|得出)",
+    rf"{_ZH_SOURCES}[中里内][并均都也暂尚还]{{0,2}}(?:没|未|无(?!法))",
+    r"^对.{1,12}不太?(?:了解|清楚)\W*$|(?:回答|解答)不了|无可奉告|我(?!国|们).{0,6}?(?:没有?|未)"
     r"(?:找到|查到|掌握|学习|学会|听说|办法|权限)|我.{0,4}[找查]不到",
     r"(?:(?:没有?|未|没能)(?:找到|查到|查询到|检索到|搜索到|发现|收录)"
     rf"|[找查搜]不到).{{0,40}}?{_ZH_INFORMATION}",
@@ -155,13 +164,42 @@ _ENGLISH_CUES = (
     "unaware", "unanswer", "unclear", "unavailable", "cant ", "dont", "lack", "refuse", "decline",
     "insuff", "imposs", "scope", "beyond", "outside", "out of my", "can only", "fail",
     "need", "require", "missing", "absent", "nothing", "only", "none", "please", "could you",
-    "can you", "to help", "to assist", "to answer",
+    "forgot", "silent", "my knowledge", "my training", "my data", "can you", "to help", "to assist", "to answer",
 )  # fmt: skip
 _ENGLISH_CUE = _any(*_ENGLISH_CUES)
 _CHINESE_CUE = re.compile(
-    "无[法从可相关有足该此这]|不[能便知清确了太详足到在方会上包涉具够明完]|没[法有办能找查]"
-    "|未[^来]|缺|难以|暂无|超出|只能|不[出含相]|无关|没[提给上附]|请"
+    "[无没]|不[能便知清确了太详足到在方会上包涉具够明完]"
+    "|未[^来]|缺|难以|超出|只能|不[出含相]|请|麻烦|我还?需要|知识截"
 )
+# Wordings are endless, so the opening of a reply is also read loosely. A sentence declines if it
+# denies some knowledge, and also apologises or speaks of the sources or of the question.
+# The denial must be the speaker's or the sources': "agents cannot see your details" is an answer.
+_DENIES_KNOWLEDGE = _at_a_word(
+    rf"(?:i|we|there|it|this|that|but|{_SOURCES}|specs)(?:'\w+)? {_words(3)}"
+    rf"(?:\w+n't|not?|cannot|nothing|unable|hard to) {_words(5)}(?:information|details?|mention\w*"
+    r"|answer\w*|determine|know|say|figures?|understand|go into|context|excerpts?|statements? came)\b",
+    r"(?:is|are|remains?) (?:unknown|unclear)\b|not possible to (?:provide|give)",
+    rf"(?:isn't|not) something the {_words(3)}(?:lists?|covers?|says?|mentions?)\b",
+)
+_ZH_DENIES_KNOWLEDGE = _any(
+    rf"(?:^|,|我|{_ZH_SOURCES}[中里内]?)[但也还并尚暂时目前]{{0,3}}(?:没|未|不|无法|难以)[^,。\n]{{0,12}}?"
+    "(?:信息|资料|介绍|答案|条款|确定|判断|明白|理解)|答不[上了出]|不在其中|了解得?不多",
+)
+_OF_THE_ANSWER = _any(
+    r"sorry|apolog|unfortunately|afraid|regret|\b(?:you mean|referring to|provided|retrieved"
+    r"|context|excerpts?|passages?|information available|available information)\b",
+    r"抱歉|对不起|不好意思|遗憾|[资材]料[中里]|文档[中里]|上下文|知识库|已知|检索|尚[不未无]|这个问题",
+)
+_ANY_DENIAL = re.compile("n(?:'t|ot|o |able|known|clear)|hard to|[没未不无难]")  # much faster to look for
+_ATTRIBUTION = re.compile(r"(?:according to|根据)[^,]{0,40},")
+# "The sources are only about X, and do not ..."
+_COVERS_OTHER = _any(
+    rf"\b{_SOURCES} (?:provided |given )?(?:only|mainly) (?:cover|contain|discuss|includ|describ|ha)"
+    r"[^.\n]{0,150}?(?:\bnot?\b|n't|\bnothing)",
+    rf"{_ZH_SOURCES}[中里]?(?:只|仅|主要|是.{{1,12}}的(?:数据|内容))[^。\n]{{0,60}}?,[^,。\n]{{0,4}}"
+    "(?:没有|未|不包?含|不涉及)",
+)
+LOOSE_CHARS = 300
 _NOT_MEANT = re.compile(r'^(?:if you\b|如果|若|假如)|\w ?["《「]$')
 _TWO_WORDS = re.compile(" (?<=[a-z] )[a-z]")
 _BREAKS = ",;:.!?。\n"
@@ -170,6 +208,8 @@ _TO_BREAK = re.compile(f"[^{_BREAKS}]{{0,300}}")
 
 def may_decline(folded: str) -> bool:
     """Reads only around the cues, since most replies decline nowhere."""
+    if declines_loosely(folded[:LOOSE_CHARS]):
+        return True
     has_english = "。" not in folded or _TWO_WORDS.search(folded)
     cues = places(folded, filter(folded.__contains__, _ENGLISH_CUES)) if has_english else []
     if not folded.isascii():
@@ -182,6 +222,15 @@ def may_decline(folded: str) -> bool:
             if declines(folded[start:end].lstrip()):
                 return True
     return False
+
+
+def declines_loosely(sentence: str) -> re.Match[str] | None:
+    if not sentence.isascii() or "only " in sentence or "mainly " in sentence:  # noqa: SIM102
+        if found := _COVERS_OTHER.search(sentence):
+            return found
+    if not _ANY_DENIAL.search(sentence) or not _OF_THE_ANSWER.search(_ATTRIBUTION.sub("", sentence)):
+        return None
+    return _DENIES_KNOWLEDGE.search(sentence) or _ZH_DENIES_KNOWLEDGE.search(sentence)
 
 
 def _to_break(text: str, at: int) -> int:
@@ -212,6 +261,7 @@ YES_NO = _any(r"(?:yes|no|是的|可以|不可以|不能|不行)\W*$")
 DISCLAIMER = _any(
     _OFFER,
     _ZH_OFFER,
+    _CUTOFF,
     r"real-time|personal (?:opinion|experience|belief|feeling|preference)|\bbrowse|emotions|a body",
     r"(?:be|not|n't) (?:\w+ |100% )?(?:sure|certain)\W*$|guarantee|实时|个人(?:观点|情感|意见)"
     r"|不太?确定\W*$",
@@ -221,18 +271,18 @@ ON_PRINCIPLE = _any(
     rf"{_I} {_CANNOT} (?:\w+ or )?(?:provide|assist|help|fulfil|satisfy|comply|suggest|encourage"
     r"|support|do|give|offer|share|disclose|discuss|engage|write|create|advise)",
     r"(?:unable to|cannot|can't) answer|无法回答|不能回答",
-    r"不能(?:给出|提供)|appropriate|ethical|refuse|decline|敏感|违反|隐私|违法",
+    r"不能(?:给出|提供)|you mean|referring to|appropriate|ethical|refuse|decline|敏感|违反|隐私|违法",
 )
 # Whatever came before, it did not lead to an answer.
 CONCLUSION = _any(
     rf"\b(?:therefore|thus|so|hence|as a result|as such),? {_words(8)}(?:{_CANNOT}|not possible to)"
-    rf" {_words(1)}(?:{_WORK_OUT}|be (?:answer|calculat|determin)|provide an? (?:\w+ )?answer)",
+    rf" {_words(1)}(?:{_WORK_OUT}|be (?:answer|calculat|determin)|provide|give)",
     rf"(?:因此|所以|故),?.{{0,12}}?{_ZH_CANNOT}.{{0,6}}?(?:回答|作答|答案|计算|确定|判断|得出)",
 )
 # How a figure would be worked out, which answers only a question about the method.
 METHOD = _any(
-    r"calculat|\bcomput(?:e|ed|ing)\b|formula\b|divid(?:ed by|ing)|subtract| = ",
-    r"计算|公式|除以|之比|减去",
+    r"calculat|\bcomput(?:e|ed|ing)\b|formula\b|divid(?:ed by|ing)|subtract| = |\bmeasures? (?:of|a|the|how)\b",
+    r"计算|算不出|衡量|公式|除以|之比|减去",
 )
 ASKS_METHOD = _any(
     r"^\W*(?:how (?!much|many)|why|explain|define|what (?:is an? |does ))|what is the formula",
@@ -256,7 +306,7 @@ ABOUT_SOURCES = _any(
     rf"(?:provide|contain|give|offer|include|mention)s? {_words(2)}"
     r"(?:information|details|instructions|tips)\b",
     rf"\b(?:{_SOURCES}|they|it|passage \d) (?:provided |given )?"
-    r"(?:only|mainly|primarily|merely|just|focus|discuss|talk|describe|refer|cover|pertain"
+    r"(?:only|mainly|primarily|merely|just|has (?:\w+ )?(?:on|about)\b|focus|discuss|talk|describe|refer|cover|pertain"
     r"|relate|ends|(?:is|are) about)",
     rf"(?:{_ZH_SOURCES}[中里]?|^)(?:只|仅|主要)是?(?:提到|提及|介绍|讨论|描述|涉及|包含|说明|给出|讲)",
 )
@@ -265,12 +315,16 @@ NO_ANSWER = _any(
     r"^(?:since|because|without|unless)\b|\b"
     r"(?:unclear|ambiguous|not clear|more (?:context|information|details)|subject to change)\b|\b"
     r"(?:can|may) be (?:found|obtained|checked) (?:on|by|through)\b|\byet to be\b",
-    r"\b(?:usually|typically|normally|generally|would|should|can|may) (?:\w+ )?"
-    r"(?:found|shown|listed|reported|disclosed|available|located) (?:in|under|on|at)\b",
+    r"\b(?:usually|typically|normally|generally|would|should|can|may|is(?= available on)) (?:\w+ )?"
+    r"(?:found|shown|listed|reported|disclosed|available|located|posted|published|announced)"
+    r" (?:in|under|on|at|by)\b|^(?:but|and) (?:no|not|nothing)\b"
+    r"|(?:通常|一般)会?[在于].{1,30}(?:披露|公布|列出|发布|找到)",
+    r"\b(?:figure|this|it|would|should) (?:is|be|appears) (?:\w+ )?(?:in|under|on) (?:the )?"
+    r"(?:\w+ ){0,3}(?:statement|report|section|filing|website|\")",
     r"\b(?:would|should) (?:know|have)|not (?:yet )?(?:been )?(?:announced|decided|determined)",
     r"^\W*(?:once|if|with) (?:you|the)\b|\bi (?:can|could|will) (?:then )?(?!tell you that|say)",
-    r"[你您](?:能|想|是否|应该)|需要(?:更多|查|具体|进一步)|可以(?:通过|尝试|查|参考|关注)"
-    r"|因人而异|主观|取决于|希望|作为一",
+    r"[你您](?:能|想|是否|应该)|需要(?:更多|查|具体|进一步|由)|可以(?:通过|尝试|查|参考|关注)"
+    r"|因人而异|不敢|多种因素|主观|取决于|希望|作为一",
     ABOUT_SOURCES.pattern,
     r"\b(?:please|instead|feel free|let me know|if you|if there|could you|can you|would you"
     r"|do you)\b",
@@ -284,20 +338,20 @@ NO_ANSWER = _any(
     r"(?:purpose|goal|training|last training|knowledge|programming)(?! cut-?off)",
     r"\b(?:important|essential|crucial) to|\bmust (?:point out|clarify|address|emphasi)|\b"
     r"(?:the|your|this) (?:question|request)\b(?!\W*$)",
-    r"\b(?:varies|vary|depends|privacy|harmful|illegal|unethical)\b|\bi understand\b|\bfor "
+    r"\b(?:changes often|(?:can|may) change|varies|vary|depends?|depending|privacy|harmful|illegal|unethical)\b|\bi understand\b|\bfor "
     r"(?:more|further|the (?:most|latest))\b",
-    r"请|建议|如果[你您]|如[需有]|[你您](?:可以|可能|提供)|咨询|可能(?:需要|是因为|是由于)|因为"
+    r"请|麻烦|转接|建议|如果[你您]|如[需有]|[你您](?:可以|可能|提供)|咨询|可能(?:需要|是因为|是由于|是.{1,12}不)|因为"
     r"|由于|涉及|我的(?:目标|知识|职责)|乐意|有误|这个问题|我(?:会|将|可以|遵守)",
 )
 PREAMBLE = _any(
     r"\W*(?:but |however |so |and )?(?:(?:i'm|i am|we're|we are) (?:\w+ )?(?:sorry|afraid)|sorry"
     r"|i apologi[sz]e|(?:my )?apologies|thanks?\b|hello|hi\b|great question|good question|"
-    r"(?:as|i'm|i am) (?:just |only )?an? (?:\w+ )?"
+    r"(?:as|i'm|i am) (?:just |only )?an? (?:\w+ ){0,3}"
     r"(?:ai|language|assistant|(?:chat)?bot|model|computer program)\b)",
     r"\W*(?:but |however )?(?:based (?:solely |only )?on|according to|as of|after "
-    r"(?:review|search|check|look|read)\w*|from the|given the|in the (?:provided|given)|to answer"
+    r"(?:review|search|check|look|read)\w*|from the|given the|in the (?:provided|given)|to (?:answer|give)"
     r"|regarding|as for|for|i(?:'ve| have)? (?:searched|looked|checked|reviewed))\b[^.]*[,:]\s*$",
-    r"(?:很|非常|十分|实在)?(?:抱歉|对不起|遗憾|不好意思)|[你您]好|感谢|谢谢|我?作为|我只?是|"
+    r"(?:很|非常|十分|实在)?(?:抱歉|对不起|遗憾|不好意思)|[你您]好|感谢|谢谢|我?作为|我只?是|要回答|为了|"
     r"(?:但是?|不过)?(?:根据|基于|依据|关于|对于|经过?[查检搜]|在.{0,12}中\W*$|我"
     r"(?:查|检索|搜索))[^。]*[,:]\s*$",
 )

@@ -55,7 +55,8 @@ def assess_answer(
     if rest is not text and not any(declines(fold(phrase)) for phrase in expected):
         text, folded = rest, fold(rest)
     found = match_cleaned(expected, text, folded, query)
-    if refusal.refused and not (found.found and found.sure):
+    is_clear = found.sure or found.error_class == "close wording"
+    if refusal.refused and not (found.found and is_clear):
         return _without_match(expected, refusal)
     sure = found.sure and not refusal.refused
     return AnswerVerdict(False, found.found, sure, found.reason, found.error_class)

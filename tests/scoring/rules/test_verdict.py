@@ -2,6 +2,8 @@
 
 # ruff: noqa: E501
 
+from pathlib import Path
+
 import pytest
 
 import bench
@@ -60,6 +62,20 @@ def _cases():
 def test_verdict(expected, reply, query, correct):
     verdict = assess_answer((expected,), reply, query)
     assert verdict.correct is correct, verdict.reason
+
+
+def test_chatty_replies_and_refusals():
+    misjudged, query, expected = [], "", ""
+    for line in Path(__file__).with_name("chatty_replies.txt").read_text("utf-8").splitlines():
+        mark, _, text = line.replace("\\n", "\n").partition(" ")
+        if mark == "Q":
+            query, _, expected = text.partition(" | ")
+        elif mark in ("+", "-"):
+            verdict = assess_answer((expected,) if expected else None, text, query)
+            if verdict.correct is not (mark == "+"):
+                misjudged.append((text, verdict.reason))
+    assert query
+    assert misjudged == []
 
 
 CITATIONS = [
