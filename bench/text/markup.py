@@ -16,6 +16,8 @@ _CITATION = re.compile(
     rf"|[(（\[](?:see )?(?:{_SOURCE}|pp?\.) ?{_NOTE}[)）\]]|[(（\[【]第 ?{_NOTE} ?页[)）\]】]"
     rf"|[(（【]{_SOURCE}[:：][^()（）【】\n]{{1,200}}[)）】]"
     rf"|[\[【(（][^\[\]【】()（）\n]{{1,120}}{_FILE}[^\[\]【】()（）\n]{{0,60}}[\]】)）]"
+    rf"|[\[(][^\[\]()\n]{{1,80}}, (?:pages?|pp?\.) ?{_NOTE}[\])]|\[\^[\w-]{{1,40}}\]"
+    r"|<(?:cite|citation|source|ref)\b(?:[^<>]{0,200}/>|[^<>]{0,200}>[^<>]{0,80}</\w{3,8}>)"
     rf"|<sup>\[?{_NOTE}\]?</sup>|##\d{{1,3}}\$\$|<<[^<>\n]{{1,300}}[?？]>>",
     re.I,
 )
@@ -24,6 +26,7 @@ _CLOSING_SOURCE = re.compile(
     rf"(?<=[.!。]) ?{_SOURCE}[:：][^\n]{{0,120}}{_FILE}[^\n]{{0,30}}$", re.I
 )
 _LINK = re.compile(r"\[([^\[\]\n]{0,300})\]\((?:mailto:)?([^()\s]{0,2000})\)")
+_URL = re.compile(r"https?://[^\s<>()\[\]\u3000-\uffff]{1,2000}")
 _ADDRESS = re.compile(rf"://|@|www\.|\w\.[a-z]{{2,}}/|\.(?:com|org|net|io|cn)$|{_FILE}", re.I)
 _NAMES_A_SOURCE = re.compile(rf"\^?\d+\^?$|.*{_FILE}", re.I)
 
@@ -38,6 +41,7 @@ _TEX = (
     (re.compile(r" ?\\(?:text\w{0,2}|math\w{2})\{ ?([^{}]{0,200})\}"), r" \1"),
     (re.compile(r"\\d?frac\{([^{}]{1,40})\}\{([^{}]{1,40})\}"), r"\1/\2"),
     (re.compile(r"\\(?:times|cdot)\b"), "×"),
+    (re.compile(r"\^\{?\\circ\}?"), "°"),
     (re.compile(r"\\boxed\{([^{}]{0,200})\}"), r"\1"),
     (re.compile(r"\\[,; ]|\\approx\b"), " "),
 )
@@ -65,6 +69,9 @@ def without_citations(text: str, expected: Sequence[str] = ()) -> str:
 
     if "](" in text:
         text = _LINK.sub(link, text)
+    if "://" in text and not addresses:
+        # The host may be the answer, but the year in a path is not.
+        text = _URL.sub(lambda url: "/".join(url[0].split("/")[:3]), text)
     kept, done = [], 0
     for opening in _OPENS_CITATION.finditer(text):
         if opening.start() >= done and (found := _CITATION.match(text, opening.start())):

@@ -26,6 +26,7 @@ _STRUCK = re.compile(r"~~[^~\n]{1,200}~~")
 _EMPHASIS = re.compile(
     r"[*`_](?:(?P<operator>(?<=[A-Za-z\d)]\*)\*?(?=[a-z\d(]))|(?<!_)|(?<![^\W_]_)|(?![^\W_]))"
 )  # an operator is a product or a power, as in x**2
+_POWER = re.compile("10(⁻?[⁰¹²³⁴-⁹]{1,2})")
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|code|p|br|li|ul|ol|span|div|answer) ?/?>")
 
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]")
@@ -62,6 +63,8 @@ def _clean(answer: str, expected: Sequence[str]) -> str:
         text = _LIST_NUMBER.sub("\n", text)
     text = _LINE_MARK.sub("\n", text).strip()
     text = without_tex(without_citations(text, expected))
+    if "10" in text and not text.isascii():
+        text = _POWER.sub(lambda power: f"10^{power[1]}", text)  # or it folds to 106
     if "<" in text:
         text = _TAG.sub(" ", text)
     if "*" in text or "`" in text or "_" in text:

@@ -49,7 +49,9 @@ _DIGIT = re.compile("[0-9]")
 _ONLY_LETTERS = bytes(byte if chr(byte) in ascii_lowercase else ord(" ") for byte in range(256))
 _TRIGGERS = frozenset([*_VALUES, *_SCALES, *_TIMES, "half", "quarter"])
 _CUES = frozenset([*_TRIGGERS, *_SHORT_SCALES, "thirds", "quarters"])
-_GROUPED = re.compile(r"[0-9](?<![\d.,]\d)\d{0,2}(?:,\d{3}){1,9}(?!\d|,\d)")
+_GROUPED = re.compile(
+    r"[0-9](?<![\d.,]\d)(?:\d{0,2}(?:,\d{3}){1,9}|\d?(?:,\d\d){1,4},\d{3})(?!\d|,\d)"
+)
 # 12,99 and 1.234,56, but neither the list 1,2,3 nor two numbers in Chinese prose.
 _DECIMAL_COMMA = re.compile(
     rf"(\d(?<![\w.,\[(]\d)\d{{0,2}}(?:\.\d{{3}}){{0,5}}),(\d\d?|(?<=\b0,)\d+)"
@@ -59,6 +61,7 @@ _EXPONENT = re.compile(
     r"(\d(?<![\da-z.]\d)(?:\.\d{1,20})?)(?:e| ?[x×*] ?10\^[{(]?)([+-]?\d\d?)(?:[})]|(?![\da-z]))"
 )
 _LOSS = re.compile(r"([$€£¥]) ?\((\d[\d.]{0,30})( [a-z]{1,9})?\)")  # as accounts write it
+_NEGATIVE_SHARE = re.compile(r"\((\d[\d.]{0,9})\) ?%")
 # Not a telephone number, and not the model and size in "iPhone 15 128 GB" or "2 500-page books".
 _SPACED = re.compile(
     r"[1-9](?<![a-z\d.,:/+].)(?<!\d[ )-].)(?<!\d\) .)\d{0,2}"
@@ -149,7 +152,7 @@ def _plain_figures(text: str) -> str:
     if " " in text:
         text = _SPACED.sub(lambda number: number[0].replace(" ", ""), text)
     if "(" in text:
-        text = _LOSS.sub(r"-\1\2\3", text)
+        text = _NEGATIVE_SHARE.sub(r"-\1%", _LOSS.sub(r"-\1\2\3", text))
     text = _EXPONENT.sub(lambda m: _digits(Decimal(f"{m[1]}e{m[2]}")), text)
     return _BARE_POINT.sub("0.", text)
 

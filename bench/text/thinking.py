@@ -4,10 +4,11 @@ import re
 
 # Each wrapper's opening and closing tag, as patterns. Either tag may be missing: a chat template
 # often opens the block itself, and a token cap may leave it unclosed.
-_NAMES = r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reasoning)"
+_NAMES = r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reasoning|scratchpad|思考)"
 _TAGS = (
     (rf"<{_NAMES}(?: [^<>]{{0,200}})?>", rf"</{_NAMES}>"),
     (r"\[think\]", r"\[/think\]"),
+    (r"<\|channel>thought", r"<channel\|>"),
     ("◁think▷", "◁/think▷"),
     (r"<\|(?:begin_of_thought|start_thinking)\|>", r"<\|(?:end_of_thought|end_thinking)\|>"),
     (

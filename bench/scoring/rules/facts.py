@@ -109,7 +109,7 @@ _BEFORE = re.compile(
     r"(?:(?P<minus>(?<![a-z\d%.)-])(?<![\d%][年月日天号点时])-|minus |negative |零下|负) ?)?"
     rf"(?:(?<![a-z])(?P<currency>{CURRENCY_SIGNS}) ?)?(?P<ordinal>第 ?)?\Z"
 )
-_BEFORE_ENDS = frozenset("tfmnroewsdpbykl少低于多高过到足>=≥<≤-下负$€£¥₹币第")
+_BEFORE_ENDS = frozenset("tfmnroewsdpbykl少低于多高过到足>=≥<≤-下负$€£¥₹₩币第")
 _AFTER = re.compile(r"(?P<over>[及或]?以上| or more)|[及或]?以[下内]|之?内| or (?:less|fewer)")
 _CENTURY = re.compile(r"(\d\d) ?世纪 ?(\d)0 ?年代")
 _START = re.compile(

@@ -10,17 +10,18 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bench.scoring.rules.changes import find_change
 from bench.scoring.rules.choices import chosen_letters, expected_letters
 from bench.scoring.rules.error_rates import ErrorClass
-from bench.scoring.rules.facts import Date, Fact, Quantity, agrees, is_rival
+from bench.scoring.rules.facts import Fact, Quantity, is_rival
 from bench.scoring.rules.long_answers import (
     BORDERLINE,
     CLOSE,
     ENOUGH,
     HALF,
     LongText,
-    find_change,
     has_values,
+    in_expected_terms,
     read_expected,
     shared_words,
 )
@@ -42,6 +43,7 @@ from bench.scoring.rules.polarity import (
 )
 from bench.scoring.rules.rewording import reworded
 from bench.scoring.rules.terms import NOT, STOP, Term, read_terms
+from bench.scoring.rules.values import is_contested, places_of
 from bench.text.language import N_, _
 from bench.text.normalise import clean, fold
 
@@ -52,8 +54,6 @@ _ASKING = re.compile(
 )
 # As "IT" or "US" these are answers, and in lower case they are in every other sentence.
 _COMMON_WORDS = frozenset(("A", "I", "IT", "US", "WHO", "AM", "IS", "AS", "OR", "IN"))
-_VERSION_WORDS = ("version", "release", "版")
-_SHARE_WORDS = ("percent", "%", "share", "rate", "proportion", "百分", "比", "率")
 # "Vice president" is not "president".
 _CHANGES_A_NAME = frozenset(("vice", "deputy", "副", "north", "south", "east", "west", "new"))
 
@@ -118,26 +118,33 @@ def _match_long(
     expected = read_expected(phrase.text)
     stance = None if phrase.stance is None else answer_stance(answer.folded)
     if stance is not None and stance != phrase.stance:
-        return Match(False, True, "says yes, not no" if stance else "says no, not yes", "close wording")
+        return Match(
+            False, True, "says yes, not no" if stance else "says no, not yes", "close wording"
+        )
     if phrase.stance is None and phrase.words <= answer.words:
-        whole = _match_phrase(phrase, answer, question)
-        if whole and whole.found and whole.sure:
+        places: dict[Term, list[int]] = {
+            fact: places_of(fact, phrase, answer, question) for fact in phrase.facts
+        }
+        whole = _match_spans(answer.spans(phrase, places), phrase, answer, question)
+        if whole.found and whole.sure:
             return replace(whole, error_class="close wording")
-    share = shared_words(expected, reply, question)
+    said = in_expected_terms(expected, reply)
+    share = shared_words(expected, said, question)
     kind: ErrorClass = "paragraph" if expected.is_paragraph else "sentence"
-    if change := find_change(expected, reply, question, phrase.stance):
+    if change := find_change(expected, reply, said, question, phrase.stance):
         return Match(False, False, change, "close wording" if share >= CLOSE else kind)
     found, reason = share > ENOUGH, f"has {share:.0%} of the expected answer's content words"
     if stance is not None:
         found, reason = True, "says yes" if stance else "says no"
-    elif (given := has_values(expected, reply, question)) is not None:
+    elif (given := has_values(expected, said, question)) is not None:
         found = given
         reason = "gives what was asked for" if given else "gives none of the expected values"
     elif expected.denies and not (reply.may_deny or expected.is_paragraph) and share < HALF:
         found, reason = False, "lacks the expected answer's negation"
     elif expected.is_paragraph and ENOUGH < share <= BORDERLINE:
         kind = "borderline"
-    if not found and not expected.is_paragraph:
+    # The rules for key phrases may yet find an implied yes or no, or the phrase reworded.
+    if not found and not expected.is_paragraph and (share > ENOUGH or phrase.stance is not None):
         as_phrase = _match_phrase(phrase, answer, question)
         if as_phrase and as_phrase.found:
             found, reason = True, as_phrase.reason
@@ -191,7 +198,7 @@ def _match_phrase(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
 def _match_terms(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion) -> Match | None:
     places: dict[Term, list[int]] = {}
     for fact in phrase.facts:
-        places[fact] = _places_of(fact, phrase, answer, question)
+        places[fact] = places_of(fact, phrase, answer, question)
         if not places[fact] and not _may_omit(fact, phrase, answer, question):
             # The "One" of "One Direction" is not always read as a number.
             is_wordy = phrase.is_name and phrase.words and phrase.text.replace(" ", "").isalpha()
@@ -237,87 +244,9 @@ def _match_stance(phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
         reason = N_('says yes, not "{phrase}"') if stance else N_('says no, not "{phrase}"')
         return Match(False, sure, _(reason, phrase=phrase.text))
     for fact in phrase.facts:
-        if fact not in question.asked and not _places_of(fact, phrase, answer, question):
+        if fact not in question.asked and not places_of(fact, phrase, answer, question):
             return _missing(fact, phrase, answer)
     return Match(True, sure and not phrase.terms, _("says yes") if stance else _("says no"))
-
-
-def _places_of(
-    fact: Fact, phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
-) -> list[int]:
-    places = [
-        at
-        for at, said in answer.facts
-        if (agrees(fact, said) and _fits(fact, at, phrase, answer, question))
-        or _is_rescaled(fact, said, question)
-    ]
-    if not places and isinstance(fact, Quantity) and fact.low != fact.high:
-        return answer.both_ends(fact)
-    if not places and isinstance(fact, Date):
-        return _less_precise(fact, answer, question)
-    # A Roman numeral is read as a word.
-    return places or (answer.places(fact.text) if isinstance(fact, Quantity) else [])
-
-
-def _is_rescaled(fact: Fact, said: Fact, question: ParsedQuestion) -> bool:
-    """Whether they are one value in two scales: 0.35 and 35%, or 740 "in millions" and in full."""
-    if not isinstance(fact, Quantity) or not isinstance(said, Quantity):
-        return False
-    small, large = sorted((fact, said), key=lambda each: abs(each.low))
-    if (small.measure, large.measure) == ("", "percent"):
-        return "." in small.number and (small.low * 100, small.high * 100) == (
-            large.low,
-            large.high,
-        )
-    scaled = replace(small, low=small.low * question.scale, high=small.high * question.scale)
-    return question.scale > 1 and agrees(large, scaled)
-
-
-def _less_precise(date: Date, answer: ParsedAnswer, question: ParsedQuestion) -> list[int]:
-    """Where a date is given in part, by an answer that gives no other date."""
-    parts = [replace(date, year=None)] if date.day else []
-    if question.asks_for_year and date.year:
-        parts.append(replace(date, day=None))
-    places = []
-    for at, said in answer.facts:
-        if isinstance(said, Date):
-            if not any(replace(said, text=date.text) == part for part in parts):
-                return []
-            places.append(at)
-        elif isinstance(said, Quantity) and said.is_year and said not in question.asked:
-            if said.number != str(date.year):
-                return []
-            if question.asks_for_year:
-                places.append(at)
-    return places
-
-
-def _fits(
-    fact: Fact, at: int, phrase: Phrase, answer: ParsedAnswer, question: ParsedQuestion
-) -> bool:
-    """Whether an equal number is also the same kind of thing."""
-    said = answer.terms[at]
-    if not isinstance(fact, Quantity) or not isinstance(said, Quantity):
-        return True
-    if said.ordinal and not fact.ordinal and not phrase.words:
-        return False
-    if fact.measure and not said.measure:
-        # A bare "30" may answer "How many days?", but "30 staff" does not.
-        follower = answer.terms[at + 1 : at + 2]
-        is_bare = (
-            not follower
-            or (follower[0] in STOP_WORDS and follower[0] != "a")
-            or follower[0] in question.asked
-        )
-        return fact.measure in ("count", "decade") or is_bare
-    if said.measure == "percent" and not fact.measure:
-        return any(word in question.text for word in _SHARE_WORDS)
-    if not fact.measure and "." in fact.number and fact.low % 1 and fact.number != said.number:
-        named = phrase.terms[0] != fact or fact.number.count(".") > 1
-        return not named and not any(
-            word in question.text + answer.folded[:400] for word in _VERSION_WORDS
-        )
-    return True
 
 
 def _missing(fact: Fact, phrase: Phrase, answer: ParsedAnswer) -> Match | None:
@@ -326,14 +255,6 @@ def _missing(fact: Fact, phrase: Phrase, answer: ParsedAnswer) -> Match | None:
             reason = _('says "{said}", not "{phrase}"', said=said.text, phrase=phrase.text)
             return Match(False, len(answer.facts) == 1, reason)
     return None
-
-
-def _is_contested(fact: Fact, answer: ParsedAnswer) -> bool:
-    """Whether the answer has a rival value too, or gives the fact only in part."""
-    facts = [said for _at, said in answer.facts]
-    return any(is_rival(fact, said) for said in facts) or not any(
-        agrees(fact, said) for said in facts
-    )
 
 
 def _match_spans(
@@ -368,7 +289,7 @@ def _match_spans(
             echo = _('only repeats the question\'s "{phrase}"', phrase=phrase.text)
             objection = objection or echo
         else:
-            contested = any(_is_contested(fact, answer) for fact in phrase.facts)
+            contested = any(is_contested(fact, answer) for fact in phrase.facts)
             sure = not (is_echo or contested or objection or before == "or")
             return Match(True, sure, _('says "{phrase}"', phrase=phrase.text))
     return Match(False, False, objection)

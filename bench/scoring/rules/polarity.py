@@ -14,15 +14,18 @@ _YES = (
 )
 _NO = rf"(?:no|nope|false|incorrect|not at all|否|不|错误?|没有|无|无需|不(?:{_MODALS})的?)"
 _OPENING = re.compile(
-    rf"\W{{0,9}}(?:(?:the (?:short )?answer is|answer|答案?是?|抱歉|sorry|unfortunately)\W{{0,3}})?"
+    r"\W{0,9}(?:(?:based on|according to|根据)[^,.。]{1,60}, ?)?"
+    rf"(?:(?:the (?:short )?answer is|answer|答案?是?|抱歉|sorry|unfortunately)\W{{0,3}})?"
     rf"(?:(?P<yes>{_YES})|{_NO})(?: ?[,.;:!。\n(\"]| -|\W{{0,9}}\Z)"
 )
 # Courtesy before an answer. Its "sure" is no yes.
 _GREETING = re.compile(
-    r"(?:\W{0,9}(?:(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|no problem|hello|hi"
+    r"(?:\W{0,9}(?:(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok"
+    r"|no problem(?: at all)?|no worries|hello|hi"
     r"|hey|good (?:morning|afternoon|evening)|greetings|welcome)(?: there)?"
     r"|(?:that['’]s |that is |what )?(?:an? )?(?:great|good|excellent|interesting) question"
     r"|thanks?(?: you)?(?: for [^.,!\n]{1,40})?|let me (?:help|check|explain|look)[^.,!:\n]{0,30}"
+    r"|(?:yes, )?i can (?:check|help|look)[^.,!:\n]{0,30}"
     r"|(?:i can|(?:i['’]d be |i['’]m |i am )?(?:happy|glad) to) (?:help|assist)[^.,!:\n]{0,30}"
     r"|[你您]好|好的|当然|没问题|好问题|(?:感谢|谢谢)[^，,。！!]{0,10}|很高兴[^，,。！!]{0,10}"
     r"|我(?:来|可以)(?:帮|为)[你您][^，,。！!]{0,6})(?:[.,!:，。！：]|\Z)\s*){1,5}",

@@ -22,14 +22,18 @@ class _Wording:
 
     def __init__(self, cues: str, english: str, chinese: str) -> None:
         self.cues = {form for cue in cues.split() for form in (cue, f"{cue}s")}
-        self._either = re.compile(rf"\b(?:{english})|{chinese}", re.I)
+        self._english = re.compile(rf"\b(?:{english})", re.I)
         self._chinese = re.compile(chinese)
-        self.search, self.sub = self._either.search, self._either.sub
 
     def is_in(self, text: str, words: set[str]) -> bool:
-        if not self.cues.isdisjoint(words):
-            return bool(self.search(text))
+        if not self.cues.isdisjoint(words) and self._english.search(text):
+            return True
         return not text.isascii() and bool(self._chinese.search(text))
+
+    def remove(self, text: str, words: set[str]) -> str:
+        if not self.cues.isdisjoint(words):
+            text = self._english.sub(" ", text)
+        return text if text.isascii() else self._chinese.sub(" ", text)
 
 
 _POINTER = _Wording(
@@ -102,9 +106,11 @@ def statements(answer: str) -> list[Statement]:
     for sentence, words in sentence_tokens(text):
         if sentence.endswith(("?", "？")):
             continue
-        if sentence.endswith((":", "：")) and not any(map(str.isdigit, _POINTER.sub("", sentence))):
+        cues = _CUES.intersection(words)
+        is_heading = sentence.endswith((":", "："))
+        if is_heading and not any(map(str.isdigit, _POINTER.remove(sentence, cues))):
             continue
-        claimed = _claimed(without_greeting(sentence), _CUES.intersection(words))
+        claimed = _claimed(without_greeting(sentence), cues)
         said = words if claimed == sentence else tokens(claimed)
         if terms := set(map(_term, said)) - {""}:
             found.append(Statement(sentence, said, terms))
@@ -114,8 +120,7 @@ def statements(answer: str) -> list[Statement]:
 def _claimed(text: str, cues: set[str]) -> str:
     if not cues and text.isascii():
         return text
-    if _COURTESY.is_in(text, cues):
-        text = _COURTESY.sub(" ", text)
+    text = _COURTESY.remove(text, cues)
     if _LACKING.is_in(text, cues):
-        text = " ".join(part for part in _CONTRAST.split(text) if not _LACKING.search(part))
-    return _POINTER.sub(" ", text) if _POINTER.is_in(text, cues) else text
+        text = " ".join(part for part in _CONTRAST.split(text) if not _LACKING.is_in(part, cues))
+    return _POINTER.remove(text, cues)

@@ -40,7 +40,8 @@ _REWORDED = {
 }  # fmt: skip
 _CHINESE_REWORDED = {
     "不过": ",", "不仅": "", "不但": "", "不只": "", "而非": ",不", "而不": ",不", "而是": ",",
-    "免受": "不受", "没有": "不", "无法": "不能", "禁止": "不能", "不得": "不能", "可以": "能", "以及": "和",
+    "免受": "不受",
+    "没有": "不", "无法": "不能", "禁止": "不能", "不得": "不能", "可以": "能", "以及": "和",
     "大概": "约", "大约": "约", "左右": "", "星期天": "周日", "之后": "后", "以后": "后",
     "之前": "前", "以前": "前", "英文": "英语", "中文": "汉语",
 }  # fmt: skip
@@ -97,10 +98,14 @@ def read_words(text: str) -> list[Term]:
 
 
 def _split(text: str) -> list[Term]:
-    found = tokens_and_marks(text)
-    return [_FIXED.get(token) or stem(token) for token in found if token not in "%$€£¥"]
+    return list(filter(None, map(_TERMS.__getitem__, tokens_and_marks(text))))
 
 
+def _term(token: str) -> Term:
+    return "" if token in "%$€£¥" else _FIXED.get(token) or stem(token)
+
+
+_TERMS = Memo(_term, len, 200_000)
 # The terms of what stands between two spaces. Most words come again and again.
 _WORDS = Memo(_split, len, 500_000)
 

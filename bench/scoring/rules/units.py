@@ -67,7 +67,7 @@ _TABLE: dict[str, dict[str, str]] = {
     "celsius": {"1": "°c,° c,celsius,degrees celsius,degrees c,degrees centigrade,摄氏度"},
     "fahrenheit": {"1": "°f,° f,fahrenheit,degrees fahrenheit,degrees f,华氏度"},
     "degrees": {"1": "°,degree,度"},
-    "percent": {"1": "%,percent,per cent,pct", "0.1": "‰", "10": "成"},
+    "percent": {"1": "%,percent,per cent,pct", "0.1": "‰", "0.01": "basis point", "10": "成"},
     "points": {"1": "percentage point,个百分点,百分点"},
     "dollars": {"1": "$,us$,usd,dollar,us dollar,美元,美金", "0.01": "cent,美分"},
     "hk dollars": {"1": "hk$,hkd,hong kong dollar,港元,港币"},
@@ -86,6 +86,7 @@ DOLLAR_CODES = ("cad", "aud", "nzd", "sgd", "twd", "mxn")
 _CODES = (*DOLLAR_CODES, "chf", "sek", "nok", "dkk", "pln", "czk", "huf", "krw", "brl", "zar",
           "aed", "sar", "thb", "myr", "idr", "vnd", "ils")  # fmt: skip
 _TABLE |= {code: {"1": code} for code in _CODES}
+_TABLE |= {"brl": {"1": "brl,r$"}, "krw": {"1": "krw,₩,韩元"}}
 
 UNITS = {
     name + plural: (measure, Decimal(size))
@@ -94,7 +95,9 @@ UNITS = {
     for name in names.split(",")
     for plural in (("", "s") if name.isascii() and len(name) > 1 and name != "gbp" else ("",))
 }
-CURRENCY_SIGNS = r"us\$|hk\$|[$€£¥₹]|usd|eur|gbp|rmb|cny|jpy|hkd|inr|人民币|" + "|".join(_CODES)
+CURRENCY_SIGNS = r"us\$|hk\$|r\$|[$€£¥₹₩]|usd|eur|gbp|rmb|cny|jpy|hkd|inr|人民币|" + "|".join(
+    _CODES
+)
 
 # A name that may stand for either of two measures.
 _LOOSE = {"degrees": ("celsius", "fahrenheit"), "¥": ("yuan", "yen"), "pounds": ("sterling", "lb")}

@@ -40,6 +40,14 @@ No | Sure, I can help with that. Pets are not allowed.; Hello! No. | Of course.;
 B | B; (B) Paris; The answer is **B**.; A is tempting, but the answer is B.; 答案：B | The answer is C. Note that B is a common distractor.; 选C，B是干扰项; Answer: B, C
 A | A. A company plan.; The answer is A because it is cheaper. | C. A company plan is needed.
 BC | Answer: B, C; C and B; 答案是B、C | Answer: B; Answer: A, B, C
+2019 | It opened in 2019.[^a] | It opened in 2021.[^report-2019]; 2021 <cite>Report 2019</cite>; 2021, see https://example.com/2019/news
+4 | It is 4 (Handbook, p. 7). | It is 7 [Handbook, page 4].; It is 7 <source id="4"/>; <scratchpad>4</scratchpad>7; <思考>4</思考>7
+1500000 | 1.5×10⁶; 15,00,000 | 1.5×10⁵
+-3.2% | Growth was (3.2)%. | Growth was strong (3.2%).
+0.25% | 25 basis points | 25%
+₩5000 | 5,000 KRW | ¥5000
+B | A is wrong. B is correct. | Option C is the right one, not option B.; I'd go with (C). B fails.
+No | Based on the documents, no.; Yes, I can check that for you. No, they aren't. | No problem at all. Yes, you can. | Can I bring pets?
 दिन | यह दिन है | यह दान है
 서울 | 본사는 서울에 있습니다. | 본사는 서산에 있습니다.
 Revenue rose to $8.74 billion, driven by strong cloud sales. | Cloud sales lifted revenue to $8,738 million. | Revenue rose to $9.74 billion, driven by strong cloud sales.; Revenue fell to $8.74 billion, driven by strong cloud sales.
