@@ -48,7 +48,9 @@ def shown_names(metric: Metric, rows: Mapping[int, MetricSet]) -> list[str]:
     if not (metric.needs and is_quality(metric.name)):
         names = [n for n in names if any(f.metrics.get(n) is not None for f in rows.values())]
     if metric.distribution:
-        endings = (".mean",) if "NAME" in metric.name else (".p50", ".p99")
+        endings: tuple[str, ...] = (".mean",) if "NAME" in metric.name else (".p50", ".p99")
+        if metric.name == "latency_ms":  # caches are ranked by its mean
+            endings += (".mean",)
         names = [name for name in names if name.endswith(endings)]
     if metric.name.endswith("@k"):
         return sorted(names, key=lambda name: int(name.partition("@")[2]))[-1:]
