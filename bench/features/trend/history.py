@@ -2,25 +2,29 @@
 
 import csv
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from types import GenericAlias
+from typing import Any, Literal, TypedDict, TypeVar, cast, get_args
 
 import msgspec
 from msgspec import Struct, field
 
 from bench.errors import BadInput
 from bench.files.sheets import guard
+from bench.metrics.registry import CORE
 from bench.scenario.decisions import Tolerances
+from bench.scenario.scoring import Scoring
 from bench.store.summary import FORMAT, Interval, Metrics, Verdict
 from bench.store.tallies import TALLIES_FILE, Tally
 from bench.text.language import _
 
 T = TypeVar("T")
+RECALLS = ("recall@", "ann_recall@")
 
 
 # These types name only what a history needs, which every release has written alike.
@@ -57,7 +61,12 @@ class RunSummary(Struct, kw_only=True):
     tags: dict[str, str] = {}
 
 
+class _Scoring(Struct):
+    k: tuple[int, ...] = Scoring().k
+
+
 class ScenarioKeys(Struct):
+    scoring: _Scoring = field(default_factory=_Scoring)
     tolerances: Tolerances = {}
     language: Literal["en", "zh"] = "en"
 
@@ -74,7 +83,11 @@ class _Manifest(Struct):
     started: float = 0.0
     job: str = "run"
     tags: dict[str, str] = {}
-    setups: list[_Setup] = field(default_factory=lambda: [_Setup(_Configuration(ScenarioKeys()))])
+    setups: list[_Setup] = []
+
+    @property
+    def scenario(self) -> ScenarioKeys:
+        return self.setups[0].configuration.scenario if self.setups else ScenarioKeys()
 
 
 @dataclass(frozen=True)
@@ -90,9 +103,10 @@ def read_history(paths: Sequence[Path]) -> tuple[list[PastRun], list[str]]:
     """The runs in order of start, and a sentence for each that is left out."""
     folders = {folder.resolve(): folder for path in paths for folder in _run_folders(path)}
     runs, left_out = [], []
+    shape = _summary_type(_metric_names(folders.values()))
     for folder in folders.values():
         try:
-            runs.append(_read_run(folder))
+            runs.append(_read_run(folder, shape))
         except (OSError, ValueError, csv.Error) as problem:
             left_out.append(_("{path} is left out: {problem}", path=str(folder), problem=problem))
     if not runs:
@@ -121,9 +135,34 @@ def _decode(file: Path, shape: type[T]) -> T | None:
         raise ValueError(f"{file.name}: {error}.") from None
 
 
-def _read_run(folder: Path) -> PastRun:
+def _metric_names(folders: Iterable[Path]) -> set[str]:
+    """All that a history of these runs may follow."""
+    names = set(CORE)
+    for folder in folders:
+        with suppress(OSError, ValueError):  # reading the run reports it
+            scenario = (_decode(folder / "scenario.json", _Manifest) or _Manifest()).scenario
+            names.update(scenario.tolerances)
+            names.update(f"{family}{k}" for family in RECALLS for k in scenario.scoring.k)
+    return names
+
+
+def _summary_type(metrics: set[str]) -> type[RunSummary]:
+    """Skips every other metric. A summary has thousands, and decoding them is most of the work."""
+    fields: list[Any] = []
+    for each in msgspec.structs.fields(Figures):
+        if each.name in ("metrics", "intervals", "sampling_intervals", "samples"):
+            values = dict.fromkeys(metrics, get_args(each.type)[1])
+            chosen = TypedDict("chosen", values, total=False)  # type: ignore[misc]
+            fields.append((each.name, chosen, field(default_factory=dict)))
+    figures = msgspec.defstruct("ChosenFigures", fields, bases=(Figures,))
+    configurations = ("configurations", GenericAlias(list, figures), field(default_factory=list))
+    summary = msgspec.defstruct("Chosen", [configurations], bases=(RunSummary,), kw_only=True)
+    return cast(type[RunSummary], summary)
+
+
+def _read_run(folder: Path, shape: type[RunSummary]) -> PastRun:
     manifest = _decode(folder / "scenario.json", _Manifest) or _Manifest()
-    summary = _decode(folder / "summary.json", RunSummary)
+    summary = _decode(folder / "summary.json", shape)
     if summary is None:  # it was killed, or is still running
         started = datetime.fromtimestamp(int(manifest.started), UTC)
         summary = RunSummary(started=started, verdict="invalid", tags=manifest.tags)
@@ -131,8 +170,7 @@ def _read_run(folder: Path) -> PastRun:
         raise ValueError(_("it has a newer format. Upgrade goldbench to open it."))
     if manifest.job != "run" or summary.capacity:
         raise ValueError(_("it is a capacity search."))
-    scenario = manifest.setups[0].configuration.scenario
-    return PastRun(folder, summary, _tallies(folder, summary), manifest.started, scenario)
+    return PastRun(folder, summary, _tallies(folder, summary), manifest.started, manifest.scenario)
 
 
 def _tallies(folder: Path, summary: RunSummary) -> list[Tally | None]:

@@ -19,10 +19,12 @@ class QuestionGrid:
     def __init__(self, tallies: Sequence[Tally]) -> None:
         self._tallies = tallies
         self.queries: dict[str, str] = {}
-        for tally in tallies:
-            self.queries.update(zip(tally.ids, tally.queries, strict=True))
+        orders = {tuple(tally.ids): tally.queries for tally in tallies}  # most runs share one
+        for ids, queries in orders.items():
+            self.queries.update(zip(ids, queries, strict=True))
         column = {id: n for n, id in enumerate(self.queries)}
-        self._columns = [np.array([column[id] for id in each.ids], int) for each in tallies]
+        columns = {ids: np.array([column[id] for id in ids], int) for ids in orders}
+        self._columns = [columns[tuple(tally.ids)] for tally in tallies]
 
     def counts(self, name: str) -> Array:
         grid = np.zeros((len(self._tallies), len(self.queries)))

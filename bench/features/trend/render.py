@@ -7,6 +7,7 @@ from bench.features.trend.charts import track_charts
 from bench.features.trend.result import Changed, LastingChange, Trend
 from bench.features.trend.steps import LASTING
 from bench.features.trend.tracks import Measurement, Track
+from bench.metrics.registry import is_quality
 from bench.report.cells import metric_column, words
 from bench.report.format import DASH, figure, quantity, span
 from bench.report.html import fill
@@ -29,7 +30,9 @@ from bench.text.escape import one_line
 from bench.text.language import N_, _, ngettext
 
 _RECENT_RUNS = 30  # the terminal shows these; the page folds the others
+_FEWEST_RUNS = 5  # of each configuration
 _RUNS_IN_A_TABLE = 200
+_ROWS_ON_PAGE = 800  # shared among the configurations
 _MOST_SENTENCES = 6
 _MOST_FLAKY = 10  # in the terminal
 _MOST_TRACKS = 12  # with charts and runs; every one has its changes listed
@@ -48,15 +51,11 @@ _CHANGES = {
 
 
 def render_trend(trend: Trend, tracks: Sequence[Track]) -> str:
-    recent = []
+    recent, count = [], max(_FEWEST_RUNS, _RECENT_RUNS // max(1, len(tracks)))
     for track in tracks[-_MOST_TRACKS:]:
         metrics = [name for name in track.tolerances if name not in _ONLY_ON_PAGE]
-        table = _runs_table(trend, track.measurements[-_RECENT_RUNS:], metrics)
-        notes = []
-        if len(track.measurements) > _RECENT_RUNS:
-            notes = [
-                _("These are the latest {count:,} runs. The page has all.", count=_RECENT_RUNS)
-            ]
+        table = _runs_table(trend, track.measurements[-count:], metrics)
+        notes = _cut_note(track, count)
         recent.append(replace(table, title=one_line(track.name, 200), notes=notes))
     flaky = _flaky_table(trend, tracks)
     flaky = replace(flaky, title=_("Flaky questions"), rows=flaky.rows[:_MOST_FLAKY])
@@ -69,7 +68,8 @@ def render_page(trend: Trend, tracks: Sequence[Track]) -> str:
     def if_any(table: Table) -> list[Table]:
         return [table] if table.rows else []
 
-    views = [_view(trend, track, n) for n, track in enumerate(tracks[-_MOST_TRACKS:], 1)]
+    shown = tracks[-_MOST_TRACKS:]
+    views = [_view(trend, t, n, _ROWS_ON_PAGE // len(shown)) for n, t in enumerate(shown, 1)]
     key = _(
         "A ring marks the first run of a lasting change, and a cross a change of golden set, "
         "scorer, scenario or load. Pale lines show each run's 95% interval, without the "
@@ -114,7 +114,7 @@ def _opening(trend: Trend, tracks: Sequence[Track]) -> Opening:
         headline = _(message, count=2 * LASTING)
     else:
         headline = _("No lasting change in speed or quality was found.")
-    found = [_change_text(trend, tracks, c) for c in trend.changes[::-1][:_MOST_SENTENCES]]
+    found = [_change_text(trend, tracks, c) for c in _largest_changes(trend)[:_MOST_SENTENCES]]
     if trend.marks:
         at = trend.marks[-1].at
         message = N_(
@@ -134,6 +134,16 @@ def _opening(trend: Trend, tracks: Sequence[Track]) -> Opening:
     verdict = trend.runs[-1].verdict
     paragraphs = [sentences(tested, rule)]
     return Opening(verdict, tone, headline, paragraphs, found, advice, cautions, title=_("history"))
+
+
+def _largest_changes(trend: Trend) -> list[LastingChange]:
+    """Newest first: one for each run and direction, in speed and in quality."""
+
+    def size(change: LastingChange) -> float:
+        return abs(change.after - change.before) / (abs(change.after) + abs(change.before))
+
+    largest = {(c.at, c.change, is_quality(c.metric)): c for c in sorted(trend.changes, key=size)}
+    return [largest[key] for key in sorted(largest, reverse=True)]
 
 
 def _still_worse(trend: Trend, tracks: Sequence[Track]) -> list[LastingChange]:
@@ -252,14 +262,21 @@ def _figure(measurement: Measurement, metric: str, change: str | None) -> Cell:
     return Cell(figure(metric, value), span(metric, interval) if interval else "", tone=tone)
 
 
-def _view(trend: Trend, track: Track, number: int) -> Topic:
+def _cut_note(track: Track, shown: int) -> list[str]:
+    if len(track.measurements) <= shown:
+        return []
+    return [_("Only the latest {count:,} runs are listed. The page's charts have all.", count=shown)]
+
+
+def _view(trend: Trend, track: Track, number: int, most_rows: int) -> Topic:
     titles = {each.at: _run_name(trend, each.at) for each in track.measurements}
-    newest_first, tables = track.measurements[::-1], []
+    newest_first, tables = track.measurements[::-1][:most_rows], []
     starts = [0, *range(_RECENT_RUNS, len(newest_first), _RUNS_IN_A_TABLE)]
     for start, end in zip(starts, [*starts[1:], None], strict=True):
         part = newest_first[start:end]
         title = _("Runs #{first:d} to #{last:d}", first=part[-1].at + 1, last=part[0].at + 1)
         table = _runs_table(trend, part, list(track.tolerances))
         tables.append(replace(table, title=title, folded=start > 0))
+    tables[-1].notes.extend(_cut_note(track, most_rows))
     charts = track_charts(trend, track, titles)
     return Topic(one_line(track.name, 100), f"c{number}", charts=charts, tables=tables)

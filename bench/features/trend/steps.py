@@ -37,7 +37,7 @@ def find_steps(
     `resolution` is what one reply adds to a share; other metrics are compared as ratios.
     `paired_score` gives the z score of the change between two stretches, question by question.
     """
-    if len(values) < 2 * LASTING:
+    if len(values) < 2 * LASTING or np.ptp(values) <= tolerance.around(values.min()):
         return []
     as_ratios = not resolution and values.min() > 0
     raw = np.log(values) if as_ratios else values

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from bench.features.trend.history import Figures, PastRun
+from bench.features.trend.history import RECALLS, Figures, PastRun
 from bench.results.tolerances import BROKEN, read_tolerances
 from bench.scenario.decisions import Tolerance, Tolerances
 from bench.store.tallies import Tally
 
 # Followed as well as what `compare` gates.
 _MORE_TOLERANCES: Tolerances = {"latency_ms.p50": "10% and 5ms", "ttft_ms.p50": "10% and 5ms"}
-_RECALLS = ("recall@", "ann_recall@")
 _FIRST = ("latency_ms.p50", "latency_ms.p95", "ttft_ms.p50", "ttft_ms.p95", "qps", "error_rate")
 
 
@@ -59,7 +58,7 @@ class Track:
         """The metrics to follow, with the latest run's tolerances."""
         latest = self.measurements[-1]
         typed = dict(_MORE_TOLERANCES)
-        for family in _RECALLS:
+        for family in RECALLS:
             names = [name for name in latest.figures.metrics if name.startswith(family)]
             if names:
                 typed[max(names, key=lambda name: int(name.removeprefix(family)))] = "2%"
