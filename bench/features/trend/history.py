@@ -155,7 +155,11 @@ def _summary_type(metrics: set[str]) -> type[RunSummary]:
             chosen = TypedDict("chosen", values, total=False)  # type: ignore[misc]
             fields.append((each.name, chosen, field(default_factory=dict)))
     figures = msgspec.defstruct("ChosenFigures", fields, bases=(Figures,))
-    configurations = ("configurations", GenericAlias(list, figures), field(default_factory=list))
+    configurations: Any = (
+        "configurations",
+        GenericAlias(list, figures),
+        field(default_factory=list),
+    )
     summary = msgspec.defstruct("Chosen", [configurations], bases=(RunSummary,), kw_only=True)
     return cast(type[RunSummary], summary)
 

@@ -265,7 +265,9 @@ def _figure(measurement: Measurement, metric: str, change: str | None) -> Cell:
 def _cut_note(track: Track, shown: int) -> list[str]:
     if len(track.measurements) <= shown:
         return []
-    return [_("Only the latest {count:,} runs are listed. The page's charts have all.", count=shown)]
+    return [
+        _("Only the latest {count:,} runs are listed. The page's charts have all.", count=shown)
+    ]
 
 
 def _view(trend: Trend, track: Track, number: int, most_rows: int) -> Topic:
