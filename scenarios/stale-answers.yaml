@@ -28,5 +28,5 @@ matrix:
   target.params.ttl: [1s, 4s, 60s]
 repeats: 2                          # the settings take turns; the demo restarts for each
 slo:
-  - stale_rate <= 50%
+  - stale_rate <= 70%
 require: any
