@@ -10,7 +10,7 @@ from bench.report import messages, tables
 from bench.report.cells import merged, named
 from bench.report.layout import blocks
 from bench.report.model import Opening, Remark, Table, Topic
-from bench.report.names import labels, sentences, stored
+from bench.report.names import labelled, labels, sentences, stored
 from bench.report.opening import opening_of
 from bench.store.summary import Summary
 from bench.text.escape import one_line
@@ -32,7 +32,7 @@ def escaped(text: str) -> str:
 
 def opening_text(opening: Opening, subject: str) -> str:
     return blocks(
-        f"## {_ICONS[opening.tone]} {opening.label}: {escaped(subject)}",
+        f"## {_ICONS[opening.tone]} {labelled(opening.label, escaped(subject))}",
         f"**{escaped(opening.headline)}**",
         "\n".join(
             f"- **{heading}:** {sentences(*map(escaped, texts))}"

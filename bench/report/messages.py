@@ -5,7 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from bench.report.cells import bound_sign
 from bench.report.format import number, percent, slo_value, threshold
 from bench.report.model import Remark, Tone
-from bench.report.names import bracketed, labelled, numbered, sentences, slo_label, stored
+from bench.report.names import (
+    bracketed,
+    labelled,
+    numbered,
+    sentences,
+    slo_label,
+    spelled_out,
+    stored,
+)
 from bench.report.scorer import judge_agreement_sentence, usage_sentence
 from bench.report.tables import Numbered, by_number, is_close, is_judged
 from bench.results.sweeps import FALLING_ACCURACY
@@ -108,10 +116,10 @@ def notice_remarks(
             kinds.setdefault(kind, {}).setdefault(notice.message, set()).add(n)
             seen.append(notice.code)
 
-    texts = [(rank(notice), stored(notice.message)) for notice in dict.fromkeys(general)]
+    texts = [(rank(notice), spelled_out(notice.message, ())) for notice in dict.fromkeys(general)]
     for (_code, its_rank, _place), messages in kinds.items():
         first, *others = messages
-        text = stored(first)
+        text = spelled_out(first, ())
         if len(messages[first]) < total:
             text = labelled(numbered(messages[first], total), text)
         if others:

@@ -10,7 +10,7 @@ from bench.metrics.registry import define, split_name
 from bench.report.format import quantity, unit_of
 from bench.scenario.condition import parse_condition
 from bench.store.score import Cause
-from bench.store.summary import ConfigurationSummary, FlipKind, SloResult
+from bench.store.summary import ConfigurationSummary, FlipKind, SloResult, Summary
 from bench.text.escape import one_line
 from bench.text.language import N_, _, ngettext, translate
 
@@ -40,6 +40,7 @@ _SLICES = {
     "opening.": N_("first turns"),
     "followup.": N_("follow-ups"),
 }
+_METRIC_NAME = re.compile(r"\b[a-z]+(?:[_.@]\w+)++(?! ?[<>=])")  # but not in a condition
 _SIGNS = {
     "<=": N_("{metric} at most {limit}"),
     "<": N_("{metric} under {limit}"),
@@ -126,6 +127,11 @@ def labels(configurations: Sequence[ConfigurationSummary]) -> dict[int, str]:
     return described
 
 
+def numbered_label(summary: Summary, n: int) -> str:
+    """`8 users, cache warm (#3)`."""
+    return bracketed(labels(summary.configurations)[n], f"#{n}")
+
+
 def numbered(numbers: Iterable[int], total: int) -> str:
     """`#1-3,7`, or `all`."""
     chosen = sorted(set(numbers))
@@ -177,8 +183,12 @@ def slo_label(slo: SloResult) -> str:
 
 
 def spelled_out(text: str, slos: Iterable[SloResult], metrics: Iterable[str] = ()) -> str:
-    """A stored message, with the given SLOs and metric names in it put into words."""
+    """A stored message, with its SLOs and metric names put into words.
+
+    A name that is a plain word, such as `qps`, is replaced only if it is among `metrics`.
+    """
     wordings = {name: metric_label(name) for name in metrics}
+    wordings |= {name: metric_label(name) for name in _METRIC_NAME.findall(text) if define(name)}
     wordings |= {slo.slo: slo_label(slo) for slo in slos}
     if not wordings:
         return stored(text)

@@ -1,44 +1,32 @@
 """The top of a run's report: the answer, what was found and what to do, in plain sentences."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from bench.metrics.registry import METRICS, is_quality
 from bench.report.format import number, percent, quantity, rough_percent, slo_value
+from bench.report.harm import harm_from_load, harmed_by_load, load_of
 from bench.report.messages import DECISIVE, warning_remarks
 from bench.report.model import VERDICT_TONES, Opening, Topic
 from bench.report.names import (
-    labels,
     listed,
     metric_label,
-    rate_text,
+    numbered_label,
     sentences,
     slo_label,
     spelled_out,
     stored,
-    users_text,
 )
 from bench.report.tables import by_number, is_close, shown_names
 from bench.report.tested import what_was_tested
 from bench.results.slo import leaked
-from bench.results.sweeps import FALLING_ACCURACY
-from bench.results.synthetic import GARBLED
 from bench.results.warning_codes import WARNINGS
 from bench.store.score import Cause
-from bench.store.summary import ConfigurationSummary, FlipKind, Recommendation, SloResult, Summary
+from bench.store.summary import ConfigurationSummary, Recommendation, SloResult, Summary
 from bench.text.escape import one_line
-from bench.text.language import N_, _, ngettext, translate
+from bench.text.language import N_, _, current_language, ngettext, translate
 
 MOST_SENTENCES = 4  # of one kind
 
-_HARM_CAUSES: dict[FlipKind, str] = {
-    "contexts_lost": N_("retrieval returns fewer passages, or none"),
-    "refused": N_("the service refuses them"),
-    "wrong": N_("the service answers them differently"),
-    "cut_short": N_("replies are cut short"),
-    "other_answer": N_("they get the answer to another question"),
-    "failed": N_("requests fail"),
-}
 _MAIN_CAUSES: dict[Cause, str] = {
     "not_retrieved": N_("Most often, the passage with the answer was not retrieved."),
     "answered_wrongly": N_("Most often, the right passage was retrieved but the answer was wrong."),
@@ -64,20 +52,28 @@ def opening_of(summary: Summary, topics: Sequence[Topic] = ()) -> Opening:
         cautions = warning_remarks(summary, ["decision"])
         return Opening("invalid", "warn", headline, tested, found, remedies(summary), cautions)
 
-    harm, choices = _harm_from_load(summary), _choices(summary)
+    harm, choices = harm_from_load(summary), _choices(summary)
+    unchecked = _unchecked_wrong_share(summary)
     if summary.verdict == "pass" and choices:
         headline = _choice_headline(summary, choices[-1])
     elif summary.verdict == "pass" and harm:
         headline = harm.pop(0)
     else:
         headline = _slo_headline(summary)
+        if summary.verdict == "pass" and unchecked:
+            message = N_("But up to {share} of answers were wrong, which no objective checks.")
+            if len(summary.configurations) == 1:
+                message = N_("But {share} of answers were wrong, which no objective checks.")
+            headline = sentences(headline, _(message, share=rough_percent(unchecked)))
     found = [
         sentences(*harm),
         *_reasons_for_choices(summary),
         *_broken_slos(summary),
         _figures(summary),
     ]
-    qualified = cautions or _harm_from_load(summary) or (_failed(summary) and not choices)
+    qualified = (
+        cautions or harm_from_load(summary) or (_failed(summary) and not choices) or unchecked
+    )
     tone = "warn" if summary.verdict == "pass" and qualified else VERDICT_TONES[summary.verdict]
     found = [text for text in found if text]
     return Opening(summary.verdict, tone, headline, tested, found, _advice(summary), cautions)
@@ -103,18 +99,9 @@ def by_interest(summary: Summary) -> list[int]:
     def interest(n: int) -> tuple[bool, bool, bool, float, float]:
         c = rows[n]
         slowness = c.metrics.get("latency_ms.p95") or 0
-        return n in chosen, c.verdict == "invalid", c.verdict == "fail", _load(c), slowness
+        return n in chosen, c.verdict == "invalid", c.verdict == "fail", load_of(c), slowness
 
     return sorted(rows, key=interest, reverse=True)
-
-
-def _load(c: ConfigurationSummary) -> float:
-    return c.rate or c.concurrency or 0
-
-
-def _name(summary: Summary, n: int) -> str:
-    label = labels(summary.configurations)[n]
-    return _("{label} (#{number:d})", label=label, number=n)
 
 
 def _failed(summary: Summary) -> list[int]:
@@ -125,11 +112,19 @@ def _choices(summary: Summary) -> list[int]:
     """The recommended configurations, from the lightest load to the heaviest."""
     chosen = {choice.name for choice in summary.recommendations}
     rows = by_number(summary)
-    return sorted((n for n, c in rows.items() if c.name in chosen), key=lambda n: _load(rows[n]))
+    return sorted((n for n, c in rows.items() if c.name in chosen), key=lambda n: load_of(rows[n]))
 
 
 def _slos(summary: Summary) -> list[SloResult]:
     return [slo for c in summary.configurations for slo in c.slos]
+
+
+def _unchecked_wrong_share(summary: Summary) -> float:
+    """The worst share of wrong answers, or 0 if some SLO is on quality."""
+    if any(is_quality(slo.metric) for slo in _slos(summary)):
+        return 0
+    accuracies = (c.metrics.get("accuracy") for c in summary.configurations)
+    return max((1 - accuracy for accuracy in accuracies if accuracy is not None), default=0)
 
 
 def _slo_headline(summary: Summary) -> str:
@@ -150,48 +145,6 @@ def _slo_headline(summary: Summary) -> str:
         message = N_("Only {count:,} of the {total:,} configurations met every objective.")
         return _(message, count=total - failed, total=total)
     return _("The service met every objective.")
-
-
-def _harmed(summary: Summary) -> list[int]:
-    """The configurations whose answers load made worse, from the lightest load."""
-    rows = by_number(summary)
-    harmed = [n for n, c in rows.items() if c.degradation and c.degradation.beyond_noise]
-    return sorted(harmed, key=lambda n: _load(rows[n]))
-
-
-def _harm_from_load(summary: Summary) -> list[str]:
-    rows, harmed = by_number(summary), _harmed(summary)
-    if any(notice.code == GARBLED for c in rows.values() for notice in c.warnings):
-        return [_("Under load, replies lose a fact that the model finds with no load.")]
-    if not harmed:
-        return [stored(f.message) for f in summary.findings if f.code == FALLING_ACCURACY]
-
-    def share(n: int) -> float:
-        return rows[n].metrics.get("degraded_rate") or 0
-
-    def where(n: int) -> str:
-        c = rows[n]
-        if set(c.settings) - {"load.rate", "load.concurrency"}:
-            return _name(summary, n)
-        if c.rate:
-            return rate_text(c.rate)
-        return users_text(c.concurrency) if c.concurrency else _("this load")
-
-    first, worst = rows[harmed[0]], max(harmed, key=share)
-    kinds: Counter[FlipKind] = Counter()
-    for flip in first.degradation.flips if first.degradation else ():
-        kinds[flip.how] += flip.count
-    message = N_("At {load}, {share} of answers that were right go wrong, because {cause}.")
-    if len(harmed) > 1 and all(
-        (n in harmed) == (_load(c) >= _load(first)) for n, c in rows.items()
-    ):
-        message = N_("From {load}, {share} of answers that were right go wrong, because {cause}.")
-    cause = _(_HARM_CAUSES[max(kinds, key=lambda kind: kinds[kind], default="wrong")])
-    found = [_(message, load=where(harmed[0]), share=rough_percent(share(harmed[0])), cause=cause)]
-    if worst != harmed[0]:
-        message = N_("At {load}, {share} of answers that were right go wrong.")
-        found.append(_(message, load=where(worst), share=rough_percent(share(worst))))
-    return found
 
 
 def _broken_slos(summary: Summary) -> list[str]:
@@ -216,7 +169,7 @@ def _broken_slos(summary: Summary) -> list[str]:
                 "At worst it came to {value}, with {where}."
             )
         note = stored(slo.note or "").rstrip(".")
-        where = _name(summary, n)
+        where = numbered_label(summary, n)
         found.append(
             _(
                 message,
@@ -232,14 +185,17 @@ def _broken_slos(summary: Summary) -> list[str]:
 
 
 def _advice_sentence(choice: Recommendation) -> str:
-    """A plain word, such as accuracy, needs no spelling out."""
+    """In English, a plain word such as accuracy needs no spelling out."""
+    english = current_language() == "en"
     names = [choice.speed_metric, choice.quality_metric]
-    return spelled_out(choice.advice or "", (), [name for name in names if not name.isalpha()])
+    return spelled_out(choice.advice or "", (), [n for n in names if not (english and n.isalpha())])
 
 
 def _choice_headline(summary: Summary, n: int) -> str:
     choice = next(c for c in summary.recommendations if c.name == by_number(summary)[n].name)
-    return _advice_sentence(choice) or _("Choose {configuration}.", configuration=_name(summary, n))
+    return _advice_sentence(choice) or _(
+        "Choose {configuration}.", configuration=numbered_label(summary, n)
+    )
 
 
 def _reasons_for_choices(summary: Summary) -> list[str]:
@@ -251,12 +207,14 @@ def _reasons_for_choices(summary: Summary) -> list[str]:
         if choice.name is None:
             found.append(sentences(_("No setting can be recommended."), reason))
             continue
-        name = _name(summary, numbers[choice.name])
+        name = numbered_label(summary, numbers[choice.name])
         parts = [_("The recommended setting is {configuration}.", configuration=name), reason]
         if summary.verdict != "pass" or numbers[choice.name] != _choices(summary)[-1]:
             parts.insert(1, _advice_sentence(choice))  # or else it is the headline
         if choice.tied_with:
-            others = listed([_name(summary, numbers[each]) for each in choice.tied_with], 3)
+            others = listed(
+                [numbered_label(summary, numbers[each]) for each in choice.tied_with], 3
+            )
             parts.append(_("It is tied with {configurations}.", configurations=others))
         found.append(sentences(*parts))
     return list(dict.fromkeys(found))[-MOST_SENTENCES:]
@@ -270,14 +228,15 @@ def _figures(summary: Summary) -> str:
     n = by_interest(summary)[0]
     if len(rows) == 1:
         return speed_and_quality(rows[n])
-    lead = _("These are the figures for {configuration}.", configuration=_name(summary, n))
+    lead = _("These are the figures for {configuration}.", configuration=numbered_label(summary, n))
     parts = [lead, speed_and_quality(rows[n])]
     accuracies = {m: a for m, c in rows.items() if (a := c.metrics.get("accuracy")) is not None}
     worst = min(accuracies, key=lambda m: accuracies[m], default=n)
-    if accuracies.get(worst, 1) < rows[n].intervals.get("accuracy", (0, 1))[0]:
+    # The scorer's own error is the same in both, so it does not blur their difference.
+    if accuracies.get(worst, 1) < (rows[n].sampling_interval("accuracy") or (0, 1))[0]:
         message = N_("Answers were worst with {configuration}, where {share} were wrong.")
         share = rough_percent(1 - accuracies[worst])
-        parts.append(_(message, configuration=_name(summary, worst), share=share))
+        parts.append(_(message, configuration=numbered_label(summary, worst), share=share))
     return sentences(*parts)
 
 
@@ -321,15 +280,15 @@ def _wrong_answers(share: float) -> str:
 
 def _advice(summary: Summary) -> list[str]:
     rows, slos, choices = by_number(summary), _slos(summary), _choices(summary)
-    harmed = _harmed(summary)
+    harmed = harmed_by_load(summary)
     sound = [n for n, c in rows.items() if c.verdict == "pass" and n not in harmed]
     if choices:
-        first = _("Use {configuration}.", configuration=_name(summary, choices[-1]))
+        first = _("Use {configuration}.", configuration=numbered_label(summary, choices[-1]))
     elif sound and len(sound) < len(rows):
-        best = _name(summary, max(sound, key=lambda n: _load(rows[n])))
+        best = numbered_label(summary, max(sound, key=lambda n: load_of(rows[n])))
         message = N_("Keep to what held, such as {configuration}, until the service is improved.")
         first = _(message, configuration=best)
-    elif _harm_from_load(summary):
+    elif harm_from_load(summary):
         first = _("Lower the load, or find out why it harms the answers, before you launch.")
     elif summary.verdict == "fail":
         first = _advice_on_failure([slo for slo in slos if not slo.held])
@@ -346,7 +305,7 @@ def _advice(summary: Summary) -> list[str]:
         ]
     elif all(slo.implied for slo in slos):
         parts = [_("Set objectives under `slo`, such as `accuracy >= 90%`, to get a real verdict.")]
-    elif any(c.causes for c in rows.values()) and not any(is_quality(s.metric) for s in slos):
+    elif _unchecked_wrong_share(summary):
         parts.append(_("No objective checks the answers, so add one such as `accuracy >= 90%`."))
     return [sentences(*parts)]
 

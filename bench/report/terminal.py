@@ -17,7 +17,7 @@ from bench.report.layout import (
     text_table,
 )
 from bench.report.model import Cell, Opening, Remark, Row, Topic
-from bench.report.names import labels, setting_headings, setting_text, stored
+from bench.report.names import labelled, labels, setting_headings, setting_text, stored
 from bench.report.opening import opening_of
 from bench.store.summary import MetricSet, Summary
 from bench.text.language import _
@@ -35,7 +35,7 @@ def render(summary: Summary, topics: Sequence[Topic] = ()) -> str:
         tagged(messages.finding_remarks(summary)),
         tagged(messages.slo_remarks(summary)),
         tagged(messages.warning_remarks(summary, ["note"])),
-        paragraph(f"{opening.label}: {stored(summary.reason)}"),
+        paragraph(labelled(opening.label, stored(summary.reason))),
     )
 
 

@@ -129,3 +129,15 @@ def test_wrong_replies_share_an_entry_only_when_they_share_their_reason():
         examples.add([Scored(record=record, item=item, score=score)])
     counts = {failure.reason: failure.count for failure in examples.failures()}
     assert counts == {"says 3": 2, "says 4": 1, "says 5": 1, "says 6": 1, "says 7": 1, "": 2}
+
+
+def test_a_pass_over_wrong_answers_that_no_slo_checks_says_so_and_is_not_green():
+    opening = opening_of(summary([configuration(metrics={"accuracy": 0.78})]))
+    assert opening.headline.endswith("But 22% of answers were wrong, which no objective checks.")
+    assert opening.tone == "warn"
+
+
+def test_a_warning_names_its_metric_in_words():
+    notice = s.Notice("unscored", "latency_ms.p95 is late, and so is 'ttft_ms.p95 <= 9'.")
+    [caution] = opening_of(summary([configuration(warnings=[notice])])).cautions
+    assert caution.text == "'Latency (95th percentile)' is late, and so is 'ttft_ms.p95 <= 9'."

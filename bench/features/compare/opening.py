@@ -6,7 +6,7 @@ from bench.features.compare.result import Comparison, ConfigurationPair, MetricC
 from bench.report.format import quantity
 from bench.report.messages import DECISIVE, notice_remarks
 from bench.report.model import VERDICT_TONES, Opening, Remark
-from bench.report.names import listed, metric_label, sentences, stored
+from bench.report.names import labelled, listed, metric_label, sentences, stored
 from bench.report.opening import MOST_SENTENCES
 from bench.results.warning_codes import Rank
 from bench.text.escape import one_line
@@ -44,7 +44,7 @@ def comparison_opening(comparison: Comparison) -> Opening:
     if verdict == "fail":
         headline = _("The new run is worse in: {metrics}.", metrics=regressed)
         if not regressed:
-            headline = _("The new run breaks answers that used to be right.")
+            headline = _broken_headline(pairs)
         advice = _("Do not ship this change until what got worse is mended or accepted.")
     else:
         if worse:
@@ -63,11 +63,23 @@ def comparison_opening(comparison: Comparison) -> Opening:
     found = []
     for pair in sorted(pairs, key=lambda pair: pair.verdict == "pass"):
         if text := _what_changed(pair):
-            found.append(f"{one_line(pair.name, 100)}: {text}" if len(pairs) > 1 else text)
+            found.append(labelled(one_line(pair.name, 100), text) if len(pairs) > 1 else text)
     found = found[:MOST_SENTENCES] or [_("No metric changed by more than chance would explain.")]
     qualified = verdict == "pass" and (worse or broken or cautions)
     tone = "warn" if qualified else VERDICT_TONES[verdict]
     return Opening(verdict, tone, headline, [tested], found, [advice], cautions)
+
+
+def _broken_headline(pairs: Sequence[ConfigurationPair]) -> str:
+    gates = [pair.broken for pair in pairs if pair.broken and pair.broken.regression]
+    return ngettext(
+        "The new run breaks {count:,} of {total:,} questions: it was always right, and is now "
+        "always wrong.",
+        "The new run breaks {count:,} of {total:,} questions: they were always right, and are now "
+        "always wrong.",
+        len({id for gate in gates for id in gate.questions}),
+        total=max(pair.questions for pair in pairs),
+    )
 
 
 def _too_small(comparison: Comparison) -> list[Remark]:

@@ -23,7 +23,7 @@ from bench.report.model import (
     Tone,
     Topic,
 )
-from bench.report.names import metric_label, sentences, setting_text, stored
+from bench.report.names import labelled, metric_label, sentences, setting_text, stored
 from bench.report.terminal import render_opening
 from bench.text.escape import one_line
 from bench.text.language import N_, _, ngettext
@@ -45,7 +45,7 @@ def render_comparison(comparison: Comparison) -> str:
             for pair in comparison.pairs
         ),
         tagged(warnings_of(comparison, ["note"])),
-        paragraph(f"{opening.label}: {stored(comparison.reason)}"),
+        paragraph(labelled(opening.label, stored(comparison.reason))),
     )
 
 
@@ -176,7 +176,9 @@ def _table(title: str, metrics: dict[str, MetricChange], *, on_page: bool) -> Ta
         key.append(
             _("In the picture, the solid line is no change and the dashed one the tolerance.")
         )
-    reasons = [one_line(f"{_(', ').join(names)}: {stored(note)}") for note, names in notes.items()]
+    reasons = [
+        one_line(labelled(_(", ").join(names), stored(note))) for note, names in notes.items()
+    ]
     return Table(title, columns, rows, [one_line(sentences(*key)), *reasons])
 
 
