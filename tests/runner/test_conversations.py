@@ -8,6 +8,7 @@ import pytest
 from aiohttp import web
 
 import bench
+from bench.errors import BadInput
 
 pytestmark = pytest.mark.slow
 
@@ -186,3 +187,22 @@ def test_mtrags_conversations_run_against_the_demo(shared, tmp_path):
     expected = {"requests": 216, "opening.requests": 30, "errors": 0, "abandoned_turns": 0}
     assert {name: figures["metrics"][name] for name in expected} == expected
     assert figures["metrics"]["followup.hit@5"] > 0.5
+
+
+def test_follow_ups_that_go_with_no_history_are_warned_of(scenario):
+    target = {"kind": "http", "reply": {"answer": "choices[0].message.content"}}
+    target["body"] = {"messages": [{"content": "{{query}}"}]}
+    assert "no_history" in codes(run(scenario(target=target))[0])
+
+
+def test_canaries_are_refused_when_the_request_needs_an_items_field(scenario):
+    path = scenario(target={"params": {"user": "{{conversation}}"}}, isolation={})
+    with pytest.raises(BadInput, match=r"isolation.*each item's `conversation`"):
+        run(path)
+
+
+def test_one_broken_conversation_is_one_change_in_a_comparison(scenario, tmp_path):
+    run(scenario(), "base")
+    run(scenario(lambda m: "Teal." if "Gale" in m[0]["content"] else answer(m)), "new")
+    gate = bench.compare(tmp_path / "base", tmp_path / "new", allow_different=True).pairs[0].broken
+    assert (len(gate.questions), gate.p_value) == (3, 0.5)
