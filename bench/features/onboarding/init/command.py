@@ -17,8 +17,8 @@ from bench.features.onboarding.init.curl import SampleRequest, add_headers, from
 from bench.features.onboarding.init.guess import TargetGuess
 from bench.features.onboarding.init.question import QUERY, drop_history, place_question
 from bench.features.onboarding.init.secrets import SecretExtractor
+from bench.features.onboarding.init.session import offer_session
 from bench.features.onboarding.init.target import as_scenario, asks_for_stream, describe, recognise
-from bench.features.onboarding.probe.body import leaves
 from bench.golden.item import Item
 from bench.golden.read import read_golden
 from bench.results.scorer import long_answers_warning
@@ -35,7 +35,6 @@ _VECTOR_KINDS = [kind for kind in get_args(Kind) if "collection" in service_of(k
 # Those that a URL is enough to describe.
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind) if not service_of(kind).own_keys}
 _ANY_QUESTION = Item(id="q1", query="What can you help me with?")
-_CONVERSATION = re.compile(r"(conversation|session|thread|chat)_?id", re.IGNORECASE)
 _VECTOR_SEARCH = re.compile(r"/collections/[^/]+/points/|/databases/[^/]+/collections/")
 _USUAL_CACHE = CacheControl(
     bypass=Overlay(headers={"Cache-Control": "no-cache"}),
@@ -165,7 +164,7 @@ def _guess(options: InitOptions, item: Item, say: Say) -> TargetGuess | None:
         say("Left out the earlier turns of the conversation.")
     asked, places = place_question(sample, options.question)
     generic = service_of(kind).generic
-    guessed = not places and generic and sample.body is None and options.curl is None
+    guessed = not places and generic and sample.body is None and (options.curl is None or kind == "websocket")
     if guessed:
         sample.body = {"question": QUERY}
     elif not places and (generic or sample.body is not None):
@@ -198,9 +197,11 @@ def _target_text(guess: TargetGuess) -> str:
     cache = msgspec.to_builtins(service.suggested or _USUAL_CACHE)
     about = "The service's cache" if service.suggested else "If the service has a cache, say how"
     use = "." if service.suggested else " to control it."
+    offer = offer_session(guess)
     return "\n".join(
         [
             yaml_lines({"target": as_scenario(guess.target)}),
+            *([offer.lines] if offer else []),
             f"  # {about}{use} `cache: bypass` and `cache: cold` need these.",
             "  # A reset wipes the cache for everyone who uses the service.",
             yaml_lines({"cache": cache}, "  # "),
@@ -246,11 +247,5 @@ def _about_target(guess: TargetGuess) -> Iterator[str]:
             yield f"  {name:<{width}}  {guess.extractor.places.get(name, '')}".rstrip()
     if guess.guessed:
         yield "The field `question` in target.body is a guess. Check that the service reads it."
-    if re.search(r"/(conversation|session|thread)s?/[^/]*[\d$]", guess.sample.path):
-        yield "The URL names one conversation, whose growing history may slow and sway the answers."
-    for route, value in leaves(guess.target.get("body")):
-        if value and route and _CONVERSATION.fullmatch(str(route[-1])):
-            yield (
-                f"Every question has the same {route[-1]}, so a growing history may slow and sway "
-                'the answers. Remove it, or write "{{uuid}}" for a new one each time.'
-            )
+    if offer := offer_session(guess):
+        yield offer.advice
