@@ -16,7 +16,7 @@ class Figure:
 
     def of(self, tool: str, runs: list[Run]) -> Repeats:
         own = [run for run in runs if run.tool == tool and run.test in self.tests]
-        if not own:
+        if not own or tool not in TESTS[self.tests[0]].tools:
             return "not run" if tool in TESTS[self.tests[0]].tools else ""
         # The median of only the runs that went well would flatter.
         if problems := [run.problem.partition(":")[0] for run in own if run.problem]:
@@ -40,6 +40,18 @@ def cpu_us(test: str, units_a_reply: int) -> Figure:
         return [difference(run, shorts[run.repeat]) for run in longs]
 
     return Figure((test,), values)
+
+
+def cpu_ratio(test: str, to: str) -> Figure:
+    """Of the CPU for a reply in the two tests, repeat by repeat."""
+
+    def values(runs: list[Run]) -> list[float | None]:
+        own, other = (
+            cpu_us(name, 1).values([run for run in runs if run.test == name]) for name in (test, to)
+        )
+        return [a / b if a and b else None for a, b in zip(own, other, strict=False)]
+
+    return Figure((test, to), values)
 
 
 def error_ms(test: str, metric: str) -> Figure:

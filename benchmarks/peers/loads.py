@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 TOKENS = 64
+FOLLOWUP = "And item"  # how a follow-up starts, so that the server's log tells them apart
 FAST = ("goldbench", "aiohttp", "locust")
 SLOW = ("aiperf", "guidellm")  # each run spends longer starting than loading
 NATIVE = ("k6", "wrk")  # they parse no reply, and so have no TTFT
@@ -16,6 +17,7 @@ class Load:
     rate: int = 0
     stream: bool = False
     tls: bool = False
+    turns: int = 1  # of each conversation
     ttft_ms: int = 0
     itl_ms: int = 0
     stall_at: float = 0
@@ -54,16 +56,19 @@ class Test:
 
 _PLAIN = Load(5, users=32)
 _TOKEN = Load(12, users=64, stream=True, ttft_ms=50, itl_ms=20)
+_FEW = Load(4, users=16, stream=True, ttft_ms=50, itl_ms=10)
 
 TESTS = {
     "plain": Test(_PLAIN, TOOLS, short=1),
     "token": Test(_TOKEN, TOOLS, short=2),
     "plain-tls": Test(replace(_PLAIN, tls=True), ("goldbench", *NATIVE), short=1),
     "token-tls": Test(replace(_TOKEN, tls=True), ("goldbench", *NATIVE), short=2),
-    "streams-16": Test(Load(4, users=16, stream=True, ttft_ms=50, itl_ms=10), ("goldbench",)),
+    "streams-16": Test(_FEW, ("goldbench",)),
     "streams-256": Test(Load(8, users=256, stream=True, ttft_ms=50, itl_ms=20), FAST + SLOW),
     "streams-1000": Test(Load(10, users=1000, stream=True, ttft_ms=50, itl_ms=50), FAST),
     "streams-3000": Test(Load(16, users=3000, stream=True, ttft_ms=50, itl_ms=150), ("goldbench",)),
+    "turns": Test(replace(_PLAIN, turns=4), ("goldbench",), short=1),
+    "followups": Test(replace(_FEW, seconds=8, turns=4), ("goldbench",)),
     "open-loop": Test(Load(5, rate=2000, ttft_ms=10), ("goldbench",)),
     "stall": Test(Load(10, rate=100, ttft_ms=10, stall_at=4, stall_for=2), ("goldbench",)),
 }

@@ -11,7 +11,7 @@ import trustme
 
 from benchmarks.page import ROOT, hardware
 from benchmarks.peers.environments import OFFLINE
-from benchmarks.peers.loads import Load
+from benchmarks.peers.loads import FOLLOWUP, Load
 from benchmarks.peers.tools import BY_NAME, Invalid, Reported, TimesWithheld, percentile
 from benchmarks.watch import Usage, watch
 
@@ -108,3 +108,6 @@ def _add_figures(run: Run, load: Load, usage: Usage, rows: list[dict]) -> None:
     for name, stamp in (("ttft_ms", "first"), ("latency_ms", "last")):
         ms = [(row[stamp] - row["arrival"]) * 1000 for row in done]
         run.logged |= {f"{name}.p{p}": percentile(ms, p) for p in (50, 99)}
+    if followups := [row for row in done if str(row.get("question")).startswith(FOLLOWUP)]:
+        ms = [(row["first"] - row["arrival"]) * 1000 for row in followups]
+        run.logged["followup.ttft_ms.p50"] = percentile(ms, 50)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.peers.environments import TOKENIZER, program, tokenizer_folder
-from benchmarks.peers.loads import Load
+from benchmarks.peers.loads import FOLLOWUP, Load
 
 HERE = Path(__file__).parent
 QUESTIONS = 200
@@ -43,12 +43,23 @@ def _questions(path: Path, key: str, count: int, **more: str) -> None:
     path.write_text("\n".join(rows) + "\n")
 
 
+def _conversations(path: Path, turns: int) -> None:
+    with path.open("w") as file:
+        for n in range(QUESTIONS):
+            query = f"{FOLLOWUP} {n}?" if n % turns else f"What is item {n} for?"
+            row = {"conversation": f"c{n // turns}", "query": query, "expected_answer": "tick"}
+            print(json.dumps(row), file=file)
+
+
 def _settings(load: Load) -> dict[str, object]:
     return {name: getattr(load, name) for name in ("users", "seconds", "ramp", "stream")}
 
 
 def _goldbench(load: Load, url: str, folder: Path) -> Command:
-    _questions(folder / "golden.jsonl", "query", QUESTIONS, expected_answer="tick")
+    if load.turns > 1:
+        _conversations(folder / "golden.jsonl", load.turns)
+    else:
+        _questions(folder / "golden.jsonl", "query", QUESTIONS, expected_answer="tick")
     section: dict[str, object] = {"concurrency": load.users, "duration": load.seconds}
     if load.rate:
         section = {"rate": load.rate, "arrivals": "constant", "duration": load.seconds}
@@ -73,7 +84,8 @@ def _read_goldbench(folder: Path) -> Reported:
         all_answered = configuration["complete"] and metrics.get("errors") == 0
         raise (TimesWithheld if all_answered else Invalid)(summary["reason"])
     names = ("ttft_ms.p50", "ttft_ms.p99", "latency_ms.p99", "send_lag_ms.min", "send_lag_ms.p99")
-    return {name: metrics[name] for name in ("errors", *names)}
+    reported = {name: metrics[name] for name in ("errors", *names)}
+    return reported | {"followup.ttft_ms.p50": metrics.get("followup.ttft_ms.p50")}
 
 
 def _aiohttp(load: Load, url: str, _: Path) -> Command:

@@ -164,7 +164,12 @@ def _guess(options: InitOptions, item: Item, say: Say) -> TargetGuess | None:
         say("Left out the earlier turns of the conversation.")
     asked, places = place_question(sample, options.question)
     generic = service_of(kind).generic
-    guessed = not places and generic and sample.body is None and (options.curl is None or kind == "websocket")
+    guessed = (
+        not places
+        and generic
+        and sample.body is None
+        and (options.curl is None or kind == "websocket")
+    )
     if guessed:
         sample.body = {"question": QUERY}
     elif not places and (generic or sample.body is not None):
