@@ -28,7 +28,6 @@ _COUNTED = {
     "false_hit_rate": N_("{count:,} of {total:,} look-alike questions were false hits"),
     "stale_rate": N_("{count:,} of {total:,} replies to changed questions were stale"),
 }
-_MOST_COSTS = 2
 
 
 def merit(summary: ConfigurationSummary, metric: str) -> float | None:
@@ -54,13 +53,15 @@ def advise(
         return _(message, setting=setting, metric=objective)
     other = "latency_ms.mean" if objective.startswith("cost_") else "cost_per_1k_requests"
     gains = [text for metric in (objective, other) if (text := _change(chosen, safest, metric))]
-    costs = list(_costs(chosen, safest, risks))[:_MOST_COSTS]
+    costs = list(_costs(chosen, safest, risks))
+    if len(costs) > 1:
+        costs = [_("{first}; and {second}", first=costs[0], second=costs[1])]
     return _(
         "Use {setting}: {gain} than {safest}; {cost}.",
         setting=setting,
         gain=_both(gains) or _("no better in {metric}", metric=objective),
         safest=_setting(safest, keys, named=False),
-        cost=_both(costs) or _("its answers were no worse"),
+        cost=costs[0] if costs else _("its answers were no worse"),
     )
 
 
