@@ -112,9 +112,17 @@ class ClosedLoop:
             if moment >= leaves or not (followup or self._left) or not sender.admit():
                 break
             if counted:
-                ask = followup or self._start_conversation()
                 span = self._step.cold_pass + bisect(bounds, moment) - 1
-                self._settle(1)
+                if followup:
+                    ask = followup
+                    self._unsent -= 1
+                else:
+                    ask = next(self._counted)
+                    if ask.later:
+                        ask = self._set_aside(ask)
+                    self._left -= 1
+                if not self._left:
+                    self._close_if_done()
             else:
                 ask, span = followup or next(self._warmup), 0
             reply, followup = await sender.send(ask, span, None, user)
@@ -123,24 +131,21 @@ class ClosedLoop:
                 pause = max(pause, pause_after(reply))
                 if counted and ask.later:
                     self._left += len(ask.later) if self._makes_up else 0
-                    self._settle(len(ask.later))
+                    self._unsent -= len(ask.later)
+                    self._close_if_done()
             if pause:
                 await sender.wait_or_stop(sleep_until, now() + pause)
         if followup:
             await sender.drop(followup)
 
-    def _start_conversation(self) -> Ask:
-        """Sets all of its turns aside, so that only the last conversation can be cut short."""
-        ask = next(self._counted)
-        if ask.later and self._counts_turns:
+    def _set_aside(self, ask: Ask) -> Ask:
+        """Counts its later turns now, so that only the last conversation can be cut short."""
+        if self._counts_turns:
             ask = ask.cut_to(self._left)
             self._left -= len(ask.later)
-        self._left -= 1
-        self._unsent += 1 + len(ask.later)
+        self._unsent += len(ask.later)
         return ask
 
-    def _settle(self, turns: int) -> None:
-        """So many of the turns that were set aside have been sent, or abandoned."""
-        self._unsent -= turns
+    def _close_if_done(self) -> None:
         if not (self._left or self._unsent):
             self._sender.close()
