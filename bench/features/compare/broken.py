@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -33,32 +33,37 @@ def broken_gate(
     # A question asked ten times before and once now breaks by chance far more often than it
     # mends. Counting the mended ones on equally many replies keeps the test fair.
     mended = [id for id, was, now in scored if now[: len(was)].all() and not was[: len(now)].any()]
-    p_value = sign_test(*_by_conversation(new.table, broken, mended))
+    p_value = _balance(broken, mended, [new.table])[1]
     if tolerance is None:
         return BrokenGate(broken, mended, p_value, None, regression=False)
     allowed = tolerance.around(sum(bool(was.all()) for _id, was, _now in scored))
     return BrokenGate(broken, mended, p_value, allowed, regression=len(broken) > allowed)
 
 
-def _by_conversation(table: RequestTable, broken: list[str], mended: list[str]) -> tuple[int, int]:
-    """How many got worse, and how many better. One wrong turn may break all that follow it."""
-    if table.conversations is None:
-        return len(broken), len(mended)
-    unit = {item.id: number for item, number in zip(table.items, table.conversations, strict=True)}
-    worse, better = (Counter(unit[id] for id in ids) for ids in (broken, mended))
-    return len(worse - better), len(better - worse)
+def _balance(
+    broken: Iterable[str], mended: Iterable[str], tables: Sequence[RequestTable]
+) -> tuple[set[str], float]:
+    """The broken questions that count as worse, and the sign test's p-value.
+
+    A conversation counts once, since one wrong turn may break all that follow it.
+    """
+    in_turns = (item for table in tables if table.conversations is not None for item in table.items)
+    unit = {item.id: f"\n{item.conversation}" for item in in_turns if item.conversation}
+    broken = list(broken)
+    balance = Counter(unit.get(id, id) for id in broken)
+    balance.subtract(unit.get(id, id) for id in mended)
+    worse = {id for id in broken if balance[unit.get(id, id)] > 0}
+    return worse, sign_test(len(+balance), len(-balance))
 
 
-def decide_by_sign_test(gates: Sequence[BrokenGate]) -> None:
+def decide_by_sign_test(gates: Sequence[BrokenGate], tables: Sequence[RequestTable] = ()) -> None:
     """One test for all the pairs of a matrix, in which each question counts once.
 
     A question goes the way that it went in more configurations. So five that break everywhere
     fail, as do five that break in one configuration, and the chance of a false alarm is the same.
     """
-    balance = Counter(id for gate in gates for id in gate.questions)
-    balance.subtract(id for gate in gates for id in gate.mended)
-    worse, better = +balance, -balance
-    p_value = sign_test(len(worse), len(better))
+    broken = (id for gate in gates for id in gate.questions)
+    worse, p_value = _balance(broken, (id for gate in gates for id in gate.mended), tables)
     for gate in gates:
         gate.p_value = p_value
         gate.regression = p_value <= SIGN_TEST_LEVEL and any(id in worse for id in gate.questions)

@@ -92,7 +92,7 @@ def _broken_gates(
         return [None] * len(sides)
     found = [broken_gate(*both, _shared_questions(*both)[0], gates.broken) for both in sides]
     if gates.sign_test:
-        decide_by_sign_test([gate for gate in found if gate])
+        decide_by_sign_test([gate for gate in found if gate], [new.table for _base, new in sides])
     return found
 
 
