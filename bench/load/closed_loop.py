@@ -104,23 +104,16 @@ class ClosedLoop:
                 moment = now()
             counted = moment >= bounds[0]
             if followup and counted and followup.phase == "warmup":
-                if not self._step.profile.timed:  # it is no part of the passes or the requests
-                    await sender.drop(followup)
-                    followup = None
-                    continue
-                followup = replace(followup, phase="load")
+                followup = await self._after_warmup(followup)
             if moment >= leaves or not (followup or self._left) or not sender.admit():
                 break
             if counted:
                 span = self._step.cold_pass + bisect(bounds, moment) - 1
-                if followup:
-                    ask = followup
-                    self._unsent -= 1
-                else:
-                    ask = next(self._counted)
-                    if ask.later:
-                        ask = self._set_aside(ask)
+                ask = followup or next(self._counted)
+                if ask.turns == 1:
                     self._left -= 1
+                else:
+                    ask = self._count_turn(ask)
                 if not self._left:
                     self._close_if_done()
             else:
@@ -129,22 +122,35 @@ class ClosedLoop:
             self._replied, pause = True, self._think
             if reply.error:
                 pause = max(pause, pause_after(reply))
-                if counted and ask.later:
-                    self._left += len(ask.later) if self._makes_up else 0
-                    self._unsent -= len(ask.later)
-                    self._close_if_done()
+                self._abandon(len(ask.later) if counted else 0)
             if pause:
                 await sender.wait_or_stop(sleep_until, now() + pause)
         if followup:
             await sender.drop(followup)
 
-    def _set_aside(self, ask: Ask) -> Ask:
-        """Counts its later turns now, so that only the last conversation can be cut short."""
+    async def _after_warmup(self, followup: Ask) -> Ask | None:
+        """A conversation that the warm-up began is no part of the passes or the requests."""
+        if self._step.profile.timed:
+            return replace(followup, phase="load")
+        await self._sender.drop(followup)
+        return None
+
+    def _count_turn(self, ask: Ask) -> Ask:
+        """A first turn counts the later ones too, so only the last conversation is cut short."""
+        if ask.turn > 1:
+            self._unsent -= 1
+            return ask
         if self._counts_turns:
             ask = ask.cut_to(self._left)
             self._left -= len(ask.later)
+        self._left -= 1
         self._unsent += len(ask.later)
         return ask
+
+    def _abandon(self, turns: int) -> None:
+        self._left += turns if self._makes_up else 0
+        self._unsent -= turns
+        self._close_if_done()
 
     def _close_if_done(self) -> None:
         if not (self._left or self._unsent):
