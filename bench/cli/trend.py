@@ -29,7 +29,7 @@ def trend(
     from bench.features.trend.render import render_page, render_trend
     from bench.features.trend.tracks import follow
     from bench.files.replace import replace_file
-    from bench.text.language import use_language
+    from bench.text.language import _, use_language
 
     runs, left_out = read_history(paths)
     tracks = follow(runs)
@@ -44,4 +44,4 @@ def trend(
             replace_file(page, render_page(found, tracks))
         except OSError as error:
             raise BadInput(f"cannot be written: {error.strerror}. Use --out.", page) from None
-    note(f"\nThe page is {page}")
+        note("\n" + _("Report: {path}", path=page))

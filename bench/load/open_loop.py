@@ -74,8 +74,12 @@ class OpenLoop:
         self._outlasts_schedule = plan.passes.has_followups and not self._timed
         self._max_in_flight = shard.of(plan.max_in_flight)
         as_asked = plan.max_in_flight == (plan.scenario.load.max_in_flight or DEFAULT_IN_FLIGHT)
-        limit = "load.max_in_flight" if as_asked else "the limit on open files (ulimit -n)"
-        self._why_full = f"{plan.max_in_flight:,} were in flight, the most that {limit} allows"
+        limit = "load.max_in_flight" if as_asked else _("the limit on open files (ulimit -n)")
+        self._why_full = _(
+            "{count:,} were in flight, the most that {limit} allows",
+            count=plan.max_in_flight,
+            limit=limit,
+        )
 
     async def run(self) -> None:
         with precise_timer() as timer:

@@ -133,7 +133,9 @@ def _main_table(summary: Summary, rows: tables.Numbered, names: Mapping[int, str
     lines = []
     for (n, c), row in zip(rows.items(), table.rows, strict=True):
         verdict = _(VERDICT_NAMES[c.verdict]) + ("\xa0★" if c.name in chosen else "")
-        keys = words(f"#{n} · {names[n]}", 120), Cell(verdict, tone=VERDICT_TONES[c.verdict])
+        harmed = c.verdict == "pass" and c.degradation and c.degradation.beyond_noise
+        tone = "warn" if harmed else VERDICT_TONES[c.verdict]
+        keys = words(f"#{n} · {names[n]}", 120), Cell(verdict, tone=tone)
         lines.append(Row(n, (*keys, *row.cells)))
     headings = [Column(_("Configuration"), words=True), Column(_("Verdict"), words=True)]
     return Table("", [*headings, *table.columns], lines, notes)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from bench.errors import BadSetting, MissingExtra, suggest
 from bench.scenario.scoring import Scoring
 from bench.scoring.rules import VERSION
+from bench.text.language import _
 
 if TYPE_CHECKING:
     from bench.scoring.cascade import Scorer
@@ -37,11 +38,11 @@ def make_scorer(settings: Scoring, folder: str, *, retrieval_only: bool = False)
     _check_rules(settings)
     version = f"rules {VERSION}"
     if retrieval_only:
-        return Scorer("retrieval only", version, settings, retrieval_only=True)
+        return Scorer(_("retrieval only"), version, settings, retrieval_only=True)
     markers = ", ".join(sorted(settings.refusal_markers))
     suffix = f" (refusal markers: {markers})" if markers else ""
     if settings.scorer == "rules":
-        return Scorer("rules" + suffix, version, settings)
+        return Scorer(_("rules") + suffix, version, settings)
     if settings.sample:
         suffix += ", for a sample"
     if settings.scorer == "judge":

@@ -8,6 +8,8 @@ from wcwidth import width
 from bench.features.compare.render import render_comparison
 from bench.report.format import difference, figure
 from bench.report.terminal import render, render_figures
+from bench.results.slo import check_slo
+from bench.scenario.condition import parse_condition
 from bench.store.summary import MetricSet, Notice, SloResult
 from bench.text.escape import escape_controls
 from tests.report import samples
@@ -156,6 +158,16 @@ def test_replies_without_a_verdict_are_counted_beside_a_rate_too():
 def test_ann_recall_is_shown_at_the_deepest_k_that_was_measured():
     recalls = {"ann_recall@3": 0.9, "ann_recall@5": 0.825, "ann_recall@10": None}
     assert "82.5%" in render(summary([configuration(metrics=recalls)]))
+
+
+def test_an_slo_on_quality_is_still_judged_when_only_the_generator_was_at_fault():
+    lagged = samples.saturated()
+    for text in ("accuracy >= 95%", "coverage >= 50%"):
+        lagged.slos.append(check_slo(parse_condition(text), lagged))
+    text = flat(render(summary([lagged], verdict="invalid")))
+    assert "VOID Latency (95th percentile) at most 800 ms" in text
+    assert "FAIL Accuracy at least 95% accuracy >= 95%: failed (86.7%)" in text
+    assert "ok Coverage at least 50%" in text
 
 
 def test_a_configuration_that_never_ran_has_one_reason():

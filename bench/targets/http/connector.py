@@ -19,6 +19,7 @@ from bench.targets.errors import RequestError
 from bench.targets.http.connection import HTTP2_ONLY, MAX_HEADERS, HttpConnection
 from bench.targets.http.network import proxy_for, tls_context
 from bench.targets.request import Request, basic_auth
+from bench.text.language import _
 
 FIRST_CONNECT = 5.0  # seconds to wait for a host that has never answered
 ADDRESSES_LAST = 10.0  # seconds before a name is looked up again
@@ -60,7 +61,7 @@ class Connector:
             async with asyncio.timeout(patience + EARLY):
                 connection = await self._open(make)
         except TimeoutError:
-            why = f"no connection to {self._place} within {patience:g} s"
+            why = _("no connection to {place} within {wait:g} s", place=self._place, wait=patience)
             return ("timeout", why) if self._reached else ("connect", why)
         except OSError as error:
             return explain_failure(error, self._place, self._key, bool(self._proxy))
