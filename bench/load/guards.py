@@ -14,6 +14,7 @@ WINDOW = 10.0  # seconds, or longer until it holds the minimum sample
 MIN_SAMPLE = 20
 PERCENTILES = {"p50": 50, "p90": 90, "p95": 95, "p99": 99}
 METRICS = ("error_rate", *(f"{m}.{p}" for m in ("latency_ms", "ttft_ms") for p in PERCENTILES))
+ACCURACY = "accuracy"  # watched outside the load, which never scores
 
 
 def read_abort_if(texts: Sequence[str]) -> list[Condition]:
@@ -23,17 +24,21 @@ def read_abort_if(texts: Sequence[str]) -> list[Condition]:
             condition = parse_condition(text)
         except ValueError as problem:
             raise BadSetting("abort_if", str(problem)) from None
-        if condition.metric not in METRICS:
+        if condition.metric not in (known := (*METRICS, ACCURACY)):
             raise BadSetting(
                 "abort_if",
-                f"'{condition.metric}' is not known while the load runs; only error_rate and the "
-                f"percentiles of latency_ms and ttft_ms are. {suggest(condition.metric, METRICS)}",
+                f"'{condition.metric}' is not known while the load runs; only accuracy, error_rate "
+                "and the percentiles of latency_ms and ttft_ms are. "
+                + suggest(condition.metric, known),
             )
-        if condition.sign not in (">", ">="):
+        on_accuracy = condition.metric == ACCURACY
+        if condition.sign not in (("<", "<=") if on_accuracy else (">", ">=")):
+            example = "accuracy < 50%" if on_accuracy else "error_rate > 50%"
             raise BadSetting(
-                "abort_if",
-                f"'{text}' would stop a healthy service. Say when to stop: 'error_rate > 50%'.",
+                "abort_if", f"'{text}' would stop a healthy service. Say when to stop: '{example}'."
             )
+        if on_accuracy and (condition.limit <= 0 or condition.holds(1.0)):
+            raise BadSetting("abort_if", f"'{text}' needs a share between 0 and 100%, such as 50%.")
         if condition.metric == "error_rate" and not condition.holds(1.0):
             raise BadSetting("abort_if", f"'{text}' can never be true. Write a share, such as 50%.")
         conditions.append(condition)

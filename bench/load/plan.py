@@ -8,8 +8,9 @@ from msgspec.structs import asdict
 
 from bench.errors import BadSetting, MissingExtra
 from bench.golden.item import Item
+from bench.golden.lookup import match_items
 from bench.load import limits
-from bench.load.guards import read_abort_if
+from bench.load.guards import ACCURACY, read_abort_if
 from bench.load.passes import Passes
 from bench.load.phases import UncountedPhase, plan_phases
 from bench.load.profile import LoadProfile, Shard, Workload, read_profile
@@ -46,6 +47,13 @@ class TrialPlan(Workload, frozen=True, kw_only=True):
         """Of the warm-up and the counted load, when that is known."""
         return self.profile.bounds[-1] if isfinite(self.profile.seconds) else None
 
+    def why_no_accuracy(self) -> str | None:
+        if self.capabilities.retrieval_only:
+            return "this target only retrieves"
+        if not any(item.answerable or item.must_refuse for item in self.items):
+            return "no golden item has an expected answer"
+        return None
+
     def shard(self, worker: int, workers: int) -> Shard:
         return Shard(worker, workers, workers if self.profile.open else int(self.profile.peak))
 
@@ -68,7 +76,7 @@ def plan_trial(
     starts = profile.conversations or profile.count
     most_workers = min(limit for limit in (at_once, starts, limits.MAX_WORKERS) if limit)
     workers = _count_workers(scenario, most_workers)
-    return TrialPlan(
+    plan = TrialPlan(
         **asdict(workload),
         before=before,
         after=after,
@@ -77,6 +85,19 @@ def plan_trial(
         most_workers=most_workers,
         max_in_flight=_fit_connections(scenario, profile, workers or 1),
     )
+    if any(condition.metric == ACCURACY for condition in plan.abort_if):
+        _check_accuracy(plan)
+    return plan
+
+
+def _check_accuracy(plan: TrialPlan) -> None:
+    why = plan.why_no_accuracy()
+    if plan.log and not why:
+        asked = filter(None, match_items(plan.log.queries, plan.items).values())
+        if not any(item.answerable or item.must_refuse for item in asked):
+            why = "the log asks no golden question that has an expected answer"
+    if why:
+        raise BadSetting("abort_if", f"accuracy cannot be measured, as {why}. Remove that limit.")
 
 
 def _check_questions(workload: Workload) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.load.budget import BudgetLeft
-from bench.load.guards import AbortIf, MustHold
+from bench.load.guards import ACCURACY, AbortIf, MustHold
 from bench.load.plan import TrialPlan
 from bench.load.profile import LoadStep
 from bench.load.progress import ProgressMeter
@@ -27,6 +27,7 @@ class TrialSink:
     interrupt: asyncio.Event
     budget: BudgetLeft  # as the trial starts
     must_hold: tuple[Condition, ...] = ()  # the trial ends as hopeless once one of them cannot
+    watch: Callable[[bytes], Stop | None] = lambda records: None  # the caller's own guard
 
 
 class TrialState:
@@ -37,7 +38,9 @@ class TrialState:
         self.fault: Exception | None = None
         self.on_stop: list[Callable[[], None]] = []
         self.abandon = asyncio.Event()
-        self._guards: list[AbortIf | MustHold] = [AbortIf(c) for c in plan.abort_if]
+        self._guards: list[AbortIf | MustHold] = [
+            AbortIf(c) for c in plan.abort_if if c.metric != ACCURACY
+        ]
         if planned := plan.profile.count:
             self._guards += [MustHold(c, planned) for c in sink.must_hold if MustHold.can_watch(c)]
         self._step: LoadStep | None = None
@@ -99,6 +102,8 @@ class TrialState:
             for guard in self._guards:
                 if stop := guard.check(update, self.clock()):
                     self.end(stop)
+            if stop := self.sink.watch(update.records):
+                self.end(stop)
 
     def open_step(self, step: LoadStep) -> None:
         self._step, self._closed_at = step, step.start

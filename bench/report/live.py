@@ -134,8 +134,12 @@ def _readings(progress: Progress) -> list[tuple[str, str]]:
         (f"{progress.rate:,.1f}/s", ""),
         ("P95 -" if p95 is None else f"P95 {p95:,.{1 if p95 < 10 else 0}f} ms", ""),
         (f"errors {progress.errors:,}", _RED if progress.errors else ""),
-        (f"in flight {progress.in_flight:,}", ""),
     ]
+    if progress.scoring_failed:
+        readings.append(("accuracy NOT WATCHED: its process ended", _YELLOW))
+    elif progress.accuracy is not None:
+        readings.append((f"accuracy {progress.accuracy:.0%}", ""))
+    readings.append((f"in flight {progress.in_flight:,}", ""))
     health = [] if cpu is None else [f"CPU {cpu:.0%}"]
     health += [] if lag is None else [f"lag {lag:,.1f} ms"]
     if health:

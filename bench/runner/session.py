@@ -17,6 +17,7 @@ from bench.load.eventloop import run_until
 from bench.load.plan import plan_trial
 from bench.load.state import TrialSink
 from bench.load.trial import run_trial
+from bench.runner.live_accuracy import LiveAccuracy
 from bench.runner.plan import Plan
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration
@@ -108,6 +109,8 @@ class Session:
                 compressed(path) if plan.scenario.compress else path, self.plan.mask, expected
             )
 
+            accuracy = LiveAccuracy(plan, self.directory.path / planned.setup.golden)
+
             def save(trial: Trial) -> None:
                 if trial.ending:
                     writer.close()  # the records are on disk before the trial says it has ended
@@ -115,14 +118,16 @@ class Session:
 
             async with contextlib.AsyncExitStack() as stack:
                 stack.callback(writer.close)
+                stack.callback(accuracy.close)
                 sink = TrialSink(
                     origin=self._origin,
                     write=writer.write,
                     save=save,
-                    show=show,
+                    show=lambda progress: show(accuracy.add_to(progress)),
                     interrupt=self.interrupt,
                     budget=BudgetLeft.of(plan.scenario.budget).after(*spent),
                     must_hold=must_hold,
+                    watch=accuracy.watch,
                 )
                 # Starting a service may take minutes, so that too can be interrupted.
                 starting = stack.enter_async_context(

@@ -1,12 +1,7 @@
-"""Scores batches of replies on every core.
-
-A worker is a fresh interpreter. Unlike multiprocessing's, it never imports the caller's script,
-so that script needs no `__main__` guard.
-"""
+"""Scores batches of replies on every core."""
 
 import os
 import pickle
-import subprocess
 import sys
 import threading
 from collections import deque
@@ -19,6 +14,7 @@ import msgspec
 
 from bench.errors import GoldbenchError
 from bench.scoring.cascade import Pair, Scorer
+from bench.targets.processes import Process, start_server
 
 Batch = dict[int, Pair]  # by the reply's key
 Encoded = list[tuple[int, bytes]]  # each key with its score as JSON
@@ -44,7 +40,7 @@ class ScoringPool:
     def __init__(self) -> None:
         self._size = min(available_cores(), MOST_WORKERS)
         self._threads = ThreadPoolExecutor(self._size)  # each waits for one worker
-        self._workers: dict[int, subprocess.Popen[bytes]] = {}  # by thread
+        self._workers: dict[int, Process] = {}  # by thread
         self._seconds = 0.0  # spent scoring in this process
 
     def score(self, scorer: Scorer, batches: Iterable[Batch]) -> Iterator[Encoded]:
@@ -64,7 +60,7 @@ class ScoringPool:
 
     def _ask_worker(self, scorer: Scorer, batch: Batch) -> Encoded:
         if (thread := threading.get_ident()) not in self._workers:
-            self._workers[thread] = _start_worker()
+            self._workers[thread] = start_server(__name__)
         worker = self._workers[thread]
         assert worker.stdin and worker.stdout
         try:
@@ -86,16 +82,6 @@ class ScoringPool:
         for worker in self._workers.values():
             with suppress(OSError), worker:  # leaving it closes the pipes, and waits
                 worker.kill()
-
-
-def _start_worker() -> subprocess.Popen[bytes]:
-    program = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
-    return subprocess.Popen(
-        [sys.executable, "-c", program, *map(str, sys.path)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        start_new_session=True,  # Ctrl-C is for the parent, which then ends the workers
-    )
 
 
 def serve() -> None:

@@ -87,3 +87,5 @@ class Progress(Struct, kw_only=True):
     p95_ms: float | None
     lag_ms: float | None  # the generator's own lateness, lately
     cpu: float | None  # the busiest worker's share of a core
+    accuracy: float | None = None  # of a sample of the latest replies, by the rules
+    scoring_failed: bool = False  # the process that scored that sample has gone

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 STOP_PATIENCE = 10.0  # seconds between asking a process to stop and killing it
+_NICENESS = 10  # a tenth of a contested core; with less, a busy machine would never run it
 
 Process = subprocess.Popen[bytes]
 
@@ -25,6 +26,28 @@ def start(arguments: Sequence[str], **options: Any) -> Process:
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
     return subprocess.Popen(arguments, start_new_session=True, **options)
+
+
+def start_server(module: str, *, low_priority: bool = False) -> Process:
+    """A fresh interpreter that calls the module's `serve()`, with pipes for its input and output.
+
+    Unlike multiprocessing's, it never imports the caller's script, which so needs no `__main__`
+    guard. It stays in our session, since Linux may weigh priorities only within one.
+    """
+    program = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import serve; serve()"
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP
+        flags |= subprocess.BELOW_NORMAL_PRIORITY_CLASS if low_priority else 0
+    elif low_priority:
+        program = f"import os; os.nice({_NICENESS}); {program}"
+    return subprocess.Popen(
+        [sys.executable, "-c", program, *map(str, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        process_group=0,
+        creationflags=flags,
+    )
 
 
 async def wait(process: Process, timeout: float) -> int | None:
