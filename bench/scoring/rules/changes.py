@@ -18,6 +18,7 @@ from bench.scoring.rules.phrases import ParsedQuestion
 from bench.scoring.rules.polarity import OPPOSITE
 from bench.scoring.rules.terms import STOP, Term, is_character, read_words
 from bench.text.language import _
+from bench.text.stem import stem
 
 _MOSTLY = 0.65  # of all its content words
 _PART = 0.25  # of a clause
@@ -198,7 +199,7 @@ def _is_consistent(said: Clause, shared: Set[Term], expected: LongText, reply: L
     if not said.negated:
         return False
     rest = (said.words & expected.words) - shared
-    prefixed = {f"{prefix}{word}" for word in said.words for prefix in _NEGATIVE_PREFIXES}
+    prefixed = {stem(f"{prefix}{word}") for word in said.words for prefix in _NEGATIVE_PREFIXES}
     return (len(rest) > 1 and _holds(expected, rest, True)) or not prefixed.isdisjoint(
         expected.words
     )

@@ -31,7 +31,7 @@ _OVERTURNED = {
     "close wording": _Overturned(0.1, 0.1),
     "sentence": _Overturned(0.2, 0.18),
     "paragraph": _Overturned(0.12, 0.25),
-    "borderline": _Overturned(0.75, 0.0),  # only ever called right
+    "borderline": _Overturned(1.0, 0.0),  # only ever called right
     "refusal": _Overturned(0.05, 0.2),
     "other language": _Overturned(0.0, 1.0),  # any such reply may be a refusal
 }

@@ -121,6 +121,13 @@ def has_values(expected: LongText, said: Sequence[Term], question: ParsedQuestio
     return True if names and names.issubset(said) else None
 
 
+def lacks_negation(expected: LongText, reply: LongText, share: float) -> bool:
+    """A reply with no negation may skip a sentence's denial only if it has most of the rest."""
+    if not expected.denies or expected.is_paragraph or reply.may_deny:
+        return False
+    return share <= HALF or all(clause.negated for clause in expected.clauses)
+
+
 def in_expected_terms(expected: LongText, reply: LongText) -> list[Term]:
     """The reply's content words, with each value written as the expected one that it equals."""
     same: dict[Term, Term] = {

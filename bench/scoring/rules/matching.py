@@ -22,6 +22,7 @@ from bench.scoring.rules.long_answers import (
     LongText,
     has_values,
     in_expected_terms,
+    lacks_negation,
     read_expected,
     shared_words,
 )
@@ -139,12 +140,13 @@ def _match_long(
     elif (given := has_values(expected, said, question)) is not None:
         found = given
         reason = "gives what was asked for" if given else "gives none of the expected values"
-    elif expected.denies and not (reply.may_deny or expected.is_paragraph) and share < HALF:
+    elif lacks_negation(expected, reply, share):
         found, reason = False, "lacks the expected answer's negation"
     elif expected.is_paragraph and ENOUGH < share <= BORDERLINE:
         kind = "borderline"
     # The rules for key phrases may yet find an implied yes or no, or the phrase reworded.
-    if not found and not expected.is_paragraph and (share > ENOUGH or phrase.stance is not None):
+    is_near = share > ENOUGH or len(expected.words & reply.words) >= HALF * len(expected.words)
+    if not found and not expected.is_paragraph and (is_near or phrase.stance is not None):
         as_phrase = _match_phrase(phrase, answer, question)
         if as_phrase and as_phrase.found:
             found, reason = True, as_phrase.reason

@@ -48,6 +48,8 @@ BC | Answer: B, C; C and B; 答案是B、C | Answer: B; Answer: A, B, C
 ₩5000 | 5,000 KRW | ¥5000
 B | A is wrong. B is correct. | Option C is the right one, not option B.; I'd go with (C). B fails.
 No | Based on the documents, no.; Yes, I can check that for you. No, they aren't. | No problem at all. Yes, you can. | Can I bring pets?
+Turkey is not a member of the EU. | Turkey has never been a member. | Turkey is a member of the European Union. | Why is Turkey in the EU?
+Cannabis is illegal in the Netherlands, but it is tolerated. | Cannabis is not legal in the Netherlands, but it is tolerated. | Cannabis is not tolerated in the Netherlands.
 दिन | यह दिन है | यह दान है
 서울 | 본사는 서울에 있습니다. | 본사는 서산에 있습니다.
 Revenue rose to $8.74 billion, driven by strong cloud sales. | Cloud sales lifted revenue to $8,738 million. | Revenue rose to $9.74 billion, driven by strong cloud sales.; Revenue fell to $8.74 billion, driven by strong cloud sales.
