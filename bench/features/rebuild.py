@@ -1,5 +1,6 @@
 """`goldbench report`: writes a stored run's report again, whichever command made the run."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -14,7 +15,9 @@ from bench.runner.stored_run import StoredRun, say_nothing
 from bench.runner.write_report import write_report
 from bench.scenario.amend import amend, amended_keys
 from bench.scenario.schema import Configuration, Golden
+from bench.scenario.scoring import Scoring
 from bench.scoring.factory import check_scorer
+from bench.scoring.judge.trial import try_judges
 from bench.store.directory import RunDirectory
 from bench.store.summary import Summary
 from bench.targets.target import Capabilities
@@ -41,7 +44,7 @@ def _store_overrides(
 ) -> list[Configuration]:
     """Checks all of them first. If `scoring` changed, returns the configurations with secrets."""
     keys = amended_keys(overrides)
-    live, setups = [], []
+    live, setups, new_judging = [], [], []
     golden_sets: dict[str, list[Item]] = {}
     for setup in directory.manifest.setups:
         revealed, concealed = amend(setup.configuration, overrides)
@@ -57,10 +60,21 @@ def _store_overrides(
             streamed=True, unstreamed=True, hit_signal=True, retrieval_only=setup.retrieval_only
         )
         check_slos(scenario, items, capabilities)
+        before, after = setup.configuration.scenario.scoring, concealed.scenario.scoring
+        if _asks_anew(before, after) and not setup.retrieval_only:
+            new_judging.append(scenario.scoring)
         live.append(revealed)
         setups.append(replace(setup, configuration=concealed))
+    if new_judging:  # a judge that cannot work must not replace the stored scores
+        asyncio.run(try_judges(new_judging, live[0].folder))
     directory.amend(setups, golden_sets)
     return live if "scoring" in keys else []
+
+
+def _asks_anew(before: Scoring, after: Scoring) -> bool:
+    """Whether a change brings in a judge, or alters how it is asked."""
+    changed = (before.scorer, before.judge, before.sample) != (after.scorer, after.judge, after.sample)
+    return changed and after.scorer == "judge"
 
 
 def _mended(before: list[Item], source: Golden, say: Callable[[str], None]) -> list[Item]:

@@ -405,3 +405,13 @@ def test_a_key_in_the_judges_own_words_is_hidden(model, judged, reply, tmp_path)
     assert "***" in score.reason
     assert KEY not in score.reason
     assert not any(KEY.encode() in file.read_bytes() for file in tmp_path.rglob("*.sqlite*"))
+
+
+def test_a_dead_judge_given_to_a_stored_run_changes_nothing(model, summarise, record):
+    judge = model(lambda data: web.Response(status=404, text="no such model"))
+    summarise({"records": [record(n, n / 10) for n in range(5)]})
+    stored = {file: file.read_bytes() for file in summarise.path.rglob("*.json*")}
+    overrides = {"scoring.scorer": "judge", "scoring.judge": {"url": judge.url, "model": "typo"}}
+    with pytest.raises(BadInput, match=r"trial call.*no such model"):
+        bench.load_run(summarise.path, overrides=overrides)
+    assert {file: file.read_bytes() for file in stored} == stored
