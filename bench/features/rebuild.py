@@ -73,7 +73,11 @@ def _store_overrides(
 
 def _asks_anew(before: Scoring, after: Scoring) -> bool:
     """Whether a change brings in a judge, or alters how it is asked."""
-    changed = (before.scorer, before.judge, before.sample) != (after.scorer, after.judge, after.sample)
+    changed = (before.scorer, before.judge, before.sample) != (
+        after.scorer,
+        after.judge,
+        after.sample,
+    )
     return changed and after.scorer == "judge"
 
 

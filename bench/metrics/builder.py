@@ -269,6 +269,6 @@ class TableBuilder:
 
 def is_comparable(row: Scored) -> bool:
     """The same words about the same data as in the reference pass, and judged alike."""
-    if row.sample and row.right != bool(row.sample.before.correct):
+    if row.sample and row.sample.weight and row.right != bool(row.sample.before.correct):
         return False  # a sampled judge overruled the rules, which alone score the reference pass
     return row.record.query is None and not row.changed

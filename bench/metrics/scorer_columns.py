@@ -13,9 +13,11 @@ def scorer_columns(rows: Sequence[Scored]) -> dict[ColumnName, Array]:
     doubts = np.array([_doubts(row) for row in rows], np.float32).reshape(-1, 2)
     sample = _draws(rows, [row.sample for row in rows])
     people = _draws(rows, [row.review for row in rows])
+    labelled = [bool(row.score and row.score.decided_by == "people") for row in rows]
     return {
         "doubt": doubts[:, 0],
         "refusal_doubt": doubts[:, 1],
+        "unlabelled_weight": np.where(labelled, np.nan, sample[:, 0]),
         "sample_weight": sample[:, 0],
         "sample_stratum": sample[:, 1],
         "sample_reply": sample[:, 2],

@@ -34,6 +34,8 @@ class _Sample(NamedTuple):
 
 _PEOPLE = _Sample("people", "people_weight", "people_stratum", "people_reply")
 _SCORER = _Sample("scorer", "sample_weight", "sample_stratum", "sample_reply")
+# A labelled reply needs no estimate of its verdict. It stands for no other, as it may be chosen.
+_SCORER_VERDICTS = _SCORER._replace(weight="unlabelled_weight")
 
 
 class _Stratum(NamedTuple):
@@ -100,7 +102,7 @@ def allow_for_scorer(metric: Metric, inputs: Inputs, value: Value) -> Value:
 def _best_sample(metric: Metric, table: RequestTable) -> tuple[_Sample | None, Correction | None]:
     """The sample to correct from, if one is large enough, and what to say of it."""
     if metric.scored == "verdict":
-        samples = [_PEOPLE, _SCORER]
+        samples = [_PEOPLE, _SCORER_VERDICTS]
     elif metric.name == "groundedness" and not table.columns["regrounded"].any():
         samples = []  # the sample left it to the rules
     else:

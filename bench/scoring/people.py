@@ -45,8 +45,6 @@ class People:
         row.score = _overruled(item, reply, score, label, *entry.outcome)
         if key in self._weights:
             row.review = Draw(self._weights[key], score, int(key[1:14], 16))
-        if row.sample and not row.sample.weight:
-            row.sample = None  # its verdict is known, and needs no estimate
 
 
 def sheet_weights(entries: Mapping[str, ReviewEntry], trials: list[int]) -> dict[str, float]:

@@ -9,7 +9,10 @@ import bench
 from bench.errors import BadInput
 from bench.features.rebuild import rebuild
 from bench.features.review.command import export_review, import_review
+from bench.golden.read import parse_items
+from bench.scoring.labels import Label, add_labels, key_of
 from bench.store.directory import RunDirectory
+from tests.fixtures.stored_run import ITEMS
 
 
 @pytest.fixture
@@ -79,3 +82,18 @@ def test_a_fall_that_only_a_sampled_function_sees_is_a_regression(run, grader):
     same, worse = run("y", **scoring), run("y", ["right {}"] * 3 + ["no"] * 7, **scoring)
     assert not bench.compare(base, same).pairs[0].metrics["accuracy"].regression
     assert bench.compare(base, worse).pairs[0].metrics["accuracy"].regression
+
+
+def test_chosen_labels_do_not_stand_for_the_replies_without_one(
+    summarise, record, grader, tmp_path
+):
+    """People overturn the function on half of the replies. The other half are still wrong."""
+    records = [record(n % 40, n / 400, answer=f"no (x{n})") for n in range(400)]
+    items, labels = parse_items(ITEMS), str(tmp_path / "labels.jsonl")
+    chosen = [(items[n % 40], records[n].reply.answer) for n in range(200)]
+    add_labels(
+        labels, [Label(key=key_of(*each), id=each[0].id, verdict="right") for each in chosen]
+    )
+    scoring = grader.write("return False") | {"sample": 100, "labels": labels}
+    [summary] = summarise({"records": records, "scenario": {"scoring": scoring}}).configurations
+    assert summary.metrics["accuracy"] == 0.5
