@@ -54,7 +54,7 @@ def test_whole_scenarios_pass_every_check(text, tmp_path, monkeypatch):
 @pytest.mark.parametrize("text", blocks("sh"))
 def test_commands_and_their_flags_exist(text):
     for line in re.findall(
-        r"(?:^|&& |bin/)goldbench (.*?)(?= &&| [|>#]|$)", text.replace("\\\n", " "), re.M
+        r"(?:^|&& |bin/)goldbench (.*?)(?= &&| [|>#] |$)", text.replace("\\\n", " "), re.M
     ):
         command, words = PROGRAM, shlex.split(line)
         while hasattr(command, "commands"):

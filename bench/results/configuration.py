@@ -67,6 +67,7 @@ def summarise(data: ConfigurationData) -> ConfigurationSummary:
     ]
     if saturated := any(warning.code == SATURATED for warning in warnings):
         withhold_times(figures, gated)
+        warnings = [w for w in warnings if w.code != "falling_behind"]  # the queue was our own
     slos = [check_slo(limit, figures) for limit in limits]
     invalid = any(warning.invalidates for warning in warnings)
     return ConfigurationSummary(

@@ -39,7 +39,7 @@ def outcome(simulated_run):
         step, ms=STEADY, *, saturated=False, unsent=0, failed=False, good=None, earlier=(), **ending
     ):
         run = simulated_run(np.ones(40), ms, failed=failed)
-        table = replace(run.table, unsent=unsent)
+        table = replace(run.table, windows=[replace(run.table.windows[0], unsent=unsent)])
         run.summary.warnings = [Notice(SATURATED, "", True)] * saturated
         run.summary.slos = [
             SloResult(slo="slow", metric="latency_ms.p95", limit=1000, value=860, held=True),
