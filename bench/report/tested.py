@@ -4,23 +4,13 @@ from collections.abc import Sequence
 
 from bench.report.format import duration, number
 from bench.report.names import listed, sentences, setting_headings
+from bench.scenario.cache import CACHE_MODES
 from bench.scenario.schema import Synthetic
 from bench.store.summary import ConfigurationSummary, Summary
 from bench.text.escape import one_line
-from bench.text.language import N_, _, ngettext
+from bench.text.language import _, ngettext
 
 _SAID_APART = ("load.rate", "load.concurrency", "cache.mode")
-_CACHE_MODES = {
-    "as-is": N_(
-        "In cache mode `as-is`, caches are left alone, so they may answer repeated questions."
-    ),
-    "none": N_("Cache mode `none` states that the service has no cache."),
-    "bypass": N_("In cache mode `bypass`, caches are skipped, so each answer is made afresh."),
-    "cold": N_("In cache mode `cold`, caches are emptied before each pass over the questions."),
-    "warm": N_("In cache mode `warm`, every question is put in the cache beforehand."),
-    "mixed": N_("In cache mode `mixed`, a set share of requests find their answer in the cache."),
-    "fill": N_("In cache mode `fill`, caches start empty and fill as the test goes on."),
-}
 
 
 def what_was_tested(summary: Summary) -> str:
@@ -59,7 +49,7 @@ def conditions(summary: Summary) -> str:
             )
         )
     modes = dict.fromkeys(c.cache_mode for c in configurations if not c.synthetic)
-    parts += [_(_CACHE_MODES[mode]) for mode in modes if mode in _CACHE_MODES]
+    parts += [_(CACHE_MODES[mode].description) for mode in modes if mode in CACHE_MODES]
     stated = {slo.slo for c in configurations for slo in c.slos if not slo.implied}
     if stated:
         parts.append(
