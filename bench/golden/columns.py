@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench.errors import BadInput, suggest
 from bench.files.rows import MAX_COLUMNS
@@ -94,7 +94,7 @@ NAMES: dict[str, tuple[str, ...]] = {
 OPTIONAL_FIELDS = ("conversation", "turn", "expected_tools")
 _LOOSE_SOURCE_RANK = 4  # the same holds for the names of `source` from this rank on
 SESSION_RANK = 3  # of the names for `conversation`, those that may be a setting of the requests
-# A slip in one of these names would change the scores and show nowhere else.
+# A typo in one of these names would change the scores and show nowhere else.
 _GUARDED = {
     "expected_answer": "expected_answer",
     "expected_output": "expected_answer",
@@ -114,8 +114,15 @@ def name_key(name: str) -> str:
     return key.removesuffix("s") if len(key) > 3 else key
 
 
+class Claim(NamedTuple):
+    """The field that a column's name stands for."""
+
+    field: str
+    rank: int  # 0 is the field's own name, and the rest follow the order of `NAMES`
+
+
 _CLAIMS = {
-    name_key(name): (field, rank)
+    name_key(name): Claim(field, rank)
     for field, ranks in NAMES.items()
     for rank, names in reversed(list(enumerate((field, *ranks))))  # the strongest claim stays
     for name in names.split()
@@ -123,10 +130,14 @@ _CLAIMS = {
 
 
 @lru_cache(maxsize=1024)
-def claim(name: str) -> tuple[str, int] | None:
-    """The field that a column's name stands for, and the rank of its claim: 0 is the strongest."""
+def claim(name: str) -> Claim | None:
     # promptfoo's `__expected` holds an assertion, not an answer.
     return None if name.startswith("__") or len(name) > 100 else _CLAIMS.get(name_key(name))
+
+
+def field_of(name: str) -> str | None:
+    found = claim(name)
+    return found.field if found else None
 
 
 @lru_cache(maxsize=1024)
@@ -135,7 +146,7 @@ def stays_in_extra(name: str, field: str, *, adds: bool) -> bool:
     if adds:
         return not re.fullmatch(rf"{field}_\d+", name)
     found = claim(name)
-    return found is not None and found[0] == field and _is_loose(*found)
+    return found is not None and found.field == field and _is_loose(*found)
 
 
 def _is_loose(field: str, rank: int) -> bool:
@@ -146,7 +157,7 @@ def _is_loose(field: str, rank: int) -> bool:
 def is_query(name: str, given: Mapping[str, str]) -> bool:
     if "query" in given:
         return name_key(name) == name_key(given["query"])
-    return (claim(name) or ("",))[0] == "query"
+    return field_of(name) == "query"
 
 
 def likeness(cell: str, given: Mapping[str, str]) -> int:
@@ -160,7 +171,7 @@ def likeness(cell: str, given: Mapping[str, str]) -> int:
 
 @lru_cache(maxsize=1024)
 def misspelt(name: str) -> str | None:
-    """The field that an unknown name is one slip of the fingers away from."""
+    """The field that an unknown name is probably a typo for."""
     if len(name) > 30 or name.startswith("__") or claim(name):
         return None
     key = name_key(name)
@@ -197,9 +208,10 @@ def choose_columns(rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]) 
     if len(names := list(shapes)) > MAX_COLUMNS:
         raise BadInput(f"the items have over {MAX_COLUMNS:,} field names, which is the limit.")
     chosen = _given_columns(names, given)
-    claims = [(found, name) for name in names if name not in chosen and (found := claim(name))]
-    taken: dict[str, list[tuple[int, str]]] = {}
-    for (field, rank), name in sorted(claims, key=lambda entry: entry[0]):
+    claims = {name: found for name in names if name not in chosen and (found := claim(name))}
+    taken: dict[str, list[tuple[int, str]]] = {}  # for each field, its columns with their ranks
+    for name in sorted(claims, key=claims.__getitem__):
+        field, rank = claims[name]
         if field in given or not _fits(field, rank, [row[name] for row in rows if name in row]):
             continue
         if field == "turn" and "conversation" not in chosen.values():
@@ -212,8 +224,10 @@ def choose_columns(rows: Sequence[Mapping[str, Any]], given: Mapping[str, str]) 
         if not rivals:
             taken[field].append((rank, name))
             chosen[name] = field
-        elif rivals[0][0] == rank and not _is_loose(field, rank):
-            _require_agreement(field, rivals[0][1], name, rows)
+            continue
+        best_rank, best = rivals[0]
+        if best_rank == rank and not _is_loose(field, rank):
+            _require_agreement(field, best, name, rows)
     if "turn" not in chosen.values():  # a session is a conversation only with numbered turns
         for rank, name in taken.get("conversation", ()):
             if rank == SESSION_RANK:

@@ -4,6 +4,7 @@ import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 
 import msgspec
 from msgspec.structs import replace
@@ -21,16 +22,13 @@ def with_ids(items: Sequence[Item]) -> list[Item]:
             else:
                 nameless[unicodedata.normalize("NFKC", one.query)].append((one, item))
     derived: dict[int, str] = {}
-    for query, twins in nameless.items():
-        if len(twins) > 1:
-            twins.sort(key=_twin_order)
-        stem, count = "q" + hashlib.sha256(query.encode()).hexdigest()[:12], 0
-        for one, _ in twins:
-            name = ""
-            while not name or name in taken:
-                count += 1
-                name = stem if count == 1 else f"{stem}-{count}"
-            derived[id(one)] = name
+    for query, duplicates in nameless.items():
+        if len(duplicates) > 1:
+            duplicates.sort(key=_duplicate_order)
+        stem = "q" + hashlib.sha256(query.encode()).hexdigest()[:12]
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        for one, _ in duplicates:
+            derived[id(one)] = next(name for name in names if name not in taken)
 
     def named(item: Item) -> Item:
         near_misses = tuple(map(named, item.near_misses))
@@ -39,6 +37,7 @@ def with_ids(items: Sequence[Item]) -> list[Item]:
     return [named(item) for item in items]
 
 
-def _twin_order(pair: tuple[Item, Item]) -> tuple[bool, bytes]:
+def _duplicate_order(pair: tuple[Item, Item]) -> tuple[bool, bytes]:
     """Items before near misses, and then by content."""
-    return pair[0] is not pair[1], msgspec.json.encode(pair, order="sorted")
+    one, parent = pair
+    return one is not parent, msgspec.json.encode(pair, order="sorted")

@@ -6,7 +6,7 @@ from typing import Any
 from bench.errors import BadInput
 from bench.files.decoding import AnyPath
 from bench.files.rows import FileRow
-from bench.golden.columns import claim, listed
+from bench.golden.columns import claim, field_of, listed
 from bench.golden.dialogues import is_chat
 
 # LangSmith and promptfoo keep an item's fields one level down.
@@ -70,7 +70,7 @@ def _is_item(value: Any, is_query: Callable[[str], bool]) -> bool:
 
 
 def _with_id(row: FileRow, name: str) -> FileRow:
-    has_id = any((found := claim(key)) and found[0] == "id" for key in row)
+    has_id = any(field_of(key) == "id" for key in row)
     return row if has_id else FileRow.at(row.line, {"id": name} | row)
 
 
@@ -104,6 +104,8 @@ def _retrieval_pairs(tree: FileRow, queries: dict[str, Any]) -> list[FileRow]:
 
 
 def _entry_rows(entry: Any, path: AnyPath, line: int) -> Iterator[FileRow]:
+    """`line` is that of the entry's parent, for an entry that does not know its own."""
+    line = getattr(entry, "line", line)
     if isinstance(entry, str):
         yield FileRow.at(line, {"query": entry})
     elif entry is None:
@@ -111,14 +113,14 @@ def _entry_rows(entry: Any, path: AnyPath, line: int) -> Iterator[FileRow]:
     elif not isinstance(entry, dict):
         raise BadInput(f"an item must have named fields, unlike {str(entry)[:60]}.", path, line)
     elif "query" in entry:  # under our own names, every other field is the user's
-        yield FileRow.at(getattr(entry, "line", line), entry)
+        yield FileRow.at(line, entry)
     elif isinstance(entry.get("paragraphs"), list) and _all_have("qas", entry["paragraphs"]):
         for paragraph in entry["paragraphs"]:
-            yield from _entry_rows(paragraph, path, getattr(entry, "line", line))
+            yield from _entry_rows(paragraph, path, line)
     elif isinstance(entry.get("qas"), list):
-        yield from _passage_rows(entry, path, getattr(entry, "line", line))
+        yield from _passage_rows(entry, path, line)
     else:
-        yield _flattened(FileRow.at(getattr(entry, "line", line), entry))
+        yield _flattened(FileRow.at(line, entry))
 
 
 def _all_have(name: str, entries: list[Any]) -> bool:

@@ -56,4 +56,4 @@ def _remedy(parser: Parser, column: str) -> str:
 def _places(places: Sequence[RowPlace], noun: str) -> str:
     distinct = list(dict.fromkeys(places))
     shown = ", ".join(map(str, distinct[:20])) + (", ..." if len(distinct) > 20 else "")
-    return f"{noun}{'s' * (len(distinct) > 1)} {shown}"
+    return f"{noun}s {shown}" if len(distinct) > 1 else f"{noun} {shown}"

@@ -52,6 +52,7 @@ class Parser:
     """Reads one set's rows. Without a file, a row's line is its number.
 
     `exact` names the only fields to read, each from its own name and just as it is written.
+    `cells` says that the rows come from a table, where every value is text.
     """
 
     def __init__(
@@ -163,7 +164,7 @@ class Parser:
     ) -> dict[str, Any]:
         extra: dict[str, Any] = {}
         fields: dict[str, Any] = {"id": "", "query": "", "extra": extra}
-        # `extra` comes last, since it overrules the rest; further columns after their namesakes.
+        # `extra` comes last, since it overrules the rest; `answer 2` after `answer`.
         names: Iterable[str] = row
         if further or "extra" in row:
             names = sorted(row, key=lambda name: (name == "extra", name in further))
@@ -198,6 +199,7 @@ class Parser:
         *,
         adds: bool,
     ) -> None:
+        """Puts one column's value in `fields`. With `adds`, it joins the field's list."""
         if cells and isinstance(value, str):
             cell, value = value, values.from_cell("paraphrases" if adds else field, value)
             if field in ("expected_answer", "updated_answer") and value is cell and "|" in cell:
@@ -205,8 +207,9 @@ class Parser:
             if field == "source" and cell[:1] != "[" and re.search("[,，、]", cell):
                 self.remarks[_COMMAS].append(place)
         if adds:
+            empty = None if field == "expected_answer" else ()
             entries = (*(fields.get(field) or ()), *values.phrases(value))
-            fields[field] = tuple(dict.fromkeys(entries)) or fields.get(field, _nothing(field))
+            fields[field] = tuple(dict.fromkeys(entries)) or fields.get(field, empty)
         elif field in ("expected_answer", "updated_answer"):
             fields[field] = _expected(field, name, value, cells)
         elif field == "near_misses":
@@ -250,9 +253,8 @@ class Parser:
             return
         elif name := marks.get("refuse") or (marks.get("doubtful", "") if reading else ""):
             fields["expected_answer"] = None
-            self.remarks[f"items that {name!r} marks are taken as questions to refuse"].append(
-                place
-            )
+            remark = f"items that {name!r} marks are taken as questions to refuse"
+            self.remarks[remark].append(place)
         elif reading == "plain":
             fields["expected_answer"] = None
             self.remarks[_WORDED].append(place)
@@ -262,6 +264,7 @@ class Parser:
     def _doubt(
         self, answer: str, column: str | None, row: Mapping[str, Any], place: RowPlace
     ) -> None:
+        """Notes an item that is kept as answerable, though it may be meant to be refused."""
         if column:
             which = f"the answers of items whose {column!r} is {str(row[column])[:40]!r}"
         elif len(answer) <= 20:
@@ -301,10 +304,6 @@ class Parser:
             except (WrongValue, BadInput) as error:
                 raise WrongValue(f"has a fault: {error}") from None
         return tuple(misses)
-
-
-def _nothing(field: str) -> Any:
-    return None if field == "expected_answer" else ()
 
 
 def _expected(field: str, name: str, value: Any, cells: bool) -> Expected:

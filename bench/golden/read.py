@@ -12,7 +12,7 @@ from bench.files.decoding import AnyPath
 from bench.files.read import read_rows
 from bench.files.rows import FileRow, FileRows, RowPlace
 from bench.golden.beir import are_beir_queries, join_judgments
-from bench.golden.columns import NAMES, OPTIONAL_FIELDS, claim, how_to_map, is_query, likeness
+from bench.golden.columns import NAMES, OPTIONAL_FIELDS, field_of, how_to_map, is_query, likeness
 from bench.golden.dialogues import turn_rows
 from bench.golden.item import Item
 from bench.golden.layouts import rows_of
@@ -106,7 +106,7 @@ def _qualify_by_sheet(rows: list[FileRow], columns: Mapping[str, str]) -> None:
             (row, name)
             for row in rows
             for name, cell in row.items()
-            if cell and (name == columns.get(field) or (claim(name) or ("",))[0] == field)
+            if cell and (name == columns.get(field) or field_of(name) == field)
         ]
         if len({(row.sheet, row[name]) for row, name in cells}) > len({r[n] for r, n in cells}):
             for row, name in cells:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Literal
 
-from bench.golden.columns import claim, name_key
+from bench.golden.columns import field_of, name_key
 from bench.golden.values import yes_or_no
 
 # "plain" can mean nothing but a refusal. "doubtful" may as well be a real answer.
@@ -133,7 +133,9 @@ def answers_reading(answers: Iterable[str]) -> Reading | None:
         if (reading := answer_reading(answer)) is None:
             return None
         readings.add(reading)
-    return "doubtful" if "doubtful" in readings else "plain" if readings else None
+    if not readings:
+        return None
+    return "doubtful" if "doubtful" in readings else "plain"
 
 
 @lru_cache(maxsize=1024)
@@ -142,7 +144,7 @@ def may_mark_refusals(name: str) -> bool:
     if len(name) > 100:
         return False
     known = name_key(name) in _REFUSE_FLAGS | _ANSWER_FLAGS | _LABEL_COLUMNS
-    return known or (claim(name) or ("",))[0] == "query_type"
+    return known or field_of(name) == "query_type"
 
 
 def column_mark(name: str, value: Any) -> Mark | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from bench.golden.columns import claim, name_key
+from bench.golden.columns import claim, field_of, name_key
 
 _LIST_FIELDS = ("expected_answer", "source", "key_points", "paraphrases")
 _ALTERNATIVES = re.compile(
@@ -71,9 +71,9 @@ def near_miss_column(name: str) -> tuple[int, str] | None:
     found = _NEAR_MISS.fullmatch(unicodedata.normalize("NFKC", name[:100]).strip().lower())
     if not found or claim(name):
         return None
-    name = found["field"] or "query"
-    field, _ = claim(name) or (name if name == "extra" else None, 0)
-    return (int(found["before"] or found["after"] or 1), field) if field else None
+    field = "extra" if found["field"] == "extra" else field_of(found["field"] or "query")
+    number = int(found["before"] or found["after"] or 1)
+    return (number, field) if field else None
 
 
 def split_near_misses(

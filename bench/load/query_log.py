@@ -138,8 +138,8 @@ def _rank(name: str, field: str, given: str | None) -> float | None:
     keys = [name_key(each) for each in known]
     if name_key(name) in keys:
         return keys.index(name_key(name))
-    if field == "query" and not given and (found := claim(name)) and found[0] == "query":
-        return 3 + found[1] / 10  # after the first four names above
+    if field == "query" and not given and (found := claim(name)) and found.field == "query":
+        return 3 + found.rank / 10  # after the first four names above
     return None
 
 

@@ -1,6 +1,7 @@
 """A YAML tree becomes the schema's types, or an error that names the line."""
 
 import math
+import operator
 import os
 import re
 import unicodedata
@@ -90,9 +91,12 @@ class Converter:
                 except BadInput as failure:
                     failures.append((option, failure))
         # Text was probably meant as one of the choices, or else as the kind of text allowed.
-        meant = (inspect.LiteralType, inspect.Metadata) if isinstance(node.value, str) else ()
-        likely = [error for each in meant for option, error in failures if isinstance(option, each)]
-        raise likely[0] if likely else failures[0][1]
+        if isinstance(node.value, str):
+            for meant in (inspect.LiteralType, inspect.Metadata):
+                for option, error in failures:
+                    if isinstance(option, meant):
+                        raise error
+        raise failures[0][1]
 
     def _anything(self, node: Node, keys: Keys) -> Any:
         if isinstance(node.value, dict):
@@ -180,11 +184,11 @@ def _number(word: str, kind: inspect.IntType | inspect.FloatType, typed_as: str)
     if not abs(value) <= 2**53 or (whole and not value.is_integer()):
         raise ValueError(wanted)
     for limit, words, holds in (
-        (kind.gt, "above", value.__gt__),
-        (kind.ge, "at least", value.__ge__),
-        (kind.lt, "below", value.__lt__),
-        (kind.le, "at most", value.__le__),
+        (kind.gt, "above", operator.gt),
+        (kind.ge, "at least", operator.ge),
+        (kind.lt, "below", operator.lt),
+        (kind.le, "at most", operator.le),
     ):
-        if limit is not None and not holds(limit):
+        if limit is not None and not holds(value, limit):
             raise ValueError(f"{wanted} that is {words} {limit}")
     return int(value) if whole else value

@@ -24,7 +24,11 @@ _PAIR = re.compile(r'(?<![\w-])(?P<name>[\w-]+)(?:=|":)(?P<value>"(?:[^"\\]|\\.)
 
 
 class Mask:
-    """Called on a message, it hides all that may be secret. `answer` hides less, `pieces` more."""
+    """Replaces secrets in text.
+
+    Calling it hides all that may be secret, as suits a message. `answer` hides only what surely is,
+    and `pieces` also hides parts of secrets.
+    """
 
     def __init__(self, secrets: Secrets) -> None:
         certain, possible = secrets.certain, secrets.possible

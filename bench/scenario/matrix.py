@@ -53,7 +53,7 @@ def override(root: Node, overrides: Sequence[str]) -> tuple[Node, list[MatrixRow
             axes[key.removeprefix("matrix.")] = value
         else:
             root = put(root, key, value)
-            pinned.pop(key, None)  # the order is kept, so that the last word stands
+            pinned.pop(key, None)  # the order is kept, so that the last --set wins
             pinned[key] = value
     return _without(root, "matrix"), _rows(axes, pinned, matrix.place)
 
@@ -72,6 +72,7 @@ def _parse_value(typed: str, source: str) -> Node:
 
 
 def _full(dotted: str) -> str:
+    """The key that a short form stands for, as `cache` does for `cache.mode`."""
     key = dotted.lower()
     return f"{key}.{SHORT_FORMS[key]}" if key in SHORT_FORMS else key
 
@@ -88,7 +89,10 @@ def _flatten(section: Node, prefix: str = "") -> MatrixRow:
 
 
 def _rows(axes: MatrixRow, pinned: MatrixRow, place: Place) -> list[MatrixRow]:
+    """Every combination of the axes, then the rows of `include`. `pinned` is what --set fixed."""
+
     def free(row: MatrixRow) -> MatrixRow:
+        """The row's keys that are not pinned, once it is checked."""
         for key, node in row.items():
             if key.split(".")[0].lower() in _WHOLE_RUN:
                 raise BadInput(f"matrix: '{key}' holds for the whole run.", *node.place)
@@ -110,7 +114,9 @@ def _rows(axes: MatrixRow, pinned: MatrixRow, place: Place) -> list[MatrixRow]:
     include = next((axes.pop(key) for key in list(axes) if key.lower() == "include"), None)
     included = [free(_flatten(row)) for row in listed(include)] if include else []
     choices = {key: listed(node) for key, node in free(axes).items()}
-    size = math.prod(map(len, choices.values())) * bool(choices) + len(included)
+    size = len(included)
+    if choices:
+        size += math.prod(map(len, choices.values()))
     if size > MAX_CONFIGURATIONS:
         raise BadInput(
             f"matrix: {size:,} configurations is over the limit of {MAX_CONFIGURATIONS}. "
@@ -118,7 +124,9 @@ def _rows(axes: MatrixRow, pinned: MatrixRow, place: Place) -> list[MatrixRow]:
             *place,
         )
     combined = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-    rows = map(with_pins, (combined if axes or not included else []) + included)
+    if included and not axes:
+        combined = []  # the product of no axes is one empty row
+    rows = map(with_pins, combined + included)
     # Pinning a key with --set can make two rows the same.
     distinct = {repr(sorted((k, repr(n.plain())) for k, n in row.items())): row for row in rows}
     return list(distinct.values())

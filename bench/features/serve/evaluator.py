@@ -57,7 +57,8 @@ class Evaluator:
         builder = RequestBuilder(self._configuration.scenario)
         request = builder.template(self._configuration.scenario.stream, bypass=True)
         steering = (request.names() | names_in_steps(builder.target.session)) - builder.known_names
-        steering |= {"query"} & set(names_in(split_url(request.url)[1]))  # as `..` would
+        if "query" in names_in(split_url(request.url)[1]):
+            steering |= {"query"}  # in the path, a query such as `..` would change the route
         if steering:
             raise BadInput(
                 f"this scenario's requests use {{{{{min(steering)}}}}} where an item could steer "

@@ -95,6 +95,7 @@ class _Routes:
             raise _HttpError(405, "use POST.", {"Allow": "POST"})
 
     def _is_ours(self, name: str) -> bool:
+        """Whether a Host header names this server. With a token, any IP address does."""
         with suppress(ValueError):
             return ipaddress.ip_address(name).is_loopback or bool(self._token)
         return name in self._names
@@ -176,7 +177,8 @@ async def _listen(
         with suppress(NotImplementedError):  # Windows, where Ctrl-C cancels this task instead
             for number in (signal.SIGINT, *termination_signals()):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        ready(f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}")
+        url_host = f"[{host}]" if ":" in host else host
+        ready(f"http://{url_host}:{runner.addresses[0][1]}")
         await stop.wait()
     finally:
         stop.set()

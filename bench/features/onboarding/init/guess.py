@@ -48,7 +48,7 @@ class TargetGuess:
     extractor: SecretExtractor
     item: Item
     guessed: bool  # nothing showed where the question goes
-    alike: bool  # the kind was only recognised, so the request as copied is there to fall back on
+    alike: bool  # the kind is a guess; if it fails, the request is sent again as copied
     replied: Body | None = None  # to the trial request
 
     def variables(self) -> list[str]:
@@ -118,12 +118,13 @@ class TargetGuess:
         return await transcribe(self.check(), Question(self.item.query, self.item, self.stream))
 
     def _learn(self, transcript: Transcript) -> Reply:
-        reply, own = transcript.reply, service_of(self.target["kind"]).generic
+        """Sets `stream` and any selectors from a reply, and returns the reply as they read it."""
+        reply, generic = transcript.reply, service_of(self.target["kind"]).generic
         if reply.error not in (None, *_UNREAD):
             return reply
         body = look_at(transcript)
-        if not reply.error and (not own or not body.events):
-            if own and body.document is None:  # plain text
+        if not reply.error and (not generic or not body.events):
+            if generic and body.document is None:  # plain text
                 self.stream = self.stream or len(transcript.chunks) > 2
             return reply
         if not (sections := suggest_selectors(body, self.item.query)):

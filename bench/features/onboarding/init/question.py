@@ -40,7 +40,7 @@ def question_rank(name: str) -> int:
 
 
 def drop_history(body: Any) -> bool:
-    """Each golden question stands alone. Returns whether there were earlier turns."""
+    """Removes a sample's earlier turns from its body, and returns whether there were any."""
     dropped = False
     for key, value in body.items() if isinstance(body, dict) else ():
         if not isinstance(value, list):
@@ -51,8 +51,8 @@ def drop_history(body: Any) -> bool:
             kept = []
         elif "user" in roles:
             last = len(roles) - 1 - roles[::-1].index("user")
-            standing = [at for at, role in enumerate(roles) if role in ("system", "developer")]
-            kept = [value[at] for at in sorted([*standing, last])]
+            instructions = [at for at, role in enumerate(roles) if role in ("system", "developer")]
+            kept = [value[at] for at in sorted([*instructions, last])]
         else:
             continue
         dropped |= len(kept) < len(value)
@@ -63,8 +63,7 @@ def drop_history(body: Any) -> bool:
 def place_question(sample: SampleRequest, typed: str | None) -> tuple[str | None, list[str]]:
     """Returns the question that was there, and the places that now hold `{{query}}`."""
     asked = None
-    whole = {"body": sample.body, "url": dict(sample.query), "path": sample.path}
-    texts = [(route, each) for route, each in leaves(whole) if isinstance(each, str)]
+    texts = _texts(sample)
     if not any(QUERY in text for _, text in texts):
         if any(_QUOTED_QUERY in text for _, text in texts):
             typed = QUERY
@@ -77,12 +76,17 @@ def place_question(sample: SampleRequest, typed: str | None) -> tuple[str | None
         steps = sample.path.split("/")
         if typed and quote(typed) in steps:
             sample.path = "/".join(QUERY if step == quote(typed) else step for step in steps)
-    whole = {"body": sample.body, "url": dict(sample.query), "path": sample.path}
-    places = [selector(at) for at, each in leaves(whole) if isinstance(each, str) and QUERY in each]
+    places = [selector(route) for route, text in _texts(sample) if QUERY in text]
     return None if asked in (None, _QUOTED_QUERY) else unescaped(str(asked)), places
 
 
+def _texts(sample: SampleRequest) -> list[tuple[Route, str]]:
+    whole = {"body": sample.body, "url": dict(sample.query), "path": sample.path}
+    return [(route, each) for route, each in leaves(whole) if isinstance(each, str)]
+
+
 def _likeliest(sample: SampleRequest, texts: list[tuple[Route, str]]) -> str | None:
+    """The text that is most like a question, or None if there is a tie."""
     ranked = []
     for route, text in texts:
         names = [step for step in route[1:] if isinstance(step, str)]

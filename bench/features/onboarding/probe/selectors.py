@@ -76,19 +76,21 @@ def suggest_selectors(body: Body, question: str) -> dict[str, Selectors]:
 def _for_document(document: Any, question: str) -> Selectors:
     if not isinstance(document, dict | list):
         return {}
-    candidates = [
-        (rank, len(value), route)
-        for route, value in leaves(document)
-        if isinstance(value, str) and value.strip() and value.strip() != question.strip()
-        if (rank := _answer_rank(route)) is not None and (rank or _PROSE.search(value))
-        if rank > 1 or not _ALL_WELL.fullmatch(value)
-    ]
-    if isinstance(document, dict) and document.keys() & {"status", "code", "success"}:
-        # Beside these, `message` is about the request, unless there is nothing else.
-        candidates = [each for each in candidates if each[2] != ("message",)] or candidates
+    candidates: dict[Route, tuple[int, int]] = {}  # each with its name's rank, and its length
+    for route, value in leaves(document):
+        if not isinstance(value, str) or value.strip() in ("", question.strip()):
+            continue
+        rank = _answer_rank(route)
+        if rank is None or (rank == 0 and not _PROSE.search(value)):
+            continue
+        if rank > 1 or not _ALL_WELL.fullmatch(value):
+            candidates[route] = rank, len(value)
+    has_status = isinstance(document, dict) and document.keys() & {"status", "code", "success"}
+    if has_status and len(candidates) > 1:
+        candidates.pop(("message",), None)  # beside a status, it is about the request
     if not candidates:
         return {}
-    route = max(candidates, key=lambda each: each[:2])[2]
+    route = max(candidates, key=candidates.__getitem__)
     return {"answer": selector(_latest(document, route)), **_beside(document, ())}
 
 
@@ -116,7 +118,7 @@ def _answer_rank(route: Route) -> int | None:
 
 
 def _beside(value: Any, root: Route, *, passages: bool = False) -> Selectors:
-    """All but the answer. `passages` says that any list here holds them, whatever its name."""
+    """Selectors for all but the answer. With `passages`, a list of any name holds passages."""
     found: Selectors = {}
     lists: dict[str, dict[str, tuple[str, list[Any]]]] = {}
     for route, leaf in leaves(value, root):
@@ -137,6 +139,7 @@ def _beside(value: Any, root: Route, *, passages: bool = False) -> Selectors:
 
 
 def _passages(fields: dict[str, tuple[str, list[Any]]]) -> Iterator[tuple[str, str]]:
+    """Selectors for the text and ids in one list. `fields` has each path's name and values."""
     texts = {
         path: (bool(_PASSAGE_TEXT.fullmatch(name)), sum(map(len, values)) / len(values))
         for path, (name, values) in fields.items()
@@ -145,9 +148,11 @@ def _passages(fields: dict[str, tuple[str, list[Any]]]) -> Iterator[tuple[str, s
         and any(_PROSE.search(each) for each in values)
     }
     # Titles taken for passages would make every answer look ungrounded.
-    text = max(texts, key=texts.__getitem__, default=None)
-    if text and (texts[text][0] or texts[text][1] >= 40):
-        yield "contexts", text
+    if texts:
+        best = max(texts, key=texts.__getitem__)
+        named_as_text, mean_length = texts[best]
+        if named_as_text or mean_length >= 40:
+            yield "contexts", best
     for form in _PASSAGE_IDS:
         for path, (name, values) in fields.items():
             if form.fullmatch(name) and all(type(each) in (str, int) for each in values):
@@ -179,7 +184,8 @@ def _tag(event: Event) -> tuple[str, str]:
 
 
 def _for_events(events: Sequence[Event], question: str) -> Selectors:
-    pieces: dict[tuple[str, str, Route], list[str]] = {}
+    """The answer is the likeliest of the texts that recur at one place in one sort of event."""
+    pieces: dict[tuple[str, str, Route], list[str]] = {}  # by the event's test and name, and place
     beside: Selectors = {}
     for event in events:
         test, name = _tag(event)
