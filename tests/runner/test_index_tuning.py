@@ -92,3 +92,27 @@ def test_a_callable_that_only_retrieves_is_scored_on_retrieval(project):
 
     figures = [(c.metrics["mrr"], c.metrics["accuracy"], c.verdict) for c in summary.configurations]
     assert figures == [(0.5, None, "pass")] * len(results)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("returned", "item", "accuracy", "mrr"),
+    [
+        (["Par", "is"], {"expected_answer": "Paris"}, 1, None),
+        (["It is ", "Lyon."], {"expected_answer": "Paris", "source": "a"}, 0, None),
+        (["首都是", "巴黎"], {"expected_answer": "巴黎", "source": "a"}, 1, None),
+        (["b", "City guide"], {"expected_answer": "Paris", "source": "City guide"}, None, 0.5),
+        (["b", "c"], {"expected_answer": "Paris", "source": "a"}, None, 0),
+        (["City guide"], {"source": "a"}, None, 0),
+    ],
+)
+def test_the_golden_set_tells_a_list_of_ids_from_an_answer_in_pieces(
+    project, returned, item, accuracy, mrr
+):
+    (project.folder / "returns_a_list.py").write_text("def ask(query, texts):\n    return texts")
+    project.golden([{"query": "Which city?"} | item])
+    target = {"kind": "python", "callable": "returns_a_list:ask", "params": {"texts": returned}}
+    scenario = project.scenario(target | dict.fromkeys(["url", "body", "reply"]))
+    (result,) = bench.run(scenario, out=project.out, progress=False).summary.configurations
+
+    assert (result.metrics["accuracy"], result.metrics.get("mrr")) == (accuracy, mrr)

@@ -18,7 +18,7 @@ from bench.targets.http.calls import reset_cache
 from bench.targets.kept import TurnKeeper
 from bench.targets.kinds import openai
 from bench.targets.parse.builder import ReplyBuilder
-from bench.targets.parse.search_result import as_search_result
+from bench.targets.parse.search_result import SearchResults
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.python.caller import Caller, plain, status_fault
 from bench.targets.python.keywords import asked_for, check_call
@@ -55,6 +55,7 @@ class PythonTarget:
         self._spec = ReplySpec(target)
         selectors = target.reply or ReplySelectors()
         self._search_spec = ReplySpec(replace(target, reply=replace(selectors, answer="")))
+        self._results = SearchResults(measures_ann=bool(configuration.scenario.ann))
         self._answers = bool(selectors.answer)  # once it has answered, it must always do so
         self._asked_for = _conversation_keywords(function, self._builder)
         self._keeper = TurnKeeper(target) if target.session else None
@@ -82,7 +83,8 @@ class PythonTarget:
         return {False}
 
     def prepare(self, question: Question) -> None:
-        """There is nothing to encode."""
+        if question.item:
+            self._results.expect(question.item)
 
     async def reset(self) -> None:
         await reset_cache(self._configuration)
@@ -100,8 +102,9 @@ class PythonTarget:
         output = await self._caller.call((question.text,), keywords)
         spec, pieces = self._spec, output.pieces[:]
         if len(pieces) == 1 and not self._answers:
+            self.prepare(question)
             with suppress(Exception):  # `_take` reports a value that cannot be read
-                if result := as_search_result(plain(pieces[0][1])):
+                if result := self._results.read(plain(pieces[0][1]), question.item):
                     spec, pieces = self._search_spec, [(pieces[0][0], result)]
         builder = ReplyBuilder(spec, output.sent, question.expects_tools)
         yields_text = any(isinstance(piece, str) for _, piece in pieces)
