@@ -18,11 +18,10 @@ _YES_OR_NO = {
 
 
 class ForeignAnswers:
-    """A text belongs to a question that it was right for, or else to the first that got it."""
+    """A wrong reply is foreign when another question got the same text, earlier or later."""
 
     def __init__(self) -> None:
         self._texts, self._questions = array("q"), array("q")  # hashes, one for each answer
-        self._ends, self._right = array("d"), array("b")
         self._suspects: list[tuple[int, int]] = []  # a wrong answer's place here, and its row
         self._rows = 0
 
@@ -33,7 +32,7 @@ class ForeignAnswers:
     def add(self, rows: Iterable[Scored]) -> None:
         """The counted requests, in the order of the table's rows."""
         for row in rows:
-            wrong = self._note(row) and row.score and row.score.correct is False and not row.stale
+            wrong = self._note(row) and row.score and row.score.correct is False
             if wrong and wording(row.record.reply.answer[:40]).strip("*!\"'") not in _YES_OR_NO:
                 self._suspects.append((len(self._texts) - 1, self._rows))
             self._rows += 1
@@ -45,8 +44,6 @@ class ForeignAnswers:
             return False
         self._texts.append(hash(reply.answer.strip()))
         self._questions.append(hash(record.item or record.query))
-        self._ends.append(reply.end)
-        self._right.append(row.right)
         return True
 
     def flags(self) -> Array:
@@ -54,8 +51,10 @@ class ForeignAnswers:
         foreign = np.zeros(self._rows, bool)
         if self._suspects:
             texts, questions = np.asarray(self._texts), np.asarray(self._questions)
-            by_claim = np.lexsort((np.asarray(self._ends), ~np.asarray(self._right, bool), texts))
+            order = np.lexsort((questions, texts))
+            same_text = texts[order[1:]] == texts[order[:-1]]
+            other_question = questions[order[1:]] != questions[order[:-1]]
+            shared = texts[order[1:][same_text & other_question]]
             places, rows = np.array(self._suspects).T
-            owners = by_claim[np.searchsorted(texts[by_claim], texts[places])]
-            foreign[rows] = questions[owners] != questions[places]
+            foreign[rows] = np.isin(texts[places], shared)
         return foreign

@@ -12,13 +12,14 @@ def test_a_foreign_answer_is_wrong_and_was_given_to_another_question(one, record
         record(1, 1, answer="1000"),
         record(2, 2, answer="1003"),  # its owner is asked only later
         record(3, 3),
-        record(4, 4, answer="7"),  # wrong, but its own
+        record(4, 4, answer="7"),  # wrong, but no other question gets it
         record(4, 5, answer="7"),
-        record(5, 6, answer="7"),
+        record(5, 6, answer="8"),  # wrong for both
+        record(6, 6, answer="8"),
         *(record(n, n, answer="I don't know.") for n in (7, 8)),
         *(record(n, n, answer="不是。") for n in (9, 10)),
     ]
-    assert one(records).metrics["foreign_answer_rate"] == 3 / 10
+    assert one(records).metrics["foreign_answer_rate"] == 4 / 11
 
 
 def test_a_near_miss_in_the_load_counts_with_its_item(one, record):
