@@ -11,6 +11,7 @@ from bench.golden.item import Item
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.score import Score
+from bench.text.language import _
 
 
 class Draw(Struct, gc=False):
@@ -43,13 +44,15 @@ class Scored(Struct, gc=False):
         """
         assert updated.score
         self.changed = self.record.reply.sent >= updated_at
-        was = "it was right" if self.right else "it was given" if repeats_old else None
-        self.stale = self.changed and bool(was) and updated.score.correct is False
+        was_right = self.right
+        self.stale = self.changed and (was_right or repeats_old) and updated.score.correct is False
         if self.changed or not self.right:
             self.item, self.score, self.review = updated.item, updated.score, updated.review
         if self.stale:
-            reason = f"Stale: {was} before the data changed. {updated.score.reason}"
-            self.score = replace(updated.score, reason=reason)
+            why = _("Stale: it was given before the data changed.")
+            if was_right:
+                why = _("Stale: it was right before the data changed.")
+            self.score = replace(updated.score, reason=f"{why} {updated.score.reason}")
 
 
 def item_digest(item: Item) -> bytes:

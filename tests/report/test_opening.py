@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from bench.features.capacity.render import capacity_topics
 from bench.features.compare.opening import comparison_opening
@@ -141,3 +142,12 @@ def test_a_warning_names_its_metric_in_words():
     notice = s.Notice("unscored", "latency_ms.p95 is late, and so is 'ttft_ms.p95 <= 9'.")
     [caution] = opening_of(summary([configuration(warnings=[notice])])).cautions
     assert caution.text == "'Latency (95th percentile)' is late, and so is 'ttft_ms.p95 <= 9'."
+
+
+def test_a_fall_in_recall_at_a_shallow_k_is_not_hidden_by_a_steady_deep_one():
+    found = samples.comparison("large")
+    metrics = found.pairs[0].metrics
+    worse = replace(metrics["accuracy"], tolerance=None, regression=False)
+    metrics |= {"recall@1": worse, "recall@3": worse, "recall@10": metrics["qps"]}
+    [text] = comparison_opening(found).found
+    assert [k for k in (1, 3, 10) if f"Recall (top {k})" in text] == [3]

@@ -18,6 +18,31 @@ def warnings_of(comparison: Comparison, ranks: Sequence[Rank]) -> list[Remark]:
     return notice_remarks(comparison.warnings, by_pair, ranks)
 
 
+def ranked_metrics(pair: ConfigurationPair) -> dict[str, MetricChange]:
+    """Regressions, other changes, then the rest.
+
+    An ungated metric has one k: the deepest that got worse, or else changed, or else was measured.
+    """
+
+    def interest(name: str) -> tuple[int, int, str]:
+        return ("unclear", "better", "worse").index(pair.metrics[name].change), len(name), name
+
+    kept: dict[str, str] = {}
+    for name in sorted(pair.metrics, key=interest):
+        change = pair.metrics[name]
+        if change.tolerance is not None:
+            kept[name] = name
+        elif (change.base, change.new) != (None, None):
+            kept[name.partition("@")[0]] = name
+
+    def order(name: str) -> tuple[bool, bool, bool]:
+        change = pair.metrics[name]
+        return not change.regression, change.change == "unclear", change.tolerance is None
+
+    names = sorted((name for name in pair.metrics if name in kept.values()), key=order)
+    return {name: pair.metrics[name] for name in names}
+
+
 def comparison_opening(comparison: Comparison) -> Opening:
     pairs, verdict = comparison.pairs, comparison.verdict
     tested = _(
@@ -36,7 +61,7 @@ def comparison_opening(comparison: Comparison) -> Opening:
         cautions = warnings_of(comparison, ["decision"])
         return Opening(verdict, "warn", headline, [tested], found, [advice], cautions)
 
-    changes = [(name, change) for pair in pairs for name, change in pair.metrics.items()]
+    changes = [(name, change) for pair in pairs for name, change in ranked_metrics(pair).items()]
     regressed = _labels([(name, c) for name, c in changes if c.regression])
     worse = _labels([(name, c) for name, c in changes if c.change == "worse"])
     better = _labels([(name, c) for name, c in changes if c.change == "better"])
@@ -99,8 +124,7 @@ def _labels(changes: Sequence[tuple[str, MetricChange]]) -> str:
 
 
 def _what_changed(pair: ConfigurationPair) -> str:
-    clear = [(name, c) for name, c in pair.metrics.items() if c.change != "unclear"]
-    clear.sort(key=lambda each: (not each[1].regression, each[1].tolerance is None))
+    clear = [(name, c) for name, c in ranked_metrics(pair).items() if c.change != "unclear"]
     parts = []
     for name, change in clear[:MOST_SENTENCES]:
         message = N_("{metric} got worse, from {before} to {after}.")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bench.features.compare.opening import comparison_opening, warnings_of
+from bench.features.compare.opening import comparison_opening, ranked_metrics, warnings_of
 from bench.features.compare.result import Comparison, ConfigurationPair, MetricChange
 from bench.metrics.registry import define
 from bench.report import markdown
@@ -85,7 +85,7 @@ def _title(pair: ConfigurationPair) -> str:
 
 def _topic(n: int, pair: ConfigurationPair, total: int, budget: int) -> Topic:
     """What changed is open, and the rest is folded."""
-    metrics = _measured(pair)
+    metrics = ranked_metrics(pair)
     changed = {name: change for name, change in metrics.items() if change.change != "unclear"}
     rest = {name: change for name, change in metrics.items() if name not in changed}
     tables = [
@@ -101,29 +101,11 @@ def _topic(n: int, pair: ConfigurationPair, total: int, budget: int) -> Topic:
     )
 
 
-def _measured(pair: ConfigurationPair) -> dict[str, MetricChange]:
-    """Regressions, other changes, then the rest. An ungated metric has only its deepest k."""
-    kept: dict[str, str] = {}
-    for name in sorted(pair.metrics, key=lambda name: (len(name), name)):
-        change = pair.metrics[name]
-        if change.tolerance is not None:
-            kept[name] = name
-        elif (change.base, change.new) != (None, None):
-            kept[name.partition("@")[0]] = name
-
-    def order(name: str) -> tuple[bool, bool, bool]:
-        change = pair.metrics[name]
-        return not change.regression, change.change == "unclear", change.tolerance is None
-
-    names = sorted((name for name in pair.metrics if name in kept.values()), key=order)
-    return {name: pair.metrics[name] for name in names}
-
-
 def _brief_table(pair: ConfigurationPair) -> Table:
     """The gated metrics, and the others only where they changed."""
     metrics = {
         name: change
-        for name, change in _measured(pair).items()
+        for name, change in ranked_metrics(pair).items()
         if change.tolerance is not None or change.change != "unclear" or change.note
     }
     table = _table(_title(pair), metrics, on_page=False)

@@ -135,8 +135,9 @@ def explain_failure(error: OSError, place: str, key: str, proxied: bool) -> Requ
         why = str(error) if sys.platform == "win32" else os.strerror(error.errno or 0)
         if error.errno in _OUT_OF_RESOURCES:
             return "generator", f"this machine cannot open a connection: {why}"
-    via = " through its proxy" if proxied else ""
-    return "connect", f"cannot connect to {place}{via}: {why}"
+    if proxied:
+        return "connect", _("cannot connect to {at} through its proxy: {why}", at=place, why=why)
+    return "connect", _("cannot connect to {at}: {why}", at=place, why=why)
 
 
 class _Tunnel(asyncio.Protocol):
