@@ -25,11 +25,8 @@ class Ask(Struct, frozen=True, gc=False):
 
     def next_turn(self, answer: str) -> "Ask":
         """The follow-up, once this turn has had its answer."""
-        asked, following = self.question, self.later[0]
-        history = (*asked.history, {"role": "user", "content": asked.text})
-        if answer:  # a reply that ends in a tool call has none, and some services refuse ""
-            history += ({"role": "assistant", "content": answer},)
-        question = replace(following.question, history=history, session=asked.session)
+        following = self.later[0]
+        question = following.question.following(self.question, answer)
         return replace(
             following, phase=self.phase, question=question, turn=self.turn + 1, later=self.later[1:]
         )

@@ -3,6 +3,7 @@
 from typing import Any, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bench.golden.item import Item
 from bench.scenario.schema import Configuration
@@ -31,6 +32,13 @@ class Question(Struct, frozen=True, gc=False):
     def expects_tools(self) -> bool:
         """Whether a reply may end in a tool call."""
         return bool(self.item and self.item.expected_tools)
+
+    def following(self, asked: "Question", answer: str) -> "Question":
+        """This question as the next turn of the conversation in which `asked` got `answer`."""
+        history = (*asked.history, {"role": "user", "content": asked.text})
+        if answer:  # a reply that ends in a tool call has none, and some services refuse ""
+            history += ({"role": "assistant", "content": answer},)
+        return replace(self, history=history, session=asked.session)
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):

@@ -51,11 +51,7 @@ async def transcribe(
         try:
             last = first = await _turn(configuration, target, question)
             if followup and not first.reply.error:
-                history = (
-                    {"role": "user", "content": question.text},
-                    {"role": "assistant", "content": first.reply.answer},
-                )
-                followup = replace(followup, history=history, session=question.session)
+                followup = followup.following(question, first.reply.answer)
                 last = first.followup = await _turn(configuration, target, followup)
         finally:
             unclosed = await sessions.close(question) if sessions else None
