@@ -78,6 +78,10 @@ def _transcript(turns: History) -> str:
     return "\n".join(lines)
 
 
+def _earlier_turns(history: History) -> list[tuple[str, str]]:
+    return [(_("Earlier turns"), _transcript(history))] if history else []
+
+
 def _configurations(entries: Sequence[ListedReply], names: Mapping[int, str]) -> Facet:
     present = sorted({n for entry in entries for n in entry.counts})
     options = {str(n): one_line(f"#{n} · {names[n]}", 100) for n in present}
@@ -117,8 +121,7 @@ def _failure(f: Failure, counts: Counter[int], total: int) -> ListedReply:
     if total > 1:
         each = [f"#{n}: {count:,}" for n, count in sorted(counts.items())]
         times += f" ({', '.join(each) if len(each) <= 6 else numbered(counts, total)})"
-    shown = [(_("Earlier turns"), _transcript(f.history))] if f.history else []
-    shown.append((_("Expected"), _expected(f.expected)))
+    shown = [*_earlier_turns(f.history), (_("Expected"), _expected(f.expected))]
     if f.answer is None:
         rest = _("(further replies, whose texts and reasons differ; requests.csv has each one)")
         shown.append((_("Answer"), rest))
@@ -148,6 +151,7 @@ def flips(rows: Numbered, names: Mapping[int, str]) -> Listing:
     def entries() -> Iterable[ListedReply]:
         for n, flip in found:
             shown = [
+                *_earlier_turns(flip.history),
                 (_("Expected"), _expected(flip.expected)),
                 (_("Without load"), shown_answer(flip.unloaded, refused=flip.expected is None)),
                 (_("Under load"), shown_answer(flip.loaded, refused=flip.refused)),

@@ -176,6 +176,7 @@ class Flip(Struct, kw_only=True):
     expected: tuple[str, ...] | None = ()  # None when it must be refused
     refused: bool = False  # under load
     answer_to: str | None = None  # the question whose answer this one got
+    history: History = ()  # under load
 
 
 class Degradation(Struct, kw_only=True):

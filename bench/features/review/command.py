@@ -10,6 +10,7 @@ from bench.errors import BadInput
 from bench.features.review.sample import Answer, draw_sheet
 from bench.features.review.sheet import SUFFIXES, Filled, filled_rows, sheet_bytes
 from bench.files.replace import replace_file
+from bench.golden.conversations import after
 from bench.runner.stored_run import StoredRun
 from bench.scoring.labels import (
     ReviewEntry,
@@ -97,4 +98,5 @@ def _answers(run: StoredRun) -> Iterator[Answer]:
         for row in chain.from_iterable(run.rows(trial)):
             reply = row.record.reply
             if row.record.phase == "load" and not reply.error and row.item and row.score:
-                yield Answer(key_of(row.item, reply.answer), row.item, reply, row.score)
+                item = after(row.history, row.item)
+                yield Answer(key_of(item, reply.answer), item, reply, row.score)

@@ -10,12 +10,14 @@ from msgspec import Struct
 from bench.errors import BadInput
 from bench.files.read import read_rows
 from bench.files.sheets import MAX_CELL, csv_text, xlsx_bytes
+from bench.golden.conversations import History, history_of
 from bench.golden.item import Item
 from bench.scoring.labels import Opinion
 from bench.store.reply import Reply
 
 SUFFIXES = (".xlsx", ".csv")
 _WIDTHS = {
+    "earlier turns": 50,
     "question": 40,
     "expected": 28,
     "answer": 60,
@@ -44,10 +46,14 @@ class Filled(Struct):
 
 def sheet_bytes(sample: Sequence[tuple[str, Item, Reply]], suffix: str) -> bytes:
     """The scorer's verdict is left off, so that it cannot lead the reader."""
+    widths = dict(_WIDTHS)
+    if not any(history_of(item) for _key, item, _reply in sample):
+        del widths["earlier turns"]
     rows = []
     for key, item, reply in sample:
         expected = "(must be refused)" if item.must_refuse else "(not scored)"
         cells = {
+            "earlier turns": _transcript(history_of(item)),
             "question": item.query,
             "expected": "\nor: ".join(item.expected_answer or (expected,)),
             "answer": reply.answer,
@@ -55,11 +61,17 @@ def sheet_bytes(sample: Sequence[tuple[str, Item, Reply]], suffix: str) -> bytes
             "id": item.id,
             "key": key,
         }
-        rows.append([_fit(cells.get(name, "")) for name in _WIDTHS])
+        rows.append([_fit(cells.get(name, "")) for name in widths])
     if suffix == ".csv":
-        return csv_text([_WIDTHS, *rows], numbers=True).encode()
+        return csv_text([widths, *rows], numbers=True).encode()
     inputs: dict[str, list[str | int]] = {"verdict": [*_OPINIONS], "rating": [1, 2, 3, 4, 5]}
-    return xlsx_bytes("review", _WIDTHS, rows, inputs=inputs | {"note": []}, row_height=90)
+    return xlsx_bytes("review", widths, rows, inputs=inputs | {"note": []}, row_height=90)
+
+
+def _transcript(history: History) -> str:
+    """Where a cell cannot hold it all, the latest turns matter most."""
+    text = "\n".join(f"User: {turn.query}\nService: {turn.answer}" for turn in history)
+    return text[-MAX_CELL:]
 
 
 def _fit(text: str) -> str:
