@@ -1,7 +1,7 @@
 """What the counted turns show of their conversations as wholes."""
 
+from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,21 +28,16 @@ def turn_figures(record: Record) -> dict[str, float] | None:
     return figures or None
 
 
-@dataclass
-class _Started:
-    row: int  # of its first turn, which carries the verdict on all of it
-    wrong: bool = False
-    unscored: bool = False
-
-
 class ConversationVerdicts:
-    """One that the warm-up began, or the load's end cut off, gets no verdict."""
+    """A conversation's verdict stands in the row of its first turn.
+
+    One that the warm-up began, or the load's end cut off, gets none.
+    """
 
     def __init__(self, items: Sequence[Item]) -> None:
         self._items = items
-        self._started: dict[str, _Started] = {}
-        self._rows: list[int] = []
-        self._verdicts: list[float] = []
+        self._under_way: dict[str, list[int]] = {}  # the rows of each one's turns so far
+        self._rows, self._first_rows = array("q"), array("q")  # for each turn of those that ended
         self._any = False
 
     def add(self, rows: Sequence[Scored], first_row: int) -> None:
@@ -52,20 +47,17 @@ class ConversationVerdicts:
                 continue
             self._any = True
             if record.turn == 1:
-                self._started[record.conversation] = _Started(number)
-            if not (started := self._started.get(record.conversation)):
+                self._under_way[record.conversation] = []
+            if (turns := self._under_way.get(record.conversation)) is None:
                 continue
-            if row.score:
-                started.wrong |= row.score.correct is False
-                started.unscored |= "correct" in row.score.unscored
+            turns.append(number)
             if record.reply.error or record.turn == record.turns:
-                del self._started[record.conversation]
-                wrong = started.wrong or record.reply.error is not None
-                self._rows.append(started.row)
-                self._verdicts.append(0 if wrong else NO_VERDICT if started.unscored else 1)
+                del self._under_way[record.conversation]
+                self._rows.extend(turns)
+                self._first_rows.extend([turns[0]] * len(turns))
 
     def add_to(self, table: RequestTable) -> Array | None:
-        """Adds their column, and returns each item's conversation as a number, if any was asked."""
+        """Adds their columns, and returns each item's conversation as a number, if any is asked."""
         if not self._any:
             return None
         scripts = conversations(self._items)
@@ -73,9 +65,32 @@ class ConversationVerdicts:
         units = np.array([numbers[item.id] for item in self._items])
         expecting = [any(i.answerable or i.must_refuse for i in turns) for turns in scripts]
 
-        column = np.where(table["unscored"], NO_VERDICT, table["right"]).astype(np.float16)
-        column[~(np.isnan(table["turn"]) & (table["answerable"] | table["must_refuse"]))] = np.nan
-        column[self._rows] = self._verdicts
-        column[~np.array(expecting)[units[table["question"]]]] = np.nan
-        table.named_columns["conversation_accuracy"] = column
+        expected = table["answerable"] | table["must_refuse"]
+        alone = np.flatnonzero(np.isnan(table["turn"]) & expected)
+        rows, first = np.append(alone, self._rows), np.append(alone, self._first_rows)
+
+        def total(values: Array) -> Array:
+            return np.bincount(first, values[rows], len(table))
+
+        failed = ~table["ok"] | (table["tools_right"] == 0)
+        wrong = failed | (table.graded & ~table["right"])
+        any_wrong, any_unscored = total(wrong) > 0, total(expected & table["unscored"]) > 0
+        counted = (total(np.ones(len(table))) > 0) & np.array(expecting)[units[table["question"]]]
+        verdicts = np.select([~counted, any_wrong, any_unscored], [np.nan, 0, NO_VERDICT], 1)
+        table.named_columns["conversation_accuracy"] = verdicts.astype(np.float16)
+
+        # One overturned turn spoils a right conversation. A wrong one needs all its wrong turns
+        # overturned, which is no likelier than the least doubtful of them.
+        doubt = np.where(failed, 0, _doubt(table))
+        least = np.ones(len(table))
+        np.minimum.at(least, first, np.where(wrong, doubt, 1)[rows])
+        overturned = np.select([verdicts == 1, verdicts == 0], [np.fmin(total(doubt), 1), least])
+        table.columns["conversation_doubt"] = overturned.astype(np.float32)
         return units
+
+
+def _doubt(table: RequestTable) -> Array:
+    """The chance that people would call a right turn wrong, or a wrong one right."""
+    refusal_decides = table["right"] | table["must_refuse"]
+    doubt: Array = np.fmax(table["doubt"], table["refusal_doubt"] * refusal_decides)
+    return doubt

@@ -9,7 +9,17 @@ import numpy as np
 
 from bench.metrics import intervals
 from bench.metrics.histogram import Histogram
-from bench.metrics.metric import STATISTICS, Inputs, Missing, Proportion, Rate, Ratio, Share, Times
+from bench.metrics.metric import (
+    STATISTICS,
+    GroupedProportion,
+    Inputs,
+    Missing,
+    Proportion,
+    Rate,
+    Ratio,
+    Share,
+    Times,
+)
 from bench.metrics.speed import NO_LOAD
 from bench.metrics.table import Array
 from bench.store.percentile import rank
@@ -43,6 +53,10 @@ def estimate(
             value = _ratio(sample, inputs)
         case Proportion(events, tries, unscored):
             value = Value(events / tries, intervals.wilson(events, tries), tries, unscored)
+        case GroupedProportion(events_by_group, tries_by_group):
+            tops, bottoms = np.array(events_by_group), np.array(tries_by_group)
+            interval = intervals.share_interval(tops, bottoms)
+            value = Value(float(tops.sum() / bottoms.sum()), interval, int(bottoms.sum()))
         case Missing(why, unscored):
             value = Value(None, unscored=unscored, why_missing=why)
         case number:

@@ -78,6 +78,14 @@ class Proportion:
 
 
 @dataclass(frozen=True)
+class GroupedProportion:
+    """Events and tries for each independent group of tries, such as a conversation."""
+
+    events: list[int]
+    tries: list[int]
+
+
+@dataclass(frozen=True)
 class Missing:
     why: str
     unscored: int = 0
@@ -85,7 +93,8 @@ class Missing:
 
 if TYPE_CHECKING:
     # A plain number has no interval. None leaves the metric out of a run that it is not for.
-    Sample = Times | Histogram | Share | Rate | Ratio | Proportion | Missing | float | None
+    _Shares = Share | Ratio | Proportion | GroupedProportion
+    Sample = Times | Histogram | Rate | _Shares | Missing | float | None
 
 
 @dataclass(frozen=True)
@@ -116,9 +125,9 @@ class Metric:
     distribution: bool = False  # it is one metric for each of STATISTICS
     sliced: bool = True  # if not, `compute` is called once, and may read `Inputs.data`
     interval: bool = True  # whether `compute` gives a sample that has one, as a gate requires
-    # It rests on the scorer's verdicts, or on a figure that a judge or a function may give.
-    # Its value and interval then allow for the scorer's error.
-    scored: Literal["verdict", "figure"] | None = None
+    # It rests on the scorer's verdicts, on all those of a conversation, or on a figure that a
+    # judge or a function may give. Its value and interval then allow for the scorer's error.
+    scored: Literal["verdict", "conversation", "figure"] | None = None
     core: bool = False  # always has its interval, and is in every slice and every comparison
     # Its columns in a report's main table: the ending of the name ("" or ".p95") -> the heading.
     headline: Mapping[str, str] = field(default_factory=dict)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from bench.metrics.metric import Inputs, Missing, Proportion, Ratio
+from bench.metrics.metric import GroupedProportion, Inputs, Missing, Ratio
 from bench.text.language import N_, _
 
 if TYPE_CHECKING:
@@ -127,10 +127,11 @@ def degraded_rate(inputs: Inputs) -> Ratio:
     return _ratio(table, was_right & ~table["right"], was_right, table["right_unloaded"], why)
 
 
-def noise_rate(inputs: Inputs) -> Proportion | Missing:
+def noise_rate(inputs: Inputs) -> GroupedProportion | Missing:
     assert inputs.data
-    if wrong := inputs.data.reference.wrong_when_asked_again():
-        return Proportion(sum(wrong.values()), len(wrong))
+    reference = inputs.data.reference
+    if groups := reference.by_conversation(reference.wrong_when_asked_again()):
+        return GroupedProportion([int(sum(wrong)) for wrong in groups], list(map(len, groups)))
     return Missing(_("no question was right unloaded, and then asked again"))
 
 

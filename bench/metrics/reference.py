@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -62,6 +62,7 @@ class Reference:
                         unloaded=unloaded.answer,
                         loaded=reply.answer or reply.detail or "",
                         answer_to=self._asked_for[_text(reply)] if how == "other_answer" else None,
+                        history=row.history,
                     )
                 self._flips[id, how].count += 1
 
@@ -95,17 +96,22 @@ class Reference:
             if id in self.right and row.score and row.score.correct is not None
         }
 
+    def by_conversation(self, by_id: Mapping[str, float]) -> list[list[float]]:
+        groups = defaultdict(list)
+        for id, value in by_id.items():
+            groups[self.first[id].record.conversation or id].append(value)
+        return list(groups.values())
+
     def beyond_noise(self) -> bool | None:
         """A paired test over questions: is each wrong more often under load than unloaded?"""
         slipped = self.wrong_when_asked_again()
         flipped: Counter[str] = Counter()
         for flip in self._flips.values():
             flipped[flip.id] += flip.count
-        by_conversation = defaultdict(list)
-        for id in filter(slipped.__contains__, self._asked):
-            unit = self.first[id].record.conversation or id
-            by_conversation[unit].append(flipped[id] / self._asked[id] - slipped[id])
-        excess = np.array([np.mean(turns) for turns in by_conversation.values()])
+        by_id = {
+            id: flipped[id] / n - slipped[id] for id, n in self._asked.items() if id in slipped
+        }
+        excess = np.array([np.mean(turns) for turns in self.by_conversation(by_id)])
         if len(excess) < 2:
             return None
         error = float(excess.std(ddof=1)) / math.sqrt(len(excess))

@@ -164,7 +164,7 @@ _ANSWERS = [
     _gain("conversation_accuracy", N_("Conversation accuracy"),
           N_("Conversations with every turn right / those started, less any that the load's end "
              "cut off."),
-          turns.conversation_accuracy),
+          turns.conversation_accuracy, scored="conversation"),
     _gain("tool_accuracy", N_("Tool accuracy"),
           N_("Requests that called exactly their item's `expected_tools` / those that have any "
              "stated. A failed request counts as wrong."),

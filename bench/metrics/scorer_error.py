@@ -103,6 +103,8 @@ def _best_sample(metric: Metric, table: RequestTable) -> tuple[_Sample | None, C
     """The sample to correct from, if one is large enough, and what to say of it."""
     if metric.scored == "verdict":
         samples = [_PEOPLE, _SCORER_VERDICTS]
+    elif metric.scored == "conversation":
+        samples = []  # a sample is of single turns
     elif metric.name == "groundedness" and not table.columns["regrounded"].any():
         samples = []  # the sample left it to the rules
     else:
@@ -134,6 +136,10 @@ def _as_ratio(metric: Metric, inputs: Inputs) -> Ratio:
 def _alternatives(metric: Metric, inputs: Inputs, *, sampled: bool) -> Iterator[_Alternative]:
     """A verdict can be wrong on whether the reply is right, and on whether it is a refusal."""
     table = inputs.table
+    if metric.scored == "conversation" and table["conversation_doubt"].any():
+        ratio = _as_ratio(metric, inputs)
+        opposite = replace(ratio, top=ratio.bottom & ~ratio.top)
+        yield _Alternative(opposite, table["conversation_doubt"])
     if metric.scored != "verdict":
         return
     right, refused, must_refuse = (table.columns[n] for n in ("right", "refused", "must_refuse"))

@@ -49,6 +49,7 @@ ColumnName = Literal[
     "groundedness_unscored",  # nor on groundedness
     "doubt",  # the chance that people would overturn the verdict on right or wrong
     "refusal_doubt",  # and on refused or answered
+    "conversation_doubt",  # and on a whole conversation; only where `conversations` is set
     "unlabelled_weight",  # `sample_weight`, but NaN where a person gave the verdict
     "sample_weight",  # these six are the parts of a `Draw`, or NaN
     "sample_stratum",

@@ -1,5 +1,6 @@
 """Conversations from the golden file to the report, over real sockets."""
 
+import csv
 import json
 import re
 from pathlib import Path
@@ -9,6 +10,8 @@ from aiohttp import web
 
 import bench
 from bench.errors import BadInput
+from bench.features.review.command import export_review
+from bench.metrics.intervals import wilson
 
 pytestmark = pytest.mark.slow
 
@@ -175,6 +178,52 @@ def test_the_demos_cache_on_the_last_message_is_caught(tmp_path):
     leak = faulty["leaks"][0]
     assert leak["code"] in leak["owner_turns"][0]["query"]
     assert leak["code"] in leak["turns"][-1]["answer"]
+
+
+def test_a_wrong_tool_makes_its_conversation_wrong(scenario, tmp_path):
+    path = scenario()
+    rows = [ROWS[0] | {"expected_tools": ["look_up"]}, *ROWS[1:]]
+    (tmp_path / "golden.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    metrics = run(path)[1]["metrics"]
+    assert (metrics["tool_accuracy"], metrics["conversation_accuracy"]) == (0, 2 / 3)
+
+
+def test_the_doubts_about_a_conversations_turns_add_up():
+    long = "The station sends its readings to the base every ten minutes over a radio link."
+    rows = [row | {"expected_answer": long} for row in ROWS]
+    said = "Every ten minutes, the station sends its readings over a radio link to the base."
+    figures = bench.score(rows, [{"id": row["id"], "answer": said} for row in rows]).figures
+    of_a_turn = 1 - figures.scorer_error["accuracy"][0]
+    assert of_a_turn > 0
+    assert figures.scorer_error["conversation_accuracy"] == pytest.approx((1 - 3 * of_a_turn, 1))
+
+
+def test_a_conversation_that_is_wrong_when_asked_again_is_one_slip(scenario):
+    asked = iter(range(100))
+
+    def reply(messages):
+        again = next(asked) >= 18  # after the load and the first reference pass
+        return "Teal." if again and "Gale" in messages[0]["content"] else answer(messages)
+
+    _, figures, _ = run(scenario(reply, reference=True, cache="none"))
+    assert figures["metrics"]["noise_rate"] == 1 / 3
+    assert figures["intervals"]["noise_rate"] == pytest.approx(wilson(1, 3))
+
+
+def test_a_follow_up_is_shown_with_its_earlier_turns(scenario, tmp_path):
+    asked = iter(range(100))
+
+    def reply(messages):
+        loaded = next(asked) < 9  # the reference passes come last
+        return "Teal." if loaded and len(messages) == 3 else answer(messages)
+
+    _, figures, page = run(scenario(reply, reference=True, cache="none"))
+    assert [len(flip["history"]) for flip in figures["degradation"]["flips"]] == [1, 1, 1]
+    assert page.count("User: What is the Gale?") == 2  # as a failure, and as made wrong by load
+    export_review(tmp_path / "out", tmp_path / "sheet.csv")
+    with (tmp_path / "sheet.csv").open(encoding="utf-8-sig") as sheet:
+        earlier = {row["id"]: row["earlier turns"] for row in csv.DictReader(sheet)}
+    assert earlier["Gale-1"] == "User: What is the Gale?\nService: It is a station."
 
 
 def test_mtrags_conversations_run_against_the_demo(shared, tmp_path):
