@@ -6,7 +6,7 @@ from typing import Any
 
 from bench.files.rows import FileRow
 from bench.golden import values
-from bench.golden.columns import claim
+from bench.golden.columns import field_of
 
 TURN_LISTS = ("turns", "conversationTurns", "conversation", "conversations", "dialog", "dialogue")
 _SPEAKER_KEYS = ("role", "speaker", "type", "from")  # OpenAI, MTRAG, Ragas, ShareGPT
@@ -53,14 +53,9 @@ def last_question(value: Any) -> Any:
     return _exchanges(value, "query")[-1]["query"] if is_chat(value) else value
 
 
-def _field(name: str) -> str | None:
-    found = claim(name)
-    return found[0] if found else None
-
-
 def _joined(shared: dict[str, Any], turns: list[Turn]) -> list[dict[str, Any]]:
     """Each turn with the row's own fields. The row's answer and sources are the last turn's."""
-    named = {_field(name): value for name, value in shared.items() if value not in (None, "")}
+    named = {field_of(name): value for name, value in shared.items() if value not in (None, "")}
     last = turns[-1]
     if "expected_answer" in named:
         last.pop("expected_answer", None)
@@ -71,14 +66,14 @@ def _joined(shared: dict[str, Any], turns: list[Turn]) -> list[dict[str, Any]]:
     name = named.get("conversation") or named.get("id")
     if name is None:
         name = "c" + hashlib.sha256(ascii(turns).encode()).hexdigest()[:12]
-    for_all = {key: value for key, value in shared.items() if _field(key) in (None, "query_type")}
+    for_all = {key: value for key, value in shared.items() if field_of(key) in (None, "query_type")}
     for_last = {
-        key: value for key, value in shared.items() if _field(key) not in ("id", "conversation")
+        key: value for key, value in shared.items() if field_of(key) not in ("id", "conversation")
     }
     rows = []
     for number, turn in enumerate(turns, 1):
         row = (for_last if turn is last else for_all) | turn | {"conversation": name}
-        if "id" not in map(_field, turn):
+        if "id" not in map(field_of, turn):
             row["id"] = f"{name}-{number}"
         rows.append(row)
     return rows

@@ -40,7 +40,8 @@ class GoldenSet(Struct, frozen=True):
             parts.append(f"{drafts:,} model-drafted and unreviewed")
         if dialogues := len({item.conversation for item in self.items} - {None}):
             turns = sum(item.conversation is not None for item in self.items)
-            parts.append(f"{turns:,} in {dialogues:,} conversation{'s' * (dialogues > 1)}")
+            noun = "conversation" if dialogues == 1 else "conversations"
+            parts.append(f"{turns:,} in {dialogues:,} {noun}")
         return f"{count:,} {'item' if count == 1 else 'items'}: {', '.join(parts)}"
 
 
@@ -108,7 +109,8 @@ def _qualify_by_sheet(rows: list[FileRow], columns: Mapping[str, str]) -> None:
             for name, cell in row.items()
             if cell and (name == columns.get(field) or field_of(name) == field)
         ]
-        if len({(row.sheet, row[name]) for row, name in cells}) > len({r[n] for r, n in cells}):
+        by_sheet = {(row.sheet, row[name]) for row, name in cells}
+        if len({value for _, value in by_sheet}) < len(by_sheet):  # two sheets share a value
             for row, name in cells:
                 row[name] = f"{row.sheet}-{row[name]}"
 

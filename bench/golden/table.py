@@ -39,6 +39,7 @@ def to_table(rows: Sequence[dict[str, Any]]) -> tuple[list[str], list[list[str]]
 
 
 def _column_order(name: str) -> tuple[int, int]:
+    """The main fields, an item's other fields, the near misses, and then the user's own."""
     stem = re.sub(r"_\d+$", "", name)
     if stem in _FIRST_COLUMNS:
         return 0, _FIRST_COLUMNS.index(stem)

@@ -56,16 +56,16 @@ def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFi
         tree = root
         for key, value in row.items():
             tree = put(tree, key, value)
-        scenario, concealed = (c.convert(tree, schema) for c in (revealing, concealing))
+        scenario, concealed = revealing.convert(tree, schema), concealing.convert(tree, schema)
         name = scenario.name or path.stem
         if scenario.target.kind in PARAMS_TYPES and scenario.target.params:
             scenario = _with_checked_params(scenario, tree, revealing)
-        shares_sign_in = _judge_needs_target_token(scenario)
+        if _judge_needs_target_token(scenario):
+            scenario, concealed = _sharing_sign_in(scenario), _sharing_sign_in(concealed)
         settings = _settings(row, secrets)
         label = _name(settings, [c.name for c in live]) or name
-        for into, which in ((live, scenario), (stored, concealed)):
-            named = replace(_sharing_sign_in(which) if shares_sign_in else which, name=name)
-            into.append(Configuration(label, settings, named, str(folder)))
+        live.append(Configuration(label, settings, replace(scenario, name=name), str(folder)))
+        stored.append(Configuration(label, settings, replace(concealed, name=name), str(folder)))
         trees.append(tree)
     return ScenarioFile(live, stored, Mask(secrets), trees)
 
@@ -73,7 +73,8 @@ def read_scenario(path: str | Path, overrides: Sequence[str] = ()) -> ScenarioFi
 def read_scoring(overrides: Sequence[str]) -> Scoring:
     """The `scoring` section from KEY=VALUE texts alone, for a job that has no scenario."""
     full = [text if text.startswith("scoring") else f"scoring.{text}" for text in overrides]
-    root, _ = override(Node({"scoring": Node({}, place := Place("--set", None))}, place), full)
+    place = Place("--set", None)
+    root, _ = override(Node({"scoring": Node({}, place)}, place), full)
     section, kind = root.nearest(["scoring"]), inspect.type_info(Scoring)
     settings: Scoring = Converter(Path.cwd(), _reveal).convert(section, kind, ("scoring",))
     return settings
@@ -140,9 +141,10 @@ def _settings(row: MatrixRow, secrets: Secrets) -> dict[str, Any]:
 def _name(settings: dict[str, Any], taken: list[str]) -> str:
     """Each key is cut to its last word, unless that would confuse two of them."""
     words = [key.removesuffix(".mode").removesuffix(".path").split(".")[-1] for key in settings]
-    name = " ".join(
-        f"{word if words.count(word) == 1 else key}="
-        f"{value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
-        for word, (key, value) in zip(words, settings.items(), strict=True)
-    )
+    parts = []
+    for word, (key, value) in zip(words, settings.items(), strict=True):
+        label = word if words.count(word) == 1 else key
+        shown = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        parts.append(f"{label}={shown}")
+    name = " ".join(parts)
     return f"{name} #{len(taken) + 1}" if name in taken else name

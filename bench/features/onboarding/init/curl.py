@@ -36,7 +36,8 @@ _SWITCHES = {
 }  # fmt: skip
 # The browser's own, the connection's own, and those that would switch a cache off unasked.
 _DROPPED = re.compile(
-    r"sec-(?!websocket-protocol).*|upgrade|if-.*|accept-(encoding|language)|user-agent|referer|priority|dnt|te|connection"
+    r"sec-(?!websocket-protocol).*|upgrade|if-.*|accept-(encoding|language)|user-agent|referer"
+    r"|priority|dnt|te|connection"
     r"|keep-alive|content-length|transfer-encoding|pragma|cache-control|upgrade-insecure-requests"
     r"|traceparent|tracestate|baggage|sentry-trace|alt-used|authority|:.*"
 )
@@ -115,7 +116,7 @@ def _options(words: list[str]) -> Iterator[tuple[str, str]]:
             'must start with curl. In the browser\'s network panel, choose "Copy as cURL".',
             "--curl",
         )
-    rest = words[:0:-1]
+    rest = list(reversed(words[1:]))  # a stack, with the next word on top
     while rest:
         word = rest.pop()
         if not word.startswith("-"):
@@ -127,7 +128,8 @@ def _options(words: list[str]) -> Iterator[tuple[str, str]]:
             name, attached = _SHORT.get(word[1:2], word[1:2]), word[2:]
         if name in _SWITCHES:
             yield name, ""
-            rest += [f"-{attached}"] if attached else []
+            if attached:  # more switches, as in -sSL
+                rest.append(f"-{attached}")
         elif name in _WITH_VALUE and (attached or rest):
             yield name, attached or rest.pop()
         elif name.startswith("form"):

@@ -35,7 +35,7 @@ from bench.targets.service import service_of
 from bench.targets.target import Question
 from bench.targets.transcript import Transcript, transcribe
 
-# What a run refuses, but a probe is there to help with.
+# A fault in one of these keys stops a run, but a probe goes on and suggests a value.
 _UNFINISHED = ("stream", "target.events.text", "target.events.done", "target.reply.answer")
 _LISTS = ("contexts", "context_ids")
 _NO_REPLY = ("connect", "timeout")
@@ -127,7 +127,7 @@ def _check(configuration: Configuration, item: Item) -> BadSetting | None:
 
 
 def _modes(configuration: Configuration, item: Item) -> list[bool]:
-    """Both, unless they are one request. The stream is first: a cache may answer the second."""
+    """The values of `stream` to try. True is first, as a cache may answer the second request."""
     scenario = configuration.scenario
     if not speaks_http(scenario.target.kind):
         return [True, False] if check_target(configuration, [item]).streamed else [False]
@@ -178,28 +178,30 @@ def _exchange(
         exchange.reply.detail = "each event repeats the answer so far: set target.events.cumulative"
     if lacking:
         exchange.paste = yaml_lines(mask.within(lacking), "  ")
-    if not (transcript.reply.status or transcript.reply.error == "service_error") and (
-        transcript.reply.error or lacking or _lost_contexts(target, transcript.reply, body)
-    ):
+    reply = transcript.reply
+    misread = reply.error or lacking or _lost_contexts(target, reply, body)
+    if misread and not _service_failed(reply):
         exchange.shape = _shape(body, mask)
     return exchange
 
 
-def _masked(reply: Reply, mask: Mask) -> Reply:
-    return msgspec.convert(mask.within(msgspec.to_builtins(reply)), Reply)
+def _service_failed(reply: Reply) -> bool:
+    """It sent an error, so its body says nothing of which selectors to use."""
+    return bool(reply.status) or reply.error == "service_error"
 
 
 def _describe(transcript: Transcript, body: Body, stream: bool, mask: Mask) -> Exchange:
     exchange = Exchange(
         streamed=stream,
-        reply=_masked(transcript.reply, mask),
+        reply=msgspec.convert(mask.within(msgspec.to_builtins(transcript.reply)), Reply),
         open_ms=transcript.open_ms,
         kept={name: mask(str(value)) for name, value in transcript.kept.items()},
         unclosed=transcript.unclosed and mask(transcript.unclosed),
     )
     if request := transcript.request:
-        line = "WebSocket {1}" if transcript.framed else "{0} {1} HTTP/1.1"
-        exchange.request = [mask.sent(line.format(request.method, request.url.raw_path_qs))]
+        path = request.url.raw_path_qs
+        line = f"WebSocket {path}" if transcript.framed else f"{request.method} {path} HTTP/1.1"
+        exchange.request = [mask.sent(line)]
         exchange.request += [
             mask.header(name, value)
             for name, value in request.headers.items()
@@ -224,25 +226,24 @@ def _describe(transcript: Transcript, body: Body, stream: bool, mask: Mask) -> E
 
 
 def _holds_secret(values: list[Any], mask: Mask) -> bool:
-    """A stream can spell one out a few letters at a time."""
+    """Whether the texts, once joined, hold a secret. A stream may send one in pieces."""
     joined = "".join(value for value in values if isinstance(value, str))
     return mask(joined) != joined
 
 
 def _spells_secret(values: list[Any], mask: Mask) -> bool:
-    """In pieces. One that comes whole, as a session's id does, can be masked where it stands."""
+    """Whether a secret is split over the texts, so that masking each of them would miss it."""
     return _holds_secret([mask(each) for each in values if isinstance(each, str)], mask)
 
 
 def _shape(body: Body, mask: Mask) -> list[tuple[str, str]]:
-    return [
-        (
-            mask(path),
-            (f"({len(values)}x) " if len(values) > 1 else "")
-            + (MASK if _holds_secret(values, mask) else mask(", ".join(map(to_json, values[:6])))),
-        )
-        for path, values in values_by_selector(body).items()
-    ]
+    """Each selector that finds something in the body, with the first values that it finds."""
+    shape = []
+    for path, values in values_by_selector(body).items():
+        count = f"({len(values)}x) " if len(values) > 1 else ""
+        shown = MASK if _holds_secret(values, mask) else mask(", ".join(map(to_json, values[:6])))
+        shape.append((mask(path), count + shown))
+    return shape
 
 
 def _lost_contexts(target: TargetSettings, reply: Reply, body: Body) -> bool:
@@ -256,7 +257,7 @@ def _lacking(
 ) -> dict[str, Selectors]:
     """A whole section to paste: the user's own selectors that work, and guesses for the rest."""
     reply, spec = transcript.reply, ReplySpec(target)
-    if reply.status or reply.error == "service_error" or spec.retrieval_only:
+    if _service_failed(reply) or spec.retrieval_only:
         return {}
     for section, guessed in suggest_selectors(body, question.text).items():
         own = msgspec.to_builtins(getattr(target, section)) or {}
