@@ -96,6 +96,8 @@ def allow_for_scorer(metric: Metric, inputs: Inputs, value: Value) -> Value:
         correction.uncorrected = value.number
         correction.shift, correction.margin = number - value.number, float(by_sample.max())
         result.unscored = _unscored_in_all(table, sample, value.unscored)
+        if result.unscored > value.unscored and metric.unit == "share":
+            result.samples = math.ceil(total)
     return _allow_for_unscored(metric, result)
 
 
@@ -109,12 +111,14 @@ def _best_sample(metric: Metric, table: RequestTable) -> tuple[_Sample | None, C
         samples = []  # the sample left it to the rules
     else:
         samples = [_SCORER]
+    # The rules give no custom measure to fall back on, and an unweighted mean would be biased.
+    fewest = 1 if metric.name.startswith("custom.") else FEWEST_VERDICTS
     too_small = None
     for sample in samples:
         weight = table[sample.weight]
         if (weight == 0).any():
             verdicts = len(np.unique(table[sample.reply][(weight > 0) & ~_lacks_verdict(table)]))
-            if verdicts >= FEWEST_VERDICTS:
+            if verdicts >= fewest:
                 return sample, Correction(by=sample.by, verdicts=verdicts)
             too_small = Correction(by=sample.by, verdicts=verdicts)
     return None, too_small
@@ -158,7 +162,7 @@ def _alternatives(metric: Metric, inputs: Inputs, *, sampled: bool) -> Iterator[
 def _strata(table: RequestTable, sample: _Sample) -> Iterator[_Stratum]:
     """Those with requests both in the sample and outside it. Any other keeps its verdicts."""
     weight, stratum, reply = table[sample.weight], table[sample.stratum], table[sample.reply]
-    stands_for_others = (weight > 1) & ~_lacks_verdict(table)
+    stands_for_others = weight > 1  # one without a verdict stands for others without one
     for code in np.unique(stratum[stands_for_others]):
         drawn = np.flatnonzero((stratum == code) & stands_for_others)
         rest = np.flatnonzero((stratum == code) & (weight == 0))

@@ -73,11 +73,21 @@ def test_a_larger_sample_pays_only_for_the_new_replies(summarise, replies, grade
     assert (len(grader.calls), summary.scorer_usage.calls) == (60, 60)
 
 
-def test_a_measure_is_weighted_by_requests(one, record, grader):
+@pytest.mark.parametrize("sample", [10, 40])
+def test_a_measure_is_weighted_by_requests(one, record, grader, sample):
     scoring = grader.write("return {'measures': {'rude': reply.answer == 'Go away.'}}")
     records = [record(0, n / 300, answer="Go away.") for n in range(300)]
     records += [record(n % 40, 1 + n / 100, answer=f"Hello {n}") for n in range(100)]
-    assert one(records, scoring=scoring | {"sample": 40}).metrics["custom.rude"] == 0.75
+    assert one(records, scoring=scoring | {"sample": sample}).metrics["custom.rude"] == 0.75
+
+
+def test_a_scorers_failures_in_a_sample_are_not_the_services(summarise, replies, grader):
+    """It fails on all that the rules reject, so the accuracy could be anything up to 100%."""
+    scoring = grader.write("return reply.answer[0].isdigit() or None") | {"sample": 150}
+    scenario = {"scoring": scoring, "slo": ["accuracy >= 90%"]}
+    summary = summarise({"records": replies(400), "scenario": scenario})
+    assert summary.exit_code == 3
+    assert summary.configurations[0].intervals["accuracy"][1] == approx(1)
 
 
 def test_weights_add_up_to_the_requests():
