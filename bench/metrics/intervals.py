@@ -175,6 +175,22 @@ def mean_interval(times: Values, values: Values, tail: float = TAIL) -> Interval
     return max(mean - reach, float(values.min())), high
 
 
+def block_means(times: Values, values: Values) -> Values | None:
+    """For `means_differ`. None if the values are too few."""
+    if len(values) < BLOCKS:
+        return None
+    sums, sizes = _blocks(_in_order(times, values))
+    means: Values = sums / sizes
+    return means
+
+
+def means_differ(first: Values, second: Values) -> bool:
+    """A paired t test of `block_means`. A course that both share, as a cache fills, is no noise."""
+    gaps = first - second
+    error = gaps.std(ddof=1) / math.sqrt(BLOCKS)
+    return bool(abs(gaps.mean()) > student_quantile(TAIL, BLOCKS - 1) * error)
+
+
 def rate_interval(
     times: Values, counted: Values, rate: float, tail: float = TAIL
 ) -> Interval | None:

@@ -2,11 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
+import numpy as np
 
+from bench.metrics.intervals import Values, block_means, means_differ
 from bench.metrics.registry import define, is_quality
+from bench.metrics.table import RequestTable
 from bench.results.advice import advise, merit
 from bench.scenario.schema import Scenario
 from bench.store.directory import StoredConfiguration
@@ -22,12 +25,23 @@ _GENERAL_METRICS = ("accuracy", "ann_recall@10", "recall@10", "mrr")
 _TRAFFIC = ("mode", "hit_ratio")
 _CACHE_KEY = re.compile(r"cache|semantic|(?<![a-z])ttl", re.IGNORECASE)
 _NEGLIGIBLE = 0.02  # a relative difference that is a tie however exactly it was measured
+_DRIFT = 0.1  # from one trial to the next. Pairing their blocks of time cannot tell it from a gain
 
 Group = list[ConfigurationSummary]
+Latencies = Mapping[str, Values | None]  # each configuration's means over blocks of time
+
+
+def latency_blocks(table: RequestTable) -> Values | None:
+    """Without the generator's own lateness, which is no fault of a setting."""
+    replies = table.replies
+    latency = replies["latency_ms"] - np.nan_to_num(replies["send_lag_ms"])
+    return block_means(replies["start"], latency)
 
 
 def recommend(
-    setups: Sequence[StoredConfiguration], summaries: Sequence[ConfigurationSummary]
+    setups: Sequence[StoredConfiguration],
+    summaries: Sequence[ConfigurationSummary],
+    latencies: Latencies,
 ) -> list[Recommendation]:
     """Marks each summary's `frontier`, and recommends among those with the same load."""
     groups: dict[bytes, tuple[Scenario, Group]] = {}
@@ -37,7 +51,11 @@ def recommend(
         test = [setup.golden, scenario.seed, scenario.scoring.scorer, scenario.optimise]
         key = msgspec.json.encode([scenario.load, scenario.stream, traffic, test])
         groups.setdefault(key, (scenario, []))[1].append(summary)
-    return [_recommend(group, scenario) for scenario, group in groups.values() if len(group) > 1]
+    return [
+        _recommend(group, scenario, latencies)
+        for scenario, group in groups.values()
+        if len(group) > 1
+    ]
 
 
 def _varied_keys(group: Group) -> list[str]:
@@ -63,7 +81,7 @@ def _default_objective(scenario: Scenario, *, cache_sweep: bool) -> str:
     return "latency_ms.p95" if paced else "qps"
 
 
-def _recommend(group: Group, scenario: Scenario) -> Recommendation:
+def _recommend(group: Group, scenario: Scenario, latencies: Latencies) -> Recommendation:
     cache_sweep = _is_cache_sweep(group, scenario)
     objective = scenario.optimise or _default_objective(scenario, cache_sweep=cache_sweep)
     measured = {name for each in group for name, value in each.metrics.items() if value is not None}
@@ -84,7 +102,8 @@ def _recommend(group: Group, scenario: Scenario) -> Recommendation:
         result.reason = _("With no SLO on quality, the loosest setting would always win. Add one.")
         return result
     if holding := [each for each in passed if each.metrics.get(objective) is not None]:
-        _choose(result, group, holding, [m for m in dict.fromkeys(risks) if m in measured])
+        risks = [m for m in dict.fromkeys(risks) if m in measured]
+        _choose(result, group, holding, risks, latencies)
     elif passed:
         why = passed[0].not_measured.get(objective) or _("no reply gave it")
         result.reason = _("{metric} was not measured: {why}.", metric=objective, why=why)
@@ -97,7 +116,9 @@ def _recommend(group: Group, scenario: Scenario) -> Recommendation:
     return result
 
 
-def _choose(result: Recommendation, group: Group, holding: Group, risks: list[str]) -> None:
+def _choose(
+    result: Recommendation, group: Group, holding: Group, risks: list[str], latencies: Latencies
+) -> None:
     objective = result.speed_metric
 
     def worth(each: ConfigurationSummary) -> float:
@@ -110,7 +131,7 @@ def _choose(result: Recommendation, group: Group, holding: Group, risks: list[st
         return [*(-math.inf if value is None else value for value in merits), -hit_rate]
 
     best = max(holding, key=worth)
-    tied = [each for each in holding if each is best or _is_tie(each, best, objective)]
+    tied = [each for each in holding if each is best or _is_tie(each, best, objective, latencies)]
     chosen = max(tied, key=lambda each: (safety(each), worth(each)))
     valid = [each for each in group if each.verdict != "invalid"]
     safest = max(valid, key=lambda each: (safety(each), -worth(each)))
@@ -130,13 +151,19 @@ def _choose(result: Recommendation, group: Group, holding: Group, risks: list[st
         result.reason += " " + _("Too close to call: {slos}.", slos=", ".join(close))
 
 
-def _is_tie(a: ConfigurationSummary, b: ConfigurationSummary, metric: str) -> bool:
+def _is_tie(
+    a: ConfigurationSummary, b: ConfigurationSummary, metric: str, latencies: Latencies
+) -> bool:
     """Whether their difference is negligible, or within its own 95% interval."""
     (low, lower), (high, higher) = sorted(
         ((each.metrics[metric] or 0, each) for each in (a, b)), key=lambda pair: pair[0]
     )
     if high - low <= _NEGLIGIBLE * abs(high):
         return True
+    first, second = latencies[a.name], latencies[b.name]
+    paired = first is not None and second is not None and means_differ(first, second)
+    if metric == CACHE_OBJECTIVE and paired and high - low > _DRIFT * high:
+        return False
     under, over = lower.sampling_interval(metric), higher.sampling_interval(metric)
     if under and over:
         return high - low <= math.hypot(under[1] - low, high - over[0])

@@ -16,7 +16,7 @@ from bench.report.markdown import render_markdown
 from bench.report.model import Topic
 from bench.report.page import render_page
 from bench.results.configuration import TIMED, details, has_times, summarise
-from bench.results.recommend import recommend
+from bench.results.recommend import latency_blocks, recommend
 from bench.results.server import growing_queue
 from bench.results.slo import hallucination_limit
 from bench.results.sweeps import (
@@ -54,7 +54,7 @@ def write_report(
     if selections is None:
         selections = [Selection(stored_run.trials(n), s) for n, s in enumerate(stored_run.setups)]
     stored_run.scores.update([trial for each in selections for trial in each.trials])
-    summaries, all_details, digests, tallies = [], [], [], []
+    summaries, all_details, digests, tallies, latencies = [], [], [], [], {}
     with (
         directory.replacing("requests.csv") as file,
         io.TextIOWrapper(file, "utf-8", newline="") as text_file,
@@ -71,6 +71,7 @@ def write_report(
             for request in all_details[-1].slowest:  # the summary's start is in whole seconds
                 request.start += directory.manifest.started % 1
             digests.append(data.replies_digest)
+            latencies[summary.name] = latency_blocks(data.table)
             versions = (stored_run.scores.stamps[trial.number].version for trial in trials)
             tallies.append(tally_questions(data.table, next(versions, "")))
             for column in TIMED if has_times(summary) else ():
@@ -82,7 +83,7 @@ def write_report(
     result.findings += growing_queue(stored_run.setups, summaries, all_details)
     result.warnings += ignored_settings(summaries, digests)
     if not conclusion:  # in a search, each configuration ends at a load of its own
-        result.recommendations = recommend(stored_run.setups, summaries)
+        result.recommendations = recommend(stored_run.setups, summaries, latencies)
         once = any(setup.configuration.scenario.repeats == 1 for setup in stored_run.setups)
         if once and any(choice.name for choice in result.recommendations):
             result.warnings.append(drift_notice())

@@ -86,3 +86,24 @@ def test_the_loosest_threshold_with_few_foreign_answers_is_chosen(summarise, rec
         summary = summarise(*(replayed(t, log, random) for t in (0.9, 0.8, 0.6)), items=ITEMS)
         chosen.append(summary.recommendations[0].name)
     assert chosen == ["c1"] * len(SEEDS)
+
+
+@pytest.mark.parametrize("shares_entries", [True, False])
+def test_a_cache_that_speeds_up_as_it_fills_hides_no_gain_and_makes_none(
+    summarise, record, shares_entries
+):
+    """Each question has two wordings. The looser setting serves both from one entry, or not."""
+
+    def filled(threshold, log, random):
+        cache, records = set(), []
+        for time, n, reworded in log:
+            key = n, reworded and not (shares_entries and threshold < 1)
+            records.append(served(record, random, n, time, 1000 + n, key in cache))
+            cache.add(key)
+        scenario = {"cache": {"mode": "fill"}, "slo": ["accuracy >= 90%"]}
+        return configuration(records, {"target.params.threshold": threshold}, scenario)
+
+    random = Random(0)
+    log = [(time, n, random.random() < 0.5) for time, n in arrivals(random)[:200]]
+    (choice,) = summarise(*(filled(t, log, random) for t in (1, 0.9)), items=ITEMS).recommendations
+    assert bool(choice.tied_with) != shares_entries
