@@ -135,6 +135,7 @@ def _one_pass(configuration: Configuration) -> Configuration:
         load=Load(concurrency=load.concurrency, max_rate=load.max_rate or load.rate, passes=1),
         cache=Cache(mode=scenario.cache.mode) if scenario.cache.rules.bypasses_all else Cache(),
         reference=False,
+        isolation=None,
         ann=None,
     )
     return replace(configuration, scenario=scenario)

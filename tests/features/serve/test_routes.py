@@ -78,6 +78,12 @@ async def test_both_routes_ask_each_question_once(project, target, service):
     assert [request.path for request, _ in service.seen] == ["/"] * 3
 
 
+async def test_a_scenario_with_isolation_is_served_without_canaries(project, target, service):
+    async with serving(project(target, isolation={})) as post:
+        assert (await post())[0] == 200
+    assert len(service.seen) == 2
+
+
 async def test_no_signal_is_no_curve(project, target):
     del target["reply"]["confidence"]
     async with serving(project(target)) as post:
