@@ -47,6 +47,14 @@ def conversations(items: Iterable[Item]) -> list[tuple[Item, ...]]:
     return [tuple(sorted(turns, key=lambda item: item.turn or 0)) for turns in groups.values()]
 
 
+def unnamed_turns(items: Sequence[Item]) -> list[int]:
+    """The indexes of the likely follow-ups, if a sheet names each conversation just once."""
+    named = [index for index, item in enumerate(items) if item.conversation]
+    if not named or len({items[index].conversation for index in named}) < len(named):
+        return []
+    return [index for index in range(named[0], len(items)) if not items[index].conversation]
+
+
 def number_turns(items: Sequence[Item]) -> list[Item]:
     """The same items, with each conversation's turns numbered 1, 2, 3 and so on.
 

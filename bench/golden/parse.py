@@ -20,7 +20,7 @@ from bench.golden.columns import (
     misspelt,
     stays_in_extra,
 )
-from bench.golden.conversations import BrokenConversation, number_turns
+from bench.golden.conversations import BrokenConversation, number_turns, unnamed_turns
 from bench.golden.ids import with_ids
 from bench.golden.item import Expected, Item
 from bench.golden.refusals import answers_reading, column_mark, may_mark_refusals
@@ -43,6 +43,10 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 _EMPTY = "empty answers are taken as questions to refuse"
 _WORDED = "answers that say there is none, or to refuse, are taken as questions to refuse"
 _UNSCORED = "items with no answer field are timed but not scored"
+_ALONE = (
+    "no conversation has a second row, and rows that name none are asked alone. "
+    "If they are follow-ups, name the conversation in each"
+)
 _KEPT = "are kept as real answers; leave the answer empty (null in JSON) to mean refuse"
 _PIPES = 'answers that hold "|" are kept whole; put alternatives in a column such as "answer 2"'
 _COMMAS = 'sources that hold a comma are kept as one id; separate several ids with "|"'
@@ -106,6 +110,8 @@ class Parser:
             ):
                 self.remarks[_UNSCORED].append(row.place)
             items.append(item)
+        for index in unnamed_turns(items):
+            self.remarks[_ALONE].append(self.rows[index].place)
         try:
             return with_ids(number_turns(items))
         except BrokenConversation as error:

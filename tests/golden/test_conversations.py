@@ -42,6 +42,13 @@ def test_rows_that_share_a_conversation_are_its_turns(saved, header):
     assert items[0].extra[header.split(",")[0]] == "c1"
 
 
+@pytest.mark.parametrize(("second", "noted"), [("", True), ("c1", False)])
+def test_a_conversation_that_is_named_only_in_its_first_row_is_noted(saved, second, noted):
+    golden = read_golden(saved("set.csv", f"q,conversation\nx,\na,c1\nb,{second}\nc,c2\nd,\n"))
+    remedy = "name the conversation in each (2, on lines 4, 6)."
+    assert any(note.endswith(remedy) for note in golden.notes) == noted
+
+
 def test_without_numbers_the_file_gives_the_order():
     items = parse_items([{"query": query, "conversation": 7} for query in "ba"])
     assert [(item.conversation, item.turn) for item in items] == [("7", 1), ("7", 2)]
