@@ -7,7 +7,7 @@ import numpy as np
 from bench.metrics.configuration_data import ConfigurationData
 from bench.metrics.lag import Lag
 from bench.store.summary import MetricSet, Notice
-from bench.text.language import _, ngettext
+from bench.text.language import N_, _, ngettext
 
 _ENOUGH_FOR_P99 = 100
 _HIT_RATE_SLACK = 0.05
@@ -120,15 +120,16 @@ def quality_notices(data: ConfigurationData, figures: MetricSet) -> Iterator[Not
         )
     asked = int(np.count_nonzero(table.by_question(np.ones(len(table)))))
     if len(table) and asked < len(table.items) and not synthetic:
-        yield Notice(
-            "part_of_set",
-            _(
-                "Only {asked:,} of {total:,} questions were asked, so quality is measured on "
-                "those. Run longer, or use `load.passes`.",
-                asked=asked,
-                total=len(table.items),
-            ),
+        message = N_(
+            "Only {asked:,} of {total:,} questions were asked, so quality is measured on "
+            "those. Run longer, or use `load.passes`."
         )
+        if figures.metrics.get("abandoned_turns"):
+            message = N_(
+                "Only {asked:,} of {total:,} questions were asked, so quality is measured on "
+                "those. The turns after a failed one are not asked."
+            )
+        yield Notice("part_of_set", _(message, asked=asked, total=len(table.items)))
     if ungraded := int(((table["question"] < 0) & ~table["canary"]).sum()):
         message = _(
             "{ungraded:,} requests are not in the golden set: timed, not scored or good.",

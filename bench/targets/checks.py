@@ -65,7 +65,7 @@ def check_target(configuration: Configuration, items: Sequence[Item]) -> Capabil
 def ignores_conversation(scenario: Scenario) -> bool:
     """Whether a follow-up's request surely has nothing to tie it to the turns before it."""
     builder = RequestBuilder(scenario)
-    if service_of(scenario.target.kind).client or builder.target.session:
+    if service_of(scenario.target.kind).client:
         return False
     names = builder.template(scenario.stream, followup=True).names()
     return names <= {"query", "stream", "uuid", "id", "query_type", *builder.settings}

@@ -86,6 +86,7 @@ def test_turns_are_measured_alone_and_conversations_as_wholes(scenario):
         [1, 1 / 3, 1]
     )
     assert "User: What is the Squall?" in page
+    assert "The turns after a failed one are not asked." in page
 
 
 def test_a_conversation_that_is_cut_off_is_left_out_and_each_is_one_unit(scenario):
@@ -238,8 +239,9 @@ def test_mtrags_conversations_run_against_the_demo(shared, tmp_path):
     assert figures["metrics"]["followup.hit@5"] > 0.5
 
 
-def test_follow_ups_that_go_with_no_history_are_warned_of(scenario):
-    target = {"kind": "http", "reply": {"answer": "choices[0].message.content"}}
+@pytest.mark.parametrize("more", [{}, {"session": {"keep": {"unused": "choices"}}}])
+def test_follow_ups_that_go_with_no_history_are_warned_of(scenario, more):
+    target = {"kind": "http", "reply": {"answer": "choices[0].message.content"}} | more
     target["body"] = {"messages": [{"content": "{{query}}"}]}
     assert "no_history" in codes(run(scenario(target=target))[0])
 
