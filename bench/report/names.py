@@ -13,6 +13,7 @@ from bench.store.score import Cause
 from bench.store.summary import ConfigurationSummary, FlipKind, SloResult, Summary
 from bench.text.escape import one_line
 from bench.text.language import N_, _, ngettext, translate
+from bench.text.scripts import HAN
 
 CAUSES: dict[Cause, str] = {
     "not_retrieved": N_("evidence not retrieved"),
@@ -193,9 +194,11 @@ def spelled_out(text: str, slos: Iterable[SloResult], metrics: Iterable[str] = (
     if not wordings:
         return stored(text)
     pattern = "|".join(map(re.escape, sorted(wordings, key=len, reverse=True)))
-    return re.sub(
+    spelled = re.sub(
         rf"['“]?(?<![\w.`])({pattern})(?!\w)['”]?",
         lambda found: _("'{words}'", words=wordings[found[1]]),
         stored(text),
         flags=re.ASCII,
     )
+    # Chinese puts no space round its quotation marks.
+    return re.sub(f"(?<=[{HAN}]) (?=“)|(?<=”) (?=[{HAN}])", "", spelled)

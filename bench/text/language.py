@@ -137,16 +137,20 @@ def _first_clause(text: str) -> tuple[str, str]:
 
 
 def _translate_start(text: str, language: str) -> tuple[str, str] | None:
-    """The message that the text starts with, translated, and the rest."""
-    for pattern in _patterns(language):
-        if not all(literal in text for literal in pattern.literals):
-            continue
-        if found := re.match(pattern.regex, text, re.DOTALL):
-            pieces = []
-            for literal, name, _format, _conversion in Formatter().parse(pattern.translation):
-                value = found[name] if name else ""
-                # A value of several words may be a message itself, such as a cause.
-                nested = " " in value and value != text and name not in pattern.quoted
-                pieces += [literal, _translate(value, language) if nested else value]
-            return "".join(pieces), text[found.end() :]
-    return None
+    """The longest message that the text starts with, translated, and the rest."""
+    matches = [
+        (found, pattern)
+        for pattern in _patterns(language)
+        if all(literal in text for literal in pattern.literals)
+        and (found := re.match(pattern.regex, text, re.DOTALL))
+    ]
+    if not matches:
+        return None
+    found, pattern = max(matches, key=lambda match: match[0].end())
+    pieces = []
+    for literal, name, _format, _conversion in Formatter().parse(pattern.translation):
+        value = found[name] if name else ""
+        # A value of several words may be a message itself, such as a cause.
+        nested = " " in value and value != text and name not in pattern.quoted
+        pieces += [literal, _translate(value, language) if nested else value]
+    return "".join(pieces), text[found.end() :]
