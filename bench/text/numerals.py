@@ -54,11 +54,11 @@ _GROUPED = re.compile(
 )
 # 12,99 and 1.234,56, but neither the list 1,2,3 nor two numbers in Chinese prose.
 _DECIMAL_COMMA = re.compile(
-    rf"(\d(?<![\w.,\[(]\d)\d{{0,2}}(?:\.\d{{3}}){{0,5}}),(\d\d?|(?<=\b0,)\d+)"
+    rf"([0-9](?<![\w.,\[(]\d)\d{{0,2}}(?:\.\d{{3}}){{0,5}}),(\d\d?|(?<=\b0,)\d+)"
     rf"(?![\d{HAN}]|[,.]\d|,? (?:and|or) \d)"
 )
 _EXPONENT = re.compile(
-    r"(\d(?<![\da-z.]\d)(?:\.\d{1,20})?)(?:e| ?[x×*] ?10\^[{(]?)([+-]?\d\d?)(?:[})]|(?![\da-z]))"
+    r"([0-9](?<![\da-z.]\d)(?:\.\d{1,20})?)(?:e| ?[x×*] ?10\^[{(]?)([+-]?\d\d?)(?:[})]|(?![\da-z]))"
 )
 _LOSS = re.compile(r"([$€£¥]) ?\((\d[\d.]{0,30})( [a-z]{1,9})?\)")  # as accounts write it
 _NEGATIVE_SHARE = re.compile(r"\((\d[\d.]{0,9})\) ?%")

@@ -61,7 +61,10 @@ def _substitution(
     places: defaultdict[object, list[Term]] = defaultdict(list)
     rivals = present.intersection(OPPOSITE).union(reply.names if expected.names else ())
     for at, term in enumerate(said):
-        if not isinstance(term, str) or term in rivals:
+        if isinstance(term, str) and term not in rivals:
+            continue
+        beside = said[max(at - 1, 0) : at + 2 : 2]
+        if at in (0, len(said) - 1) or not expected.words.isdisjoint(beside):
             for side in _sides(said, at, reach):
                 places[side].append(term)
     for at, wanted in enumerate(expected.content):

@@ -170,7 +170,7 @@ _CHINESE = any_of(
 
 # Cheap signs, at least one of which every pattern above holds.
 _ENGLISH_CUES = (
-    "n't", "not", "no ", "none of", "nowhere", "neither", "n/a", "unable", "unknown", "unsure",
+    "n't", "not", "cannot", "no ", "nowhere", "neither", "n/a", "unable", "unknown", "unsure",
     "unaware", "unanswer", "unclear", "unavailable", "cant ", "dont", "lack", "refuse", "decline",
     "insuff", "imposs", "scope", "beyond", "outside", "out of my", "can only", "fail",
     "need", "require", "missing", "absent", "nothing", "only", "none", "please", "could you",
@@ -228,6 +228,8 @@ def may_decline(folded: str) -> bool:
         return True
     has_english = "。" not in folded or _TWO_WORDS.search(folded)
     cues = places(folded, filter(folded.__contains__, _ENGLISH_CUES)) if has_english else []
+    # Not the "not" of "another", or the "cant" of "significant".
+    cues = [at for at in cues if not "a" <= folded[at - 1 : at] <= "z" or folded.startswith("n't", at)]
     if not folded.isascii():
         cues += [cue.start() for cue in _CHINESE_CUE.finditer(folded)]
     backwards, end = folded[::-1] if cues else "", 0

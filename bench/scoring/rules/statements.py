@@ -68,7 +68,8 @@ _LACKING = _Wording(
     r"|i (?:do not|don['’]t) (?:have|know)|no (?:\w+ )?(?:information|mention)\b",
     rf"{_SOURCE_ZH}[^，。]{{0,6}}(?:没有|未)(?:明确)?(?:提|说|给|包含)",
 )
-_CUES = _POINTER.cues | _COURTESY.cues | _LACKING.cues
+_DENIALS = {"no", "not", "none", "t", "unable", "cannot"}
+_CUES = _POINTER.cues | _COURTESY.cues | _LACKING.cues | _DENIALS
 _CONTRAST = re.compile(r"[()]|; |,? (?=(?:but|however|although|so)\b)|，(?=但|不过)", re.I)
 # The words with which any answer is framed and joined, whatever its subject.
 _FRAMING = frozenset(
@@ -121,6 +122,7 @@ def _claimed(text: str, cues: set[str]) -> str:
     if not cues and text.isascii():
         return text
     text = _COURTESY.remove(text, cues)
-    if _LACKING.is_in(text, cues):
+    may_lack = not (text.isascii() and cues.isdisjoint(_DENIALS))
+    if may_lack and _LACKING.is_in(text, cues):
         text = " ".join(part for part in _CONTRAST.split(text) if not _LACKING.is_in(part, cues))
     return _POINTER.remove(text, cues)
