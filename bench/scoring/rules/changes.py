@@ -58,15 +58,8 @@ def _substitution(
     kept = len(expected.words & present) / max(len(expected.words), 1)
     is_close = kept >= _MOSTLY
     reach = 1 if is_close and not expected.is_paragraph else 2
-    places: defaultdict[object, list[Term]] = defaultdict(list)
     rivals = present.intersection(OPPOSITE).union(reply.names if expected.names else ())
-    for at, term in enumerate(said):
-        if isinstance(term, str) and term not in rivals:
-            continue
-        beside = said[max(at - 1, 0) : at + 2 : 2]
-        if at in (0, len(said) - 1) or not expected.words.isdisjoint(beside):
-            for side in _sides(said, at, reach):
-                places[side].append(term)
+    places = _places(said, rivals, expected, reach)
     for at, wanted in enumerate(expected.content):
         if isinstance(wanted, str) and wanted not in OPPOSITE and wanted not in expected.names:
             continue
@@ -88,6 +81,20 @@ def _substitution(
             if _are_rivals(wanted, other, expected, reply):
                 return wanted, other
     return None
+
+
+def _places(
+    said: Sequence[Term], rivals: Set[Term], expected: LongText, reach: int
+) -> defaultdict[object, list[Term]]:
+    """The values and `rivals` that stand beside an expected word, by the words on each side."""
+    places: defaultdict[object, list[Term]] = defaultdict(list)
+    for at, term in enumerate(said):
+        if isinstance(term, str) and term not in rivals:
+            continue
+        if at in (0, len(said) - 1) or not expected.words.isdisjoint(said[at - 1 : at + 2 : 2]):
+            for side in _sides(said, at, reach):
+                places[side].append(term)
+    return places
 
 
 def _exchanged_values(expected: LongText, said: Sequence[Term]) -> tuple[Term, Term] | None:

@@ -229,7 +229,9 @@ def may_decline(folded: str) -> bool:
     has_english = "。" not in folded or _TWO_WORDS.search(folded)
     cues = places(folded, filter(folded.__contains__, _ENGLISH_CUES)) if has_english else []
     # Not the "not" of "another", or the "cant" of "significant".
-    cues = [at for at in cues if not "a" <= folded[at - 1 : at] <= "z" or folded.startswith("n't", at)]
+    cues = [
+        at for at in cues if not "a" <= folded[at - 1 : at] <= "z" or folded.startswith("n't", at)
+    ]
     if not folded.isascii():
         cues += [cue.start() for cue in _CHINESE_CUE.finditer(folded)]
     backwards, end = folded[::-1] if cues else "", 0
