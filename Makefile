@@ -28,7 +28,8 @@ messages: .venv/.dev
 	$(BIN)/python -m tests.text.messages
 
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.peers; peers=$$?; \
+	$(BIN)/python -m benchmarks.whole_job && exit $$peers
 
 agreement: .venv/.dev
 	$(BIN)/python -m benchmarks.agreement

@@ -41,7 +41,7 @@ def watch(
     command: Sequence[str | Path],
     folder: Path,
     *,
-    core: int,
+    core: int | str,  # or several, as "0,1"
     limit: float,
     env: Mapping[str, str] | None = None,
     sample: bool = True,

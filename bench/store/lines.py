@@ -103,7 +103,7 @@ def write_lines(path: Path, chunks: Iterable[bytes], *, compress: bool) -> None:
     (path if compress else compressed(path)).unlink(missing_ok=True)
 
 
-class _FrameCompressor:
+class FrameCompressor:
     """Compresses batches of whole lines, each readable at once, into a series of frames."""
 
     def __init__(self) -> None:
@@ -139,7 +139,7 @@ class LineAppender:
     def __init__(self, path: Path) -> None:
         self.size = 0  # bytes written so far
         self._file = path.open("xb", buffering=0)
-        self._compressor = _FrameCompressor() if path.suffix == COMPRESSED else None
+        self._compressor = FrameCompressor() if path.suffix == COMPRESSED else None
         self._queue: SimpleQueue[bytes | None] = SimpleQueue()
         self._failure: Exception | None = None
         self._thread = Thread(target=self._write_queued, name="records", daemon=True)

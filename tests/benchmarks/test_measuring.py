@@ -76,8 +76,10 @@ def test_results_are_kept_and_redrawn(tmp_path):
     assert min(run["reported"]["ttft_ms.p50"], run["logged"]["ttft_ms.p50"]) >= 50
 
 
-def test_a_report_on_synthetic_records_agrees_with_numpy():
-    done = python("-m", "benchmarks.summarise", "--records", 2000)
+def test_the_whole_job_is_measured_and_agrees_with_numpy(shared):
+    done = python("-m", "benchmarks.whole_job", "--replies", 100, "--only", "memory")
     assert done.returncode == 0, done.stderr
     rows = [line.split("|") for line in done.stdout.splitlines() if line.startswith("|")]
-    assert max(float(row[-2]) for row in rows[2:]) <= 0.1  # the error, in per cent
+    figures = {row[1].strip(): row[2] for row in rows}
+    assert float(figures["Worst error of a latency percentile, %"]) <= 0.1
+    assert 0 < float(figures["Disk for a reply, compressed, with its score, kB"]) < 11
