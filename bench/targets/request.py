@@ -63,7 +63,12 @@ class Template(Struct, frozen=True, dict=True):
         """Whether the same question always gives the same request."""
         return not self.names() & {"uuid", "session"}
 
-    def render(self, values: Mapping[str, Any]) -> Request:
+    @cached_property
+    def _fixed_head(self) -> tuple[URL, dict[str, str]] | None:
+        """Most templates vary only in their body, and a follow-up is built on the clock."""
+        return None if any(names_in([self.url, self.headers])) else self._head({})
+
+    def _head(self, values: Mapping[str, Any]) -> tuple[URL, dict[str, str]]:
         url = URL(fill_url(self.url, values))
         headers = merge_headers(
             {"Host": url.host_port_subcomponent or ""},
@@ -75,6 +80,10 @@ class Template(Struct, frozen=True, dict=True):
                 for name, text in self.headers.items()
             },
         )
+        return url.with_user(None), headers
+
+    def render(self, values: Mapping[str, Any]) -> Request:
+        url, headers = self._fixed_head or self._head(values)
         body, content = fill(self.body, values), b""
         if self.method == "GET" and isinstance(body, dict):
             url = url.extend_query(_pairs(body))
@@ -82,10 +91,10 @@ class Template(Struct, frozen=True, dict=True):
             stated = next((headers[name] for name in headers if name.lower() == "content-type"), "")
             content, usual = _encode_body(body, stated.lower())
             if not stated:
-                headers["Content-Type"] = usual
+                headers = headers | {"Content-Type": usual}
         if content or self.method != "GET":
             headers = merge_headers(headers, {"Content-Length": str(len(content))})
-        return Request(self.method, url.with_user(None), headers, content)
+        return Request(self.method, url, headers, content)
 
 
 class RequestBuilder:
