@@ -74,7 +74,7 @@ def test_a_busy_machine_is_named():
 def test_publishing_replaces_only_its_own_part_of_the_page(tmp_path):
     page = tmp_path / "page.md"
     page.write_bytes(PAGE.read_bytes())
-    for name, text in (("peers", "OLD"), ("summarise", "KEPT"), ("peers", "NEW")):
+    for name, text in (("peers", "OLD"), ("whole-job", "KEPT"), ("peers", "NEW")):
         publish(name, text, page)
     text = page.read_text(encoding="utf-8")
     assert [word in text for word in ("OLD", "KEPT", "NEW", "### Method")] == [0, 1, 1, 1]
