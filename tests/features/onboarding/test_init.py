@@ -258,3 +258,13 @@ async def test_what_init_writes_is_valid(init):
     path, _ = await init(url="http://127.0.0.1:1/v1", model="m", send=False)
     Draft7Validator(json.loads(schema_text())).validate(YAML(typ="safe").load(path))
     assert (path.parent / path.read_text().split("\n")[0].split("$schema=")[1]).exists()
+
+
+@pytest.mark.parametrize(
+    ("query", "language"),
+    [("保修期多久？", "zh"), ("How long is the warranty?", "en"), ("保証はどのくらいですか", "en")],
+)
+async def test_the_report_is_in_chinese_for_a_chinese_golden_set(init, tmp_path, query, language):
+    (tmp_path / "set.csv").write_text(f"query,expected_answer\n{query},2\n", encoding="utf-8")
+    path, _said = await init(golden=tmp_path / "set.csv")
+    assert f"\nlanguage: {language} " in path.read_text("utf-8")
