@@ -111,9 +111,10 @@ class Panel:
         for series in self.series:
             for point in series.points:
                 if point.y is not None and series.in_tips:
-                    value = f"{series.name or self.y.title}: {quantity(self.metric, point.y)}"
+                    name = series.name or self.y.title
+                    tip = point.tip or f"{name}: {quantity(self.metric, point.y)}"
                     found = lines.setdefault(round(self.x.at(point.x), 1), [point.x_text])
-                    found.append(one_line(point.tip or value, 200))
+                    found.append(one_line(tip, 200))
         return [(x, "\n".join(filter(None, texts))) for x, texts in sorted(lines.items())]
 
     def labels(self) -> list[tuple[float, float, str]]:

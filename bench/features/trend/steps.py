@@ -46,13 +46,19 @@ def find_steps(
     steady = _without_outliers(raw, noise)
     tail = false_alarms / 2 / (len(values) - 2 * LASTING + 1)  # shared among the possible places
 
+    def usual(stretch: slice) -> Array:
+        """What stands in for an outlier repeats a neighbour, so it is no more evidence."""
+        return np.extract(raw[stretch] == steady[stretch], raw[stretch])
+
     def level(stretch: slice) -> float:
-        mean = float(steady[stretch].mean())
+        mean = float(usual(stretch).mean())
         return math.exp(mean) if as_ratios else mean
 
     def strength(before: slice, after: slice) -> float:
         """The weakest of the tests, as a multiple of what it asks for."""
-        sides = steady[before], steady[after]
+        sides = usual(before), usual(after)
+        if min(map(len, sides)) < 2:
+            return 0.0
         old, new = (float(side.mean()) for side in sides)
         if not (_lasts(raw[before], old, new) and _lasts(raw[after], new, old)):
             return 0.0

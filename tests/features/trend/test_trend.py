@@ -56,6 +56,11 @@ def test_a_step_must_last_three_runs_and_pass_the_tolerance(values, steps):
     assert steps_in(values) == steps
 
 
+def test_two_bad_nights_beside_a_slightly_slow_one_are_no_change():
+    steady = (100 * np.random.default_rng(0).lognormal(0, 0.1, 100)).tolist()
+    assert steps_in([*steady, 360, 250, 145, *steady]) == []
+
+
 def test_a_steady_noisy_service_seldom_seems_to_change():
     assert sum(bool(history(seed, 30).changes) for seed in range(40)) <= 2
 
