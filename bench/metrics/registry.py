@@ -129,7 +129,7 @@ _server = partial(Metric, compute=server.statistic, unit="number", needs=Need("m
 _SERVER = [
     _server("server.NAME.mean", N_("Server's mean"),
             N_("The mean of the server's own figure, read each second of the counted load.")),
-    _server("server.NAME.max", N_("Server's most"), N_("The highest of those readings.")),
+    _server("server.NAME.max", N_("Server's peak"), N_("The highest of those readings.")),
 ]
 _GENERATOR = [
     _time("send_lag_ms", N_("Send lag"),

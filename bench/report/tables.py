@@ -91,14 +91,19 @@ def headline(rows: Numbered, gated: int = 0) -> Table:
         for row in ("ann_recall@k", "recall@k", "mrr")
         for name in shown_names(METRICS[row], rows)
     ]
-    if recalls and not any(map(_has_answers, rows.values())):
+    retrieved = shown_names(METRICS["redundancy@k"], rows)
+    only_retrieved = recalls or (retrieved and not any(c.streamed for c in rows.values()))
+    if only_retrieved and not any(map(_has_answers, rows.values())):
         speeds = ["latency_ms.p95", "latency_ms.p99", "qps", "error_rate"]
         columns = {"latency_ms.p50": "P50"} | {name: columns[name] for name in speeds}
         columns |= {name: metric_title(name) for name in recalls}
-        notes = [
-            times,
-            _("Times are in ms. No answer was scored, so quality is that of retrieval."),
-        ]
+        note = _("Times are in ms. No answer was scored, so quality is that of retrieval.")
+        if not recalls:
+            note = _(
+                "Times are in ms. No answer was scored. To measure retrieval, give the questions "
+                "a `source`."
+            )
+        notes = [times, note]
     if measured := shown_names(METRICS["setup.NAME"], rows):
         timed = shown_names(METRICS["setup_s"], rows)
         columns |= {name: metric_title(name) for name in timed + measured}

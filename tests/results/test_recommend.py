@@ -5,6 +5,7 @@ import pytest
 from bench.errors import BadInput
 from bench.features.rebuild import rebuild
 from bench.report.opening import opening_of
+from bench.results.advice import advise
 from bench.store.directory import RunDirectory
 
 
@@ -84,6 +85,18 @@ def test_the_advice_gives_the_gain_and_its_price_and_opens_the_report(summarise,
         "3 of 40 replies gave another question's answer, against none."
     )
     assert summary.recommendations[0].advice == opening_of(summary).headline == advice
+
+
+def test_the_advice_names_two_prices(summarise, sweep):
+    loose, safe = summarise(*sweep(ROWS[:2])).configurations
+    for each, share in ((loose, 0.1), (safe, 0)):
+        each.metrics |= {"foreign_answer_rate": share, "stale_rate": share}
+        each.samples |= {"foreign_answer_rate": 40, "stale_rate": 20}
+    risks = ["stale_rate", "foreign_answer_rate"]
+    assert advise(loose, safe, [], "latency_ms.mean", risks).endswith(
+        "; 4 of 40 replies gave another question's answer, against none; "
+        "and 2 of 20 replies to changed questions were stale, against none."
+    )
 
 
 @pytest.mark.parametrize("key", ["optimise", "optimize"])

@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 import bench
+from bench.report.tables import by_number, headline
 from bench.runner.plan import make_plan
 
 BUILD = """
@@ -116,3 +117,15 @@ def test_the_golden_set_tells_a_list_of_ids_from_an_answer_in_pieces(
     (result,) = bench.run(scenario, out=project.out, progress=False).summary.configurations
 
     assert (result.metrics["accuracy"], result.metrics.get("mrr")) == (accuracy, mrr)
+
+
+@pytest.mark.slow
+def test_a_search_with_no_known_sources_shows_no_answer_columns(project):
+    (project.folder / "no_sources.py").write_text("def search(query):\n    return ['a', 'b']")
+    project.golden([{"query": "Which?"}])
+    target = {"kind": "python", "callable": "no_sources:search"}
+    scenario = project.scenario(target | dict.fromkeys(["url", "body", "reply"]))
+    table = headline(by_number(bench.run(scenario, out=project.out, progress=False).summary))
+
+    assert [column.metric for column in table.columns][-2:] == ["qps", "error_rate"]
+    assert "`source`" in table.notes[-1]
