@@ -147,6 +147,7 @@ def random_item(rng, near_misses, pieces=PIECES):
     )
 
 
+@pytest.mark.slow
 def test_what_is_written_reads_back_the_same(saved):
     rng = random.Random(1)
     for _ in range(300):
@@ -221,6 +222,7 @@ def test_a_copy_stored_by_an_earlier_release_keeps_its_meaning(saved):
         ("g.yaml", "a: &a {q: x, answer: [1, ~]}\nb:\n  <<: *a\n  source: |\n    s\n"),
     ],
 )
+@pytest.mark.slow
 def test_damage_gives_a_message_and_never_a_crash(saved, name, text):
     assert read_golden(saved(name, text)).items
     rng = random.Random(1)

@@ -30,6 +30,7 @@ def replies(record):
     return make
 
 
+@pytest.mark.slow
 def test_a_sample_costs_its_size_and_corrects_the_rate(one, replies, grader):
     summary = one(replies(800), scoring=grader.write(KNOWS_BOTH) | {"sample": 200})
     assert len(grader.calls) == 200
@@ -38,6 +39,7 @@ def test_a_sample_costs_its_size_and_corrects_the_rate(one, replies, grader):
     assert "corrected" in codes(summary)
 
 
+@pytest.mark.slow
 def test_a_sample_is_split_over_configurations_and_never_pooled(summarise, replies, record, grader):
     scenario = {"scoring": grader.write(KNOWS_BOTH) | {"sample": 100}}
     damaged = [record(n % 40, n / 400, answer=f"no (y{n})") for n in range(400)]
@@ -53,6 +55,7 @@ def test_under_thirty_verdicts_correct_nothing(one, replies, grader):
     assert "uncorrected" in codes(summary)
 
 
+@pytest.mark.slow
 def test_a_small_slice_stays_uncorrected_and_says_so(one, replies, grader):
     summary = one(replies(800), scoring=grader.write(KNOWS_BOTH) | {"sample": 60})
     [notice] = [each for each in summary.warnings if each.code == "uncorrected_slice"]

@@ -14,6 +14,8 @@ from bench.scoring.labels import Label, add_labels, key_of
 from bench.store.directory import RunDirectory
 from tests.fixtures.stored_run import ITEMS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(summarise, record):
