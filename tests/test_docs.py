@@ -70,7 +70,9 @@ def test_sample_scenarios_run(path, goldbench):
     small = ["matrix=null", "repeats=1", "load.passes=null", "load.warmup=0"]
     small += ["target.params.pad_to=0"]
     small += ["target.params.first_token_time=0", "target.params.token_time=0"]
-    small += ["load.duration=2.5s", "load.rate=20", "cache.update.at=1s"] if "stale" in path.name else []
+    small += (
+        ["load.duration=2.5s", "load.rate=20", "cache.update.at=1s"] if "stale" in path.name else []
+    )
     small += [] if "stale" in path.name else ["load.duration=null", "load.requests=20"]
     make_plan(path)
     done = goldbench("run", path, *(f"--set={each}" for each in small))

@@ -112,6 +112,7 @@ class RequestBuilder:
         if scenario.target.auth:
             self.settings["token"] = ""  # a known name, whose value comes with each request
         self.known_names = {*QUESTION_NAMES, *self.settings, *self.kept_names}  # no item's fields
+        self._turn_fields = service_of(self.target.kind).turn_fields
         self._templates: dict[tuple[bool, ...], Template] = {}
 
     def build(self, question: Question, uuid: str) -> Request:
@@ -127,7 +128,7 @@ class RequestBuilder:
             "session": session.id if session else uuid,
             "history": history,
             "messages": Messages([*history, {"role": "user", "content": question.text}]),
-            _EARLIER_TURNS: history,
+            _EARLIER_TURNS: Messages(turn | self._turn_fields for turn in history),
         }
         kept, fields = session.kept if session else {}, item_values(question.item)
         return {**self.settings, **conversation, **fields, **self._named, **kept, **own}

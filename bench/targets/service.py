@@ -31,6 +31,7 @@ class Service(Struct, frozen=True, kw_only=True):
     length_params: dict[str, Any] = {}  # sent with synthetic prompts; see OUTPUT_TOKENS
     streams_by_default: bool = False  # when a request does not say
     history_in: str | None = None  # the key of the body that takes a follow-up's earlier turns
+    turn_fields: dict[str, str] = {}  # what each of those turns needs besides its role and content
     resends_kept: bool = False  # a follow-up's body takes each kept value, under the same name
     needs: tuple[str, ...] = ()  # keys of the body that only the user can give
     refusal_text: str | None = None  # a regular expression for the service's own refusal

@@ -30,7 +30,8 @@ def test_chat_kinds_send_the_earlier_turns_whatever_the_items_fields(kind):
 
 
 def test_responses_turns_its_input_into_messages_only_for_a_follow_up():
-    assert body_of({"kind": "responses"})["input"] == [*EARLIER, ASKED]
+    typed = [turn | {"type": "message"} for turn in EARLIER]
+    assert body_of({"kind": "responses"})["input"] == [*typed, ASKED]
     assert body_of({"kind": "responses"}, history=[])["input"] == ASKED["content"]
 
 

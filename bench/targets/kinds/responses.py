@@ -59,6 +59,7 @@ SERVICE = Service(
     length_params={"max_output_tokens": OUTPUT_TOKENS},
     root="/v1",
     history_in="input",
+    turn_fields={"type": "message"},  # optional for OpenAI, but llama.cpp insists
     stop_reasons={
         "completed": "complete",
         "max_output_tokens": "cut_short",
