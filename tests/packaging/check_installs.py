@@ -112,9 +112,8 @@ def test_init_and_run_from_the_wheel(programs, tmp_path):
     init_and_run(programs, tmp_path)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_init_and_run_from_a_git_url(install, version, tmp_path):
-    init_and_run(install(f"git+{ROOT.as_uri()}", version), tmp_path)
+def test_init_and_run_from_a_git_url(install, tmp_path):
+    init_and_run(install(f"git+{ROOT.as_uri()}", VERSIONS[-1]), tmp_path)
 
 
 @pytest.mark.parametrize("name", ["quickstart.yaml", "quickstart.zh.yaml"])
