@@ -41,6 +41,8 @@ from bench.store.score import Cause, Decider, ScorerUsage
 from bench.store.score_files import ScoreLine
 from bench.store.summary import MetricSet, Notice, RiskCoverage
 
+_BATCH = 100  # answers; progress moves in such steps
+
 
 class _Answer(Struct):
     id: str | int | None = None
@@ -123,7 +125,8 @@ def score_replies(
 ) -> Scores:
     order = sorted(range(len(records)), key=lambda number: records[number].turn)
     in_turn = [records[number] for number in order]
-    rows = _scored(Replies(lambda: [in_turn], by_id(items)), scorer, say)
+    batches = [in_turn[start : start + _BATCH] for start in range(0, len(in_turn), _BATCH)]
+    rows = _scored(Replies(lambda: batches, len(in_turn), by_id(items)), scorer, say)
     builder = TableBuilder(items, len(rows), first_asked={})
     builder.add(rows)
     table = builder.finish()

@@ -1,6 +1,7 @@
 """What there is to score: each record's item and reply, and the keys for them."""
 
 from array import array
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,9 +16,9 @@ from bench.golden.conversations import History, after
 from bench.golden.item import Item
 from bench.metrics.configuration_data import ONLY_FILL_CACHES
 from bench.metrics.record_index import by_id
-from bench.scoring.cascade import Pair
 from bench.scoring.distinct import Keys
 from bench.scoring.people import People
+from bench.scoring.pool import Batch
 from bench.scoring.stage import Draw, Scored, item_digest, reply_key
 from bench.store.directory import RunDirectory
 from bench.store.history import Histories
@@ -33,54 +34,56 @@ class Replies:
     """The records of one trial, or of one file of answers."""
 
     records: Callable[[], Iterable[list[Record]]]  # reads them afresh, in batches
+    count: int  # for progress; a killed trial may have a few more
     items: dict[str, Item]
     updated_items: dict[str, Item] = field(default_factory=dict)  # once the data has changed
     update_began: float = 0.0
     updated_at: float = 0.0
+    read: int = field(default=0, init=False)  # records that `distinct` has gone through
+    _keys: Keys | None = field(default=None, init=False)
 
     @property
     def keys(self) -> Keys:
         """Two for each record: against its item, and against the updated item. 0 is neither."""
-        return self._all_keys[:, :2]
+        return self._all_keys()[:, :2]
 
     @property
     def answer_keys(self) -> Keys:
         """For a sample: the key of each counted reply without error, or else 0."""
-        return self._all_keys[:, 2]
+        return self._all_keys()[:, 2]
 
-    @cached_property
     def _all_keys(self) -> Keys:
+        if self._keys is None:
+            deque(self.distinct(), maxlen=0)
+        assert self._keys is not None
+        return self._keys
+
+    def distinct(self) -> Iterator[Batch]:
+        """For each batch of records, the item and the first reply for each of its keys."""
         before = {id: item_digest(item) for id, item in self.items.items()}
         updated = {id: item_digest(item) for id, item in self.updated_items.items()}
-        keys = array("q")
-        for record, history in self._with_histories():
-            id, reply = record.item or "", record.reply
-            if id not in before or record.phase in ONLY_FILL_CACHES or reply.error in OUR_FAULTS:
-                keys.extend((0, 0, 0))
-                continue
-            key, counted = reply_key(before[id], reply, history), record.phase == "load"
-            if counted and id in updated and reply.end > self.update_began:
-                keys.extend((key, reply_key(updated[id], reply, history), 0))
-            else:
-                answered = counted and not (reply.error or reply.ends_in_call)
-                keys.extend((key, 0, key if answered else 0))
-        return np.frombuffer(keys, np.int64).reshape(-1, 3)
-
-    def _with_histories(self) -> Iterator[tuple[Record, History]]:
-        histories = Histories(self.items)
-        return ((r, histories.before(r)) for r in chain.from_iterable(self.records()))
-
-    def pairs(self, wanted: Keys) -> Iterator[tuple[int, Pair]]:
-        """The item and the first reply for each of the wanted keys that is here."""
-        distinct, first = np.unique(self.keys, return_index=True)
-        places = np.sort(first[np.isin(distinct, wanted)])
-        records, position = self._with_histories(), -1
-        for place in places:
-            row, is_updated = divmod(int(place), 2)
-            while position < row:
-                (record, history), position = next(records), position + 1
-            item = (self.updated_items if is_updated else self.items)[record.item or ""]
-            yield int(self.keys[row, is_updated]), (after(history, item), record.reply)
+        keys, histories = array("q"), Histories(self.items)
+        for records in self.records():
+            batch: Batch = {}
+            for record in records:
+                id, reply, history = record.item or "", record.reply, histories.before(record)
+                unsent = reply.error in OUR_FAULTS
+                if unsent or id not in before or record.phase in ONLY_FILL_CACHES:
+                    keys.extend((0, 0, 0))
+                    continue
+                key, counted = reply_key(before[id], reply, history), record.phase == "load"
+                if key not in batch:
+                    batch[key] = after(history, self.items[id]), reply
+                if counted and id in updated and reply.end > self.update_began:
+                    new_key = reply_key(updated[id], reply, history)
+                    batch.setdefault(new_key, (after(history, self.updated_items[id]), reply))
+                    keys.extend((key, new_key, 0))
+                else:
+                    answered = counted and not (reply.error or reply.ends_in_call)
+                    keys.extend((key, 0, key if answered else 0))
+            yield batch
+            self.read = len(keys) // 3
+        self._keys = np.frombuffer(keys, np.int64).reshape(-1, 3)
 
     def rows(self, lines: Iterator[ScoreLine], people: People) -> Iterator[list[Scored]]:
         """Batches of the records with their scores, and people's verdicts on top."""
@@ -149,7 +152,7 @@ def trial_replies(directory: RunDirectory, trial: Trial) -> Replies:
                     reply.contexts = reply.context_ids = reply.context_scores = None
             yield batch
 
-    replies = Replies(records, by_id(directory.items(setup)))
+    replies = Replies(records, trial.sent, by_id(directory.items(setup)))
     if (update := scenario.cache.update) and trial.updated_at is not None:
         replies.update_began = trial.spans[0].start + update.at
         replies.updated_at = trial.updated_at

@@ -8,12 +8,13 @@ from time import monotonic
 import numpy as np
 
 from bench.runner.replies import Replies
-from bench.scoring.cascade import Scorer
+from bench.scoring.cascade import Pair, Scorer
 from bench.scoring.distinct import DistinctScores, Keys
 from bench.scoring.pool import Batch, ScoringPool
 from bench.scoring.sampling import draw, lots_for
 
 PROGRESS_EVERY_S = 5.0
+_RULES_BATCH = 64  # large enough to keep a worker busy, and small enough to share out evenly
 _LINES = 4096  # of scores that are written together
 
 
@@ -35,11 +36,14 @@ class ReplyScorer:
         self._last_said = monotonic()
 
     def score_all(self, trials: Sequence[Replies]) -> None:
-        self._score(self._scorer, self._scores, trials, _keys(trials))
+        if self._scorer.tier:
+            self._score_by_tier(trials, np.concatenate([replies.keys for replies in trials]))
+        else:
+            self._score_by_rules(trials, self._scores)
 
     def score_sample(self, trials: Sequence[Replies], size: int, seed: int) -> None:
         """The rules score every reply, and the judge or function `size` of them."""
-        self._score(replace(self._scorer, tier=None), self._by_rules, trials, _keys(trials))
+        self._score_by_rules(trials, self._by_rules)
         settings = self._scorer.settings
         only_unsure = settings.scorer == "judge" and settings.judge and settings.judge.ask != "all"
         for replies in trials:
@@ -50,21 +54,33 @@ class ReplyScorer:
         keys = np.concatenate([self._eligible[replies] for replies in trials])
         distinct, requests = np.unique(keys[keys != 0], return_counts=True)
         positions, weights = draw(requests, lots_for(distinct, seed), size)
-        self._score(self._scorer, self._scores, trials, distinct[positions])
+        self._score_by_tier(trials, distinct[positions])
         drawn = dict(zip(distinct[positions].tolist(), weights.tolist(), strict=True))
         self._weights |= dict.fromkeys(trials, drawn)
 
-    def _score(
-        self, scorer: Scorer, scores: DistinctScores, trials: Sequence[Replies], keys: Keys
-    ) -> None:
-        missing, done = scores.missing(keys), 0
-        for encoded in self._pool.score(scorer, _batches(trials, missing, _batch_size(scorer))):
+    def _score_by_rules(self, trials: Sequence[Replies], scores: DistinctScores) -> None:
+        """Scores as it reads, so that no core waits for a first pass over the records."""
+        batches = _batches(_new_pairs(trials, scores), _RULES_BATCH)
+        for encoded in self._pool.score(replace(self._scorer, tier=None), batches):
             scores.add(encoded)
+            read, total = sum(each.read for each in trials), sum(each.count for each in trials)
+            self._progress(f"rules: {min(read, total):,} of {total:,} replies")
+
+    def _score_by_tier(self, trials: Sequence[Replies], keys: Keys) -> None:
+        """A judge or a function is slow, so its progress counts only what it will be asked."""
+        settings, missing, done = self._scorer.settings, self._scores.missing(keys), 0
+        judge = settings.judge if settings.scorer == "judge" else None
+        pairs = _new_pairs(trials, self._scores, set(missing.tolist())) if len(missing) else ()
+        batches = _batches(pairs, 8 * judge.concurrency if judge else 1)
+        for encoded in self._pool.score(self._scorer, batches):
+            self._scores.add(encoded)
             done += len(encoded)
-            if monotonic() - self._last_said >= PROGRESS_EVERY_S:
-                self._last_said = monotonic()
-                by = scorer.settings.scorer if scorer.tier else "rules"
-                self._say(f"  {by}: {done:,} of {len(missing):,} distinct replies scored")
+            self._progress(f"{settings.scorer}: {done:,} of {len(missing):,} distinct replies")
+
+    def _progress(self, text: str) -> None:
+        if monotonic() - self._last_said >= PROGRESS_EVERY_S:
+            self._last_said = monotonic()
+            self._say(f"  {text} scored")
 
     def lines(self, replies: Replies) -> Iterator[bytes]:
         """Each record's `ScoreLine`, put together from JSON that is already encoded."""
@@ -93,21 +109,15 @@ class ReplyScorer:
         self._by_rules.close()
 
 
-def _keys(trials: Sequence[Replies]) -> Keys:
-    return np.concatenate([replies.keys for replies in trials])
+def _new_pairs(
+    trials: Sequence[Replies], scores: DistinctScores, only: set[int] | None = None
+) -> Iterator[tuple[int, Pair]]:
+    for batch in chain.from_iterable(replies.distinct() for replies in trials):
+        keys = [key for key in batch if only is None or key in only]
+        yield from ((key, batch[key]) for key in scores.reserve(keys))
 
 
-def _batch_size(scorer: Scorer) -> int:
-    """Large enough to keep a worker or a judge busy, and small enough to show progress."""
-    if not scorer.tier:
-        return 64
-    judge = scorer.settings.judge
-    return 8 * judge.concurrency if judge and scorer.settings.scorer == "judge" else 1
-
-
-def _batches(trials: Sequence[Replies], wanted: Keys, size: int) -> Iterator[Batch]:
-    for replies in trials:
-        pairs = replies.pairs(wanted)
-        while batch := dict(islice(pairs, size)):
-            yield batch
-        wanted = wanted[~np.isin(wanted, replies.keys)]
+def _batches(pairs: Iterable[tuple[int, Pair]], size: int) -> Iterator[Batch]:
+    remaining = iter(pairs)
+    while batch := dict(islice(remaining, size)):
+        yield batch

@@ -1,5 +1,6 @@
 """The score of each distinct reply, kept on disk while a run is scored, so memory stays flat."""
 
+import json
 import sqlite3
 from collections.abc import Collection, Iterable
 
@@ -10,6 +11,11 @@ from bench.errors import GoldbenchError
 
 Keys = NDArray[np.int64]
 
+_ADD = (
+    "INSERT INTO scores VALUES (?, ?) "
+    "ON CONFLICT (key) DO UPDATE SET score = excluded.score WHERE length(score) = 0"
+)
+
 
 class DistinctScores:
     def __init__(self) -> None:
@@ -17,10 +23,17 @@ class DistinctScores:
         self._database = sqlite3.connect("")
         self._database.execute("CREATE TABLE scores (key INTEGER UNIQUE, score BLOB)")
 
+    def reserve(self, keys: Collection[int]) -> list[int]:
+        """Those of the keys that are new here. The caller must `add` a score for each."""
+        known = self.get(keys)
+        new = [key for key in keys if key not in known]
+        self.add((key, b"") for key in new)
+        return new
+
     def add(self, scores: Iterable[tuple[int, bytes]]) -> None:
-        """Each key with its score as JSON."""
+        """Each key with its score as JSON. The first score for a key stands."""
         try:
-            self._database.executemany("INSERT OR IGNORE INTO scores VALUES (?, ?)", scores)
+            self._database.executemany(_ADD, scores)
         except sqlite3.OperationalError as error:
             raise GoldbenchError(
                 f"cannot keep scores in the temporary folder: {error}. Make room or set TMPDIR, "
@@ -28,10 +41,8 @@ class DistinctScores:
             ) from None
 
     def get(self, keys: Collection[int]) -> dict[int, bytes]:
-        """Of up to 30,000 keys."""
-        marks = ",".join("?" * len(keys))
-        query = f"SELECT key, score FROM scores WHERE key IN ({marks})"
-        return dict(self._database.execute(query, list(keys)))
+        query = "SELECT key, score FROM scores WHERE key IN (SELECT value FROM json_each(?))"
+        return dict(self._database.execute(query, [json.dumps(list(keys))]))
 
     def missing(self, keys: Keys) -> Keys:
         """Those of the keys that have no score yet, each once, and without 0."""

@@ -2,7 +2,10 @@
 
 import os
 import pickle
+import secrets
+import shutil
 import sys
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -14,6 +17,7 @@ import msgspec
 
 from bench.errors import GoldbenchError
 from bench.scoring.cascade import Pair, Scorer
+from bench.scoring.rules.passage import PASSAGES
 from bench.targets.processes import Process, start_server
 
 Batch = dict[int, Pair]  # by the reply's key
@@ -21,6 +25,7 @@ Encoded = list[tuple[int, bytes]]  # each key with its score as JSON
 
 MOST_WORKERS = 16  # one process cannot read records fast enough for more
 IN_PROCESS_S = 0.5  # a job this short is done before a worker would have started
+_FOLDER = "GOLDBENCH_PASSAGES"  # names the folder where the workers share what they have read
 
 
 def available_cores() -> int:
@@ -42,6 +47,7 @@ class ScoringPool:
         self._threads = ThreadPoolExecutor(self._size)  # each waits for one worker
         self._workers: dict[int, Process] = {}  # by thread
         self._seconds = 0.0  # spent scoring in this process
+        self._env: dict[str, str] = {}  # of the workers
 
     def score(self, scorer: Scorer, batches: Iterable[Batch]) -> Iterator[Encoded]:
         pending: deque[Future[Encoded]] = deque()
@@ -52,6 +58,10 @@ class ScoringPool:
                 self._seconds += monotonic() - began
                 yield encoded
                 continue
+            self._env = self._env or {
+                _FOLDER: tempfile.mkdtemp(prefix="goldbench-"),
+                "PYTHONHASHSEED": str(secrets.randbits(32)),
+            }
             pending.append(self._threads.submit(self._ask_worker, scorer, batch))
             if len(pending) > 4 * self._size:
                 yield pending.popleft().result()
@@ -60,7 +70,7 @@ class ScoringPool:
 
     def _ask_worker(self, scorer: Scorer, batch: Batch) -> Encoded:
         if (thread := threading.get_ident()) not in self._workers:
-            self._workers[thread] = start_server(__name__)
+            self._workers[thread] = start_server(__name__, env=self._env)
         worker = self._workers[thread]
         assert worker.stdin and worker.stdout
         try:
@@ -82,12 +92,16 @@ class ScoringPool:
         for worker in self._workers.values():
             with suppress(OSError), worker:  # leaving it closes the pipes, and waits
                 worker.kill()
+        if self._env:
+            shutil.rmtree(self._env[_FOLDER], ignore_errors=True)
 
 
 def serve() -> None:
     """A worker's whole life. It ends with its input, and so when the parent dies."""
+    PASSAGES.shared_file = os.path.join(os.environ[_FOLDER], "passages.db")
     with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):
         while True:
             scorer, batch = pickle.load(sys.stdin.buffer)
             sys.stdout.buffer.write(pickle.dumps(_score(scorer, batch)))
             sys.stdout.buffer.flush()
+    shutil.rmtree(os.environ[_FOLDER], ignore_errors=True)  # a killed parent could not

@@ -14,8 +14,8 @@ from bench.files.replace import replacing
 
 COMPRESSED = ".zst"
 LOST_FRAME = b"(a damaged frame)"  # the one line that is read in place of all that it held
-_BATCH_BYTES = 1 << 20
-_COMPRESSED_READ_BYTES = 1 << 14
+_BLOCK_BYTES = 1 << 20
+_COMPRESSED_READ_BYTES = 1 << 11  # may hold fifty times as much
 _FRAME_HEADER = zstandard.FRAME_HEADER + b"\x04"  # of a frame with a checksum and no stated size
 
 # Damage costs a whole frame, but each frame stores the passages anew. So frames are long only
@@ -40,43 +40,50 @@ def either_form(path: Path) -> Path:
     return compressed(path) if compressed(path).exists() else path
 
 
-def read_lines(path: Path) -> Iterator[list[bytes]]:
-    """Batches of lines, without their line ends. After a crash, the last line may be cut short."""
+def read_blocks(path: Path) -> Iterator[bytes]:
+    """Whole lines, about a megabyte at a time. A last line that a crash cut is given an end."""
     with path.open("rb") as file:
         if path.suffix == COMPRESSED:
             chunks = _decompressed(file)
         else:
-            chunks = iter(lambda: file.read(_BATCH_BYTES), b"")
-        pending = bytearray()
+            chunks = iter(lambda: file.read(_BLOCK_BYTES), b"")
+        pending: list[bytes | memoryview] = []
+        size = 0
         for chunk in chunks:
-            pending += chunk
-            if len(pending) >= _BATCH_BYTES and b"\n" in chunk:
-                *lines, rest = bytes(pending).split(b"\n")
-                pending = bytearray(rest)
-                yield lines
-        if pending:
-            yield bytes(pending).removesuffix(b"\n").split(b"\n")
+            size += len(chunk)
+            if size >= _BLOCK_BYTES and (end := chunk.rfind(b"\n") + 1):
+                yield b"".join([*pending, memoryview(chunk)[:end]])
+                pending, size = [chunk[end:]], len(chunk) - end
+            else:
+                pending.append(chunk)
+        if rest := b"".join(pending):
+            yield rest if rest.endswith(b"\n") else rest + b"\n"
+
+
+def lines_of(block: bytes) -> list[bytes]:
+    return block.split(b"\n")[:-1]
 
 
 def _decompressed(file: BinaryIO) -> Iterator[bytes]:
     """Each frame is read twice, since only the checksum at its end shows that it is sound."""
+    decompressor = zstandard.ZstdDecompressor()  # one for all frames: its window is slow to make
     start, size = 0, file.seek(0, io.SEEK_END)
     while start < size:
         try:
-            for _ in _frame(file, start):
+            for _ in _frame(file, start, decompressor):
                 pass
         except zstandard.ZstdError:
             yield LOST_FRAME + b"\n"
             start = _next_frame(file, start) or size
         else:
-            yield from _frame(file, start)
+            yield from _frame(file, start, decompressor)
             start = file.tell()
 
 
-def _frame(file: BinaryIO, start: int) -> Iterator[bytes]:
+def _frame(file: BinaryIO, start: int, decompressor: zstandard.ZstdDecompressor) -> Iterator[bytes]:
     """Leaves the file at the frame's end. A killed run never ends its last frame."""
     file.seek(start)
-    frame = zstandard.ZstdDecompressor().decompressobj()
+    frame = decompressor.decompressobj()
     while not frame.eof and (chunk := file.read(_COMPRESSED_READ_BYTES)):
         yield frame.decompress(chunk)
     if not frame.eof and _next_frame(file, start):

@@ -6,12 +6,14 @@ from pathlib import Path
 import msgspec
 
 from bench.errors import BadInput
-from bench.store.lines import LOST_FRAME, read_lines
+from bench.store.lines import LOST_FRAME, lines_of, read_blocks
 from bench.store.record import Record
 from bench.store.trial import Trial
 
 MAX_DAMAGED_SHARE = 0.05  # with more lost than this, and more than two lines, rates would mislead
 _ALL_RECORDED = ("done", "budget", "aborted", "fell_behind", "hopeless")  # these wait for replies
+_DECODER = msgspec.json.Decoder(Record)
+_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 def read_records(path: Path, trial: Trial, damaged: set[int]) -> Iterator[list[Record]]:
@@ -19,22 +21,22 @@ def read_records(path: Path, trial: Trial, damaged: set[int]) -> Iterator[list[R
 
     Raises BadInput after the last batch if the file has been cut or added to.
     """
-    decode = msgspec.json.Decoder(Record).decode
     number = sent = lost = 0
     lost_frame = None  # the line at which the first began
-    for lines in read_lines(path) if path.exists() else ():
-        records = []
-        for line in lines:
+    for block in read_blocks(path) if path.exists() else ():
+        records = _if_all_sound(block)
+        number += len(records)
+        for line in () if records else lines_of(block):
             number += 1
             try:
-                records.append(decode(line))
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
+                records.append(_DECODER.decode(line))
+            except _UNREADABLE:
                 if line == LOST_FRAME:
                     lost_frame = lost_frame or number
                 elif line.strip():
                     damaged.add(number)
                     lost += max(1, line.count(b'"phase":'))  # a lost line end joins two records
-        sent += sum(record.reply.error != "not_sent" for record in records)
+        sent += len(records) - [record.reply.error for record in records].count("not_sent")
         yield records
     if trial.ending in (None, "fault"):
         damaged.discard(number)  # a kill or a full disk may tear the last line
@@ -48,6 +50,15 @@ def read_records(path: Path, trial: Trial, damaged: set[int]) -> Iterator[list[R
             f"delete it and trials/{trial.number:03}.json, and repeat the trial with `--resume`.",
             path,
         )
+
+
+def _if_all_sound(block: bytes) -> list[Record]:
+    """Its records, or none unless each line holds one. Far quicker than line by line."""
+    try:
+        records = _DECODER.decode_lines(block)
+    except _UNREADABLE:
+        return []
+    return records if len(records) == block.count(b"\n") else []
 
 
 def _mismatch(path: Path, trial: Trial, found: int, lost: int) -> str | None:

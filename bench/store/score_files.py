@@ -11,7 +11,7 @@ from msgspec import Struct
 from bench.errors import BadInput
 from bench.files.replace import replace_file
 from bench.store.directory import writing
-from bench.store.lines import either_form, read_lines, write_lines
+from bench.store.lines import either_form, lines_of, read_blocks, write_lines
 from bench.store.score import Score, ScorerUsage
 from bench.store.trial import Trial
 
@@ -42,8 +42,8 @@ def digest_lines(path: Path) -> str:
     if not (path := either_form(path)).exists():
         return ""
     digest = hashlib.sha256()
-    for lines in read_lines(path):
-        digest.update(b"\n".join([*lines, b""]))
+    for block in read_blocks(path):
+        digest.update(block)
     return digest.hexdigest()[:16]
 
 
@@ -69,7 +69,7 @@ class ScoreFiles:
 
     def read(self, trial: Trial) -> Iterator[ScoreLine]:
         decoder = msgspec.json.Decoder(ScoreLine)
-        for lines in read_lines(either_form(self._path(trial))):
+        for lines in map(lines_of, read_blocks(either_form(self._path(trial)))):
             decoded = {line: decoder.decode(line) for line in set(lines)}
             yield from map(decoded.__getitem__, lines)
 

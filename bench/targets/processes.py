@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 STOP_PATIENCE = 10.0  # seconds between asking a process to stop and killing it
@@ -28,7 +28,9 @@ def start(arguments: Sequence[str], **options: Any) -> Process:
     return subprocess.Popen(arguments, start_new_session=True, **options)
 
 
-def start_server(module: str, *, low_priority: bool = False) -> Process:
+def start_server(
+    module: str, *, low_priority: bool = False, env: Mapping[str, str] = {}
+) -> Process:
     """A fresh interpreter that calls the module's `serve()`, with pipes for its input and output.
 
     Unlike multiprocessing's, it never imports the caller's script, which so needs no `__main__`
@@ -45,6 +47,7 @@ def start_server(module: str, *, low_priority: bool = False) -> Process:
         [sys.executable, "-c", program, *map(str, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        env=os.environ | dict(env),
         process_group=0,
         creationflags=flags,
     )

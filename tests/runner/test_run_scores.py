@@ -1,5 +1,6 @@
 import json
 import shutil
+import tempfile
 
 import pytest
 
@@ -117,12 +118,24 @@ def test_set_stores_no_secret(run):
 
 
 @pytest.mark.slow
-def test_the_scores_are_the_same_on_any_number_of_cores(summarise, record, monkeypatch):
-    records = [record(n % 40, n / 50, answer=f"It is {1000 + n % 47} ({n})") for n in range(300)]
+def test_the_scores_are_the_same_on_any_number_of_cores(summarise, record, monkeypatch, tmp_path):
+    passages = [f"Fee {n % 9} is {1000 + n % 9}, and is not paid on day {n}." for n in range(47)]
+    records = [
+        record(
+            n % 40,
+            n / 50,
+            answer=f"It is {1000 + n % 47}, and is paid on day {n % 280}.",
+            contexts=(passages[n % 47], passages[n % 9], passages[n % 13]),
+        )
+        for n in range(600)
+    ]
     monkeypatch.setattr(pool, "IN_PROCESS_S", 0)
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     files = []
     for cores in (1, 2):
         monkeypatch.setattr(pool, "available_cores", lambda cores=cores: cores)
         summarise({"records": records})
         files.append((summarise.path / "scores/001.jsonl").read_bytes())
     assert files[0] == files[1]
+    assert not any(temporary.iterdir())

@@ -4,11 +4,11 @@ from random import Random
 
 import pytest
 
-from bench.store.lines import LOST_FRAME, LineAppender, either_form, read_lines, write_lines
+from bench.store.lines import LOST_FRAME, LineAppender, either_form, read_blocks, write_lines
 
 
 def all_lines(path):
-    return list(chain.from_iterable(read_lines(either_form(path))))
+    return b"".join(read_blocks(either_form(path))).splitlines()
 
 
 @pytest.mark.parametrize("compress", [False, True])
@@ -18,6 +18,7 @@ def test_lines_of_any_length_come_back_and_the_other_form_goes(tmp_path, compres
     write_lines(path, [b"old\n"], compress=not compress)
     write_lines(path, (line + b"\n" for line in lines), compress=compress)
     assert all_lines(path) == lines
+    assert all(block.endswith(b"\n") for block in read_blocks(either_form(path)))
     assert len(list(tmp_path.iterdir())) == 1
 
 

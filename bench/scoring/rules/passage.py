@@ -39,13 +39,18 @@ _UNIT_OPENINGS = {name.split()[0] for name in UNITS} | {name[0] for name in UNIT
 _CURRENCY_SIGNS = frozenset("$€£¥")
 
 
-class Passage(Struct, frozen=True):
+class Passage(Struct):
     spaced: str  # its tokens, each between spaces, to look for a phrase in
     terms: tuple[str, ...]  # with its amounts; a set would take five times the memory
     only_negated: tuple[str, ...]  # terms that never appear without a negation
     near_negation: tuple[str, ...]
     triples: int  # how many different runs of three tokens it has
     triple_bits: int  # for each of them, the bit that its hash picks
+
+    def __post_init__(self) -> None:
+        """Passages then share each term's memory, also when they come from a file."""
+        self.terms = tuple(map(sys.intern, self.terms))
+        self.near_negation = tuple(map(sys.intern, self.near_negation))
 
 
 def triples(words: Sequence[str]) -> set[tuple[str, ...]]:
@@ -108,7 +113,7 @@ def negated(words: Sequence[str]) -> list[str]:
 
 def _read(text: str) -> Passage:
     words = tokens(text)
-    counts = Counter(map(sys.intern, stems_and_pairs(words)))
+    counts = Counter(stems_and_pairs(words))
     numbers = set(filter(is_number, set(words)))
     amounts = [_amount(words[place], unit) for place, unit in quantities(words, numbers)]
     denied = Counter(negated(words))
@@ -122,9 +127,9 @@ def _read(text: str) -> Passage:
         bits[number % _TRIPLE_BITS] = ord("1")
     return Passage(
         spaced=f" {' '.join(words)} ",
-        terms=(*counts, *map(sys.intern, amounts)),
+        terms=(*counts, *amounts),
         only_negated=tuple(term for term, times in denied.items() if times == counts[term]),
-        near_negation=tuple(map(sys.intern, near)),
+        near_negation=tuple(near),
         triples=len(runs),
         triple_bits=int(bits, 2),
     )
@@ -135,4 +140,5 @@ def _cost(text: str) -> int:
     return 1500 + 3 * len(text) + 10 * (len(text.encode(errors="replace")) - len(text))
 
 
-passage = SpillingMemo(_read, _cost, 128 << 20).__getitem__
+PASSAGES = SpillingMemo(_read, _cost, 128 << 20)
+passage = PASSAGES.__getitem__

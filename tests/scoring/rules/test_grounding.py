@@ -171,6 +171,16 @@ def test_a_text_is_read_once_even_when_memory_is_full():
     assert len(memo) == 2
 
 
+def test_a_text_is_read_once_by_all_who_share_a_file(tmp_path):
+    read = []
+    memos = [SpillingMemo(lambda text: read.append(text) or text.upper(), len, 10) for _ in "ab"]
+    texts = [f"text {number}" for number in range(5)]
+    for memo in memos:
+        memo.shared_file = str(tmp_path / "shared.db")
+        assert [memo[text] for text in texts] == [text.upper() for text in texts]
+    assert read == texts
+
+
 def test_only_the_start_of_the_first_unsupported_statements_is_kept():
     sentence = "Penguins migrate " + "across frozen oceans " * 20 + "yearly. "
     assert ground(sentence * 9, ENGLISH).unsupported == (sentence[:99] + "…",) * 3
