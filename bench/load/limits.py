@@ -44,4 +44,14 @@ def allow_connections() -> int:
             with suppress(ValueError, OSError):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
                 soft = allowed
+    _grow_file_table(min(soft, MAX_USERS + SPARE_FILES))
     return max(1, soft - SPARE_FILES)
+
+
+def _grow_file_table(size: int) -> None:
+    """Linux doubles it as connections open, which stops a threaded process for 5 ms or more."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError), open(os.devnull) as file:
+            os.close(fcntl.fcntl(file, fcntl.F_DUPFD, size - 1))
