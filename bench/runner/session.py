@@ -5,10 +5,12 @@ import contextlib
 import re
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from bench.errors import BadInput, GoldbenchError, TargetUnavailable
@@ -114,7 +116,10 @@ class Session:
             def save(trial: Trial) -> None:
                 if trial.ending:
                     writer.close()  # the records are on disk before the trial says it has ended
-                self._save(trial)
+                    self._save(trial)
+                else:  # a slow disk must not delay a stamp
+                    snapshot = msgspec.json.decode(msgspec.json.encode(trial), type=Trial)
+                    writer.call(partial(self._save, snapshot))
 
             async with contextlib.AsyncExitStack() as stack:
                 stack.callback(writer.close)

@@ -2,7 +2,7 @@
 
 import io
 import mmap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
@@ -29,6 +29,8 @@ _RECORD_COMPRESSION = zstandard.ZstdCompressionParameters(
     write_checksum=True,
     write_content_size=False,
 )
+
+_Job = bytes | Callable[[], None] | None  # lines to append, something to call, or the end
 
 
 def compressed(path: Path) -> Path:
@@ -147,15 +149,22 @@ class LineAppender:
         self.size = 0  # bytes written so far
         self._file = path.open("xb", buffering=0)
         self._compressor = FrameCompressor() if path.suffix == COMPRESSED else None
-        self._queue: SimpleQueue[bytes | None] = SimpleQueue()
+        self._queue: SimpleQueue[_Job] = SimpleQueue()
         self._failure: Exception | None = None
         self._thread = Thread(target=self._write_queued, name="records", daemon=True)
         self._thread.start()
 
     def append(self, lines: bytes) -> None:
+        self._put(lines)
+
+    def call(self, function: Callable[[], None]) -> None:
+        """Has the thread do other work on the disk, before it writes any later line."""
+        self._put(function)
+
+    def _put(self, job: _Job) -> None:
         if self._failure:
             raise self._failure
-        self._queue.put(lines)
+        self._queue.put(job)
 
     def close(self) -> None:
         self._queue.put(None)
@@ -169,11 +178,15 @@ class LineAppender:
                 last = False
                 while not last:
                     # Take all that is waiting: a busy event loop gives this thread few turns.
-                    batches = [self._queue.get()]
+                    jobs = [self._queue.get()]
                     while not self._queue.empty():
-                        batches.append(self._queue.get())
-                    last = batches[-1] is None
-                    self._write(b"".join(filter(None, batches)), last)
+                        jobs.append(self._queue.get())
+                    last = jobs[-1] is None
+                    for function in filter(callable, jobs):
+                        function()
+                    lines = b"".join(job for job in jobs if isinstance(job, bytes))
+                    if lines or last:
+                        self._write(lines, last)
         except Exception as failure:
             self._failure = failure
 

@@ -1,6 +1,6 @@
 """Appends records as a trial runs, without any secret that the service echoed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +28,11 @@ class RecordWriter:
             lines = msgspec.json.Encoder().encode_lines(records)
         with writing(self._path):
             self._file.append(lines)
+
+    def call(self, function: Callable[[], None]) -> None:
+        """It runs in the writer's thread, before any later record is written."""
+        with writing(self._path):
+            self._file.call(function)
 
     def close(self) -> None:
         """Returns once every record is written. It may be called again."""

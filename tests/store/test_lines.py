@@ -1,6 +1,7 @@
 import time
 from itertools import chain
 from random import Random
+from threading import Event
 
 import pytest
 
@@ -30,6 +31,15 @@ def test_a_batch_can_be_read_before_the_file_is_closed(tmp_path, name):
         time.sleep(0.01)
     assert len(all_lines(tmp_path / "001.jsonl")) == 50_000
     appender.close()
+
+
+def test_a_slow_call_delays_later_lines_but_not_the_caller(tmp_path):
+    appender, go_on, seen = LineAppender(path := tmp_path / "001.jsonl"), Event(), []
+    appender.call(lambda: seen.append(go_on.wait(30) and path.read_bytes()))
+    appender.append(b"later\n")
+    go_on.set()
+    appender.close()
+    assert (seen, all_lines(path)) == ([b""], [b"later"])
 
 
 def test_a_passage_is_stored_once_however_long_ago_it_was_seen(tmp_path):
