@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from bench.load.ask import Ask
 from bench.load.eventloop import sleep_until, task_group
-from bench.load.health import TICK
 from bench.load.plan import TrialPlan
 from bench.load.profile import LoadStep, Shard
 from bench.load.sampler import QuestionSampler
@@ -98,10 +97,10 @@ class ClosedLoop:
         while followup or self._left:
             if self._cap:
                 await sender.wait_or_stop(self._cap.wait)
+            # A Python target may never yield. And replies that came together are all recorded
+            # before the next writes, which keeps the processor's caches warm.
+            await asyncio.sleep(0)
             moment = now()
-            if moment > sender.monitor.next_tick + TICK:  # a Python target may never yield
-                await asyncio.sleep(0)
-                moment = now()
             counted = moment >= bounds[0]
             if followup and counted and followup.phase == "warmup":
                 followup = await self._after_warmup(followup)

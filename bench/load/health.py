@@ -90,7 +90,7 @@ class HealthMonitor:
         # A stall also hides the ticks that were due during it.
         for missed in range(int(seconds / TICK) + 1):
             ms = (seconds - missed * TICK) * 1000
-            self._lags[round(ms, 1 if ms < 100 else 0)] += 1
+            self._lags[round(ms * 10) / 10 if ms < 100 else float(round(ms))] += 1
 
     def health(self, worker: int, origin: float = 0.0) -> Health | None:
         if not self._seconds:

@@ -40,11 +40,15 @@ QUESTION_NAMES = ("query", "stream", "uuid", "history", "messages", "session")
 _EARLIER_TURNS = "conversation.history"  # `history`, under a name that no item's field overrides
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, dict=True):
     method: str
     url: URL
     headers: dict[str, str]
     body: bytes
+
+    @cached_property
+    def header_lines(self) -> str:
+        return "".join([f"{name}: {value}\r\n" for name, value in self.headers.items()])
 
 
 class Template(Struct, frozen=True, dict=True):

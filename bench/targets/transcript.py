@@ -13,6 +13,7 @@ from bench.store.reply import Reply, now
 from bench.targets.connect import connect
 from bench.targets.http.target import HttpTarget
 from bench.targets.http.transport import Outcome, Receiver, Transport
+from bench.targets.parse.framing import Chunk
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.request import Request
 from bench.targets.service import service_of
@@ -27,7 +28,7 @@ class Transcript(Struct, kw_only=True):
     request: Request | None = None
     status: int | None = None
     headers: list[tuple[str, str]] = []
-    chunks: list[tuple[float, bytes]] = []  # the body as it was read, or the frames
+    chunks: list[Chunk] = []  # the body as it was read, or the frames
     framed: bool = False
     went_quiet: bool = False  # the frames stopped, and nothing had marked their end
     reply: Reply = field(default_factory=Reply)
@@ -89,9 +90,9 @@ class _Recording:
         self._transcript.status, self._transcript.headers = status, list(headers.items())
         self._receiver.begin(status, headers)
 
-    def feed(self, stamp: float, data: bytes) -> bool:
-        self._transcript.chunks.append((stamp, data))
-        return self._receiver.feed(stamp, data)
+    def feed(self, chunks: list[Chunk]) -> bool:
+        self._transcript.chunks += chunks
+        return self._receiver.feed(chunks)
 
 
 class _Listening(_Recording):
@@ -110,12 +111,12 @@ class _Listening(_Recording):
             return end, ("malformed", "several frames came; describe them in target.events")
         return (self._transcript.chunks[-1][0], None) if self._ended else (end, fault)
 
-    def feed(self, stamp: float, data: bytes) -> bool:
+    def feed(self, chunks: list[Chunk]) -> bool:
         if not self._quiet.expired():
             self._quiet.reschedule(asyncio.get_running_loop().time() + QUIET)
         if self._ended:
             self._left_unread = True
-            self._transcript.chunks.append((stamp, data))
+            self._transcript.chunks += chunks
         else:
-            self._ended = super().feed(stamp, data)
+            self._ended = super().feed(chunks)
         return False

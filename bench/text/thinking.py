@@ -41,6 +41,8 @@ def answer_start(text: str) -> int:
     For a stream, pass its pieces joined, so that a tag may be cut anywhere.
     """
     spans = _answer_spans(text)
+    if len(spans) == 1:
+        return spans[0][0]
     return next((start for start, end in spans if text[start:end].strip()), spans[-1][0])
 
 

@@ -43,13 +43,15 @@ def read(configure):
         *chunks, stream=True, content_type="text/event-stream", reply_headers=(), **target
     ):
         spec = ReplySpec(configure(**{"kind": "openai"} | target).scenario.target)
-        reader, stamp = ReplyReader(spec, stream, 0.0), 0.0
+        reader, stamp, stamped = ReplyReader(spec, stream, 0.0), 0.0, []
         headers = CIMultiDict([("Content-Type", content_type), *reply_headers])
         reader.begin(200, CIMultiDictProxy(headers))
         for chunk in chunks:
             milliseconds, data = chunk if isinstance(chunk, tuple) else (stamp * 1e3 + 10, chunk)
             stamp = milliseconds / 1e3
-            reader.feed(stamp, data)
+            stamped.append((stamp, data))
+        for start in range(0, len(stamped), 5):
+            reader.feed(stamped[start : start + 5])
         reply = reader.finish(stamp, None)
         assert msgspec.json.decode(msgspec.json.encode(reply), type=type(reply)) == reply
         return reply

@@ -14,6 +14,7 @@ from bench.scenario.target import Call, TargetSettings, as_http
 from bench.store.reply import ErrorKind
 from bench.targets.errors import error_message, redactor, status_kind
 from bench.targets.http.pool import ConnectionPool
+from bench.targets.parse.framing import Chunk
 from bench.targets.request import Request, Template, merge_headers, parsed_body, split_url
 from bench.targets.service import service_of, with_defaults
 from bench.targets.templates import fill_url, names_in, scenario_values
@@ -35,8 +36,8 @@ class _Response:
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
         self.status = status
 
-    def feed(self, stamp: float, data: bytes) -> bool:
-        self.body += data
+    def feed(self, chunks: list[Chunk]) -> bool:
+        self.body += b"".join(data for _stamp, data in chunks)
         return False
 
 

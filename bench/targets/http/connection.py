@@ -13,6 +13,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from bench.store.reply import now
 from bench.targets.errors import RequestError
 from bench.targets.http.transport import MAX_REPLY, TOO_LARGE, Outcome, Receiver
+from bench.targets.parse.framing import Chunk
 
 MAX_HEADERS = 256 << 10  # bytes in all of a response's headers
 HTTP2_ONLY = "the server speaks only HTTP/2, and goldbench only HTTP/1.1. Allow that on the server"
@@ -31,9 +32,9 @@ class HttpConnection(asyncio.Protocol):
     processor's caches stay warm, yet never holds up other streams' stamps for long.
     """
 
-    def __init__(self, timeout: float, unparsed: set["HttpConnection"]) -> None:
-        """It is a member of `unparsed` while it has a `backlog`."""
-        self.backlog: list[tuple[float, bytes]] = []
+    def __init__(self, timeout: float, streaming: set["HttpConnection"]) -> None:
+        """It is a member of `streaming` while it may have a `backlog`."""
+        self.backlog: list[Chunk] = []  # reads that are stamped, and not yet parsed
         self.closed_at: float | None = None
         # Of the latest response:
         self.ended = 0.0
@@ -43,9 +44,10 @@ class HttpConnection(asyncio.Protocol):
 
         self._loop = asyncio.get_running_loop()
         self._timeout = timeout
-        self._unparsed = unparsed
+        self._streaming = streaming
         self._batch = next(_BATCHES)
         self._may_defer = 0  # how many more reads may join the backlog
+        self._parsed_until = 0.0  # the stamp of the last read that was parsed
         self._requests = 0
         self._greeting = b""  # what the server said before it was asked anything
         self._receiver: Receiver | None = None
@@ -68,7 +70,8 @@ class HttpConnection(asyncio.Protocol):
         self.left_open = None
         self._outcome: asyncio.Future[Outcome] = self._loop.create_future()
         if self._greeting:  # as from a server that is turning clients away
-            self._parse(now(), self._greeting)
+            self.backlog.append((now(), self._greeting))
+            self.parse_backlog()
             self.close()
         if self.is_open():
             self._transport.write(message)
@@ -89,10 +92,19 @@ class HttpConnection(asyncio.Protocol):
         self._end(now(), ("disconnected", "the request was cancelled"))
 
     def parse_backlog(self) -> None:
-        self._unparsed.discard(self)
-        backlog, self.backlog = self.backlog, []
-        for stamp, data in backlog:
-            self._parse(stamp, data)
+        reads, self.backlog = self.backlog, []
+        if not reads or (receiver := self._receiver) is None:
+            return
+        chunks, fault = self._parse(reads)
+        try:
+            if self._status and not self._begun:
+                self._begin(receiver)
+            if chunks:
+                self._pass_on(receiver, chunks)
+        except zlib.error as error:
+            fault = ("malformed", f"cannot decompress the reply: {error}")
+        if fault or self._complete:
+            self._end(self._parsed_until, fault or self._cut_compression())
 
     # Called by the event loop.
 
@@ -111,13 +123,12 @@ class HttpConnection(asyncio.Protocol):
         if self._may_defer and data.endswith(_MID_STREAM):
             self._may_defer -= 1
             self.backlog.append((stamp, data))
-            self._unparsed.add(self)
         elif self._receiver is not None:
-            if self.backlog:
-                self.parse_backlog()
-            self._parse(stamp, data)
-            streaming = self.chunked and self._receiver and self._inflater is None
-            self._may_defer = self._batch if streaming and self._linger else 0
+            self.backlog.append((stamp, data))
+            self.parse_backlog()
+            if self._receiver and self.chunked and self._linger and self._inflater is None:
+                self._may_defer = self._batch
+                self._streaming.add(self)
         elif self._requests:
             self.close()  # nothing was asked, so the server can only be saying that it closes
         else:
@@ -154,30 +165,30 @@ class HttpConnection(asyncio.Protocol):
     def on_message_complete(self) -> None:
         self._complete = self._status != 0
 
-    def _parse(self, stamp: float, data: bytes) -> None:
-        if (receiver := self._receiver) is None:
-            return
+    def _parse(self, reads: list[Chunk]) -> tuple[list[Chunk], RequestError | None]:
+        """What the reads hold of the body, and the fault that ends the response, if any."""
+        chunks: list[Chunk] = []
         fault: RequestError | None = None
-        try:
-            self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-            self._keep_alive = False
-            if not self._complete:
-                fault = ("malformed", self._not_http(error, data))
-        self._heard = True
-        try:
-            if self._status and not self._begun:
-                self._begin(receiver)
-            if self._pieces:
-                self._pass_on(receiver, stamp)
+        pieces, feed = self._pieces, self._parser.feed_data
+        for stamp, data in reads:
+            try:
+                feed(data)
+            except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+                self._keep_alive = False
+                if not self._complete:
+                    fault = ("malformed", self._not_http(error, data))
+            self._heard, self._parsed_until = True, stamp
+            if pieces:
+                chunks.append((stamp, b"".join(pieces)))
+                pieces.clear()
+                self._other_bytes = 0
             else:
                 self._other_bytes += len(data)
                 if self._other_bytes > MAX_HEADERS:
                     fault = ("malformed", f"the headers are over {MAX_HEADERS >> 10} KiB")
-        except zlib.error as error:
-            fault = ("malformed", f"cannot decompress the reply: {error}")
-        if fault or self._complete:
-            self._end(stamp, fault or self._cut_compression())
+            if fault or self._complete:
+                break
+        return chunks, fault
 
     def _not_http(self, error: Exception, data: bytes) -> str:
         if not self._heard and _HTTP2_FRAME.match(data):
@@ -194,16 +205,14 @@ class HttpConnection(asyncio.Protocol):
         elif encoding in ("br", "zstd"):
             raise zlib.error(f"it is {encoding}; accept only gzip or deflate")
 
-    def _pass_on(self, receiver: Receiver, stamp: float) -> None:
-        data = b"".join(self._pieces)
-        self._pieces.clear()
-        if self._inflater is not None:
-            data = self._inflate(data, self._inflater)
-        self._body_bytes += len(data)
-        self._other_bytes = 0
+    def _pass_on(self, receiver: Receiver, chunks: list[Chunk]) -> None:
+        if self._inflater is not None:  # its reads come one at a time
+            chunks = [(stamp, self._inflate(data, self._inflater)) for stamp, data in chunks]
+        for _, data in chunks:
+            self._body_bytes += len(data)
         if self._body_bytes > MAX_REPLY:
-            self._end(stamp, TOO_LARGE)
-        elif receiver.feed(stamp, data) and not self._complete and not self._linger_timer:
+            self._end(self._parsed_until, TOO_LARGE)
+        elif receiver.feed(chunks) and not self._complete and not self._linger_timer:
             self.left_open = False
             self._linger_timer = self._loop.call_later(self._linger, self._stop_lingering)
 
@@ -262,6 +271,7 @@ class HttpConnection(asyncio.Protocol):
             return
         self._receiver = None
         self._may_defer, self.ended = 0, stamp
+        self._streaming.discard(self)
         if self._linger_timer:
             self._linger_timer.cancel()
             self._linger_timer = None

@@ -48,8 +48,7 @@ class Connector:
 
     def encode(self, request: Request) -> bytes:
         """The request as it is written to these connections."""
-        resource = request.url.raw_path_qs
-        lines = "".join([f"{name}: {value}\r\n" for name, value in request.headers.items()])
+        resource, lines = request.url.raw_path_qs, request.header_lines
         if self._proxy and self._url.scheme == "http":  # HTTPS goes through a tunnel instead
             resource = f"http://{self._url.host_port_subcomponent}{resource}"
             lines += self._proxy_login

@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import partial
-from itertools import islice
 
 from yarl import URL
 
@@ -16,15 +15,16 @@ from bench.targets.request import Request
 
 LINGER = 0.25  # seconds that a body may stay open after its stream's end mark
 WATCH = 0.1  # seconds, at most, to see whether a server hangs up after its streams
-_AT_ONCE = 10  # quiet streams to parse in one go; a thousand would delay every stamp by 70 ms
+_SWEEP_STEP = 0.0001  # seconds; a thousand streams in one go would delay every stamp by 70 ms
 
 
 class ConnectionPool:
     def __init__(self, url: URL, network: Network, timeout: float, key: str = "target") -> None:
         """`key` is the scenario's section that `network` comes from, for messages."""
         self._connector = Connector(url, network, timeout, key)
-        self._unparsed: set[HttpConnection] = set()
-        self._make = partial(HttpConnection, timeout, self._unparsed)
+        self._streaming: set[HttpConnection] = set()
+        self._unswept: list[HttpConnection] = []
+        self._make = partial(HttpConnection, timeout, self._streaming)
         self._idle = IdleConnections()
         self._watched: dict[HttpConnection, asyncio.TimerHandle] = {}
         self._leaves_open: bool | None = None  # whether bodies outlive their end marks
@@ -96,10 +96,13 @@ class ConnectionPool:
 
     def _sweep(self) -> None:
         """Closes expired connections, and parses streams that may have ended unnoticed."""
-        self._idle.drop_expired(now())
-        since = now() - LINGER
-        quiet = list(islice((c for c in self._unparsed if c.backlog[-1][0] < since), _AT_ONCE))
-        for connection in quiet:
-            connection.parse_backlog()
-        pause = 0.001 if len(quiet) == _AT_ONCE else LINGER
+        began = now()
+        if not self._unswept:
+            self._idle.drop_expired(began)
+            self._unswept = list(self._streaming)
+        while self._unswept and now() < began + _SWEEP_STEP:
+            connection = self._unswept.pop()
+            if connection.backlog and connection.backlog[-1][0] < began - LINGER:
+                connection.parse_backlog()
+        pause = 0.001 if self._unswept else LINGER
         self._sweep_timer = asyncio.get_running_loop().call_later(pause, self._sweep)

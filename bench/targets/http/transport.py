@@ -5,6 +5,7 @@ from typing import Protocol
 from multidict import CIMultiDictProxy
 
 from bench.targets.errors import RequestError
+from bench.targets.parse.framing import Chunk
 from bench.targets.request import Request
 
 MAX_REPLY = 32 << 20  # bytes, after decompression
@@ -16,8 +17,8 @@ Outcome = tuple[float, RequestError | None]  # when the response ended, and what
 class Receiver(Protocol):
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None: ...
 
-    def feed(self, stamp: float, data: bytes) -> bool:
-        """Takes part of the body, and when it arrived. Returns True once it expects no more."""
+    def feed(self, chunks: list[Chunk]) -> bool:
+        """Takes more of the body. Returns True once it expects no more."""
 
 
 class Transport(Protocol):

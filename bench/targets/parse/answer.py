@@ -1,6 +1,5 @@
 """An answer's text, put together from pieces that came at known times."""
 
-from bisect import bisect_right
 from itertools import accumulate
 
 from bench.text.thinking import answer_start
@@ -47,5 +46,7 @@ class AnswerText:
             return self.stamps[0]
         streamed = "".join(self.pieces)
         first = len(streamed) - len(streamed[answer_start(streamed) :].lstrip())
-        index = bisect_right(list(accumulate(map(len, self.pieces))), first) if first else 0
-        return self.stamps[index] if index < len(self.stamps) else None
+        for stamp, end in zip(self.stamps, accumulate(map(len, self.pieces)), strict=True):
+            if end > first:
+                return stamp
+        return None

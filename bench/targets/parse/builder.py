@@ -102,6 +102,18 @@ class ReplyBuilder:
         elif self._answer.add(text, self.stamp):
             self._stamps.append(self.stamp)
 
+    def take_texts(self, stamps: list[float], texts: list[str]) -> None:
+        """As `take_text` for each, and none is empty."""
+        if self.fault or self._commentary or self._interim or self.spec.cumulative:
+            for stamp, text in zip(stamps, texts, strict=True):
+                self.stamp = stamp
+                self.take_text(text)
+        else:
+            self.stamp = stamps[-1]
+            self._stamps += stamps
+            self._answer.stamps += stamps
+            self._answer.pieces += texts
+
     def take_signal(self, layer: Layer, value: Any) -> None:
         if value is not None and (hit := is_hit(self.spec.signals[layer], value)) is not None:
             self._hits[layer] = hit or self._hits.get(layer, False)

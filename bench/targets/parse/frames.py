@@ -5,7 +5,7 @@ from multidict import CIMultiDictProxy
 from bench.scenario.target import Kind
 from bench.store.reply import Reply
 from bench.targets.errors import RequestError
-from bench.targets.parse.framing import FrameDecoder
+from bench.targets.parse.framing import Chunk, FrameDecoder
 from bench.targets.parse.reader import TOO_DEEP, ReplyReader, parse_event
 from bench.targets.service import service_of
 
@@ -20,12 +20,13 @@ class FrameReader(ReplyReader):
         if spec.reads_events and (self._stream or spec.plain_text):
             self._decoder, self._stream = FrameDecoder(), True
 
-    def feed(self, stamp: float, data: bytes) -> bool:
+    def feed(self, chunks: list[Chunk]) -> bool:
+        [(stamp, data)] = chunks  # frames come one at a time
         self._latest = data
         if self._decoder is not None:
-            return super().feed(stamp, data)
+            return super().feed(chunks)
         if self._spec.plain_text:
-            self._chunks.append((stamp, data))
+            self._chunks += chunks
             self._status = 200
             return True
         try:

@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 
+Chunk = tuple[float, bytes]  # when a part of a body arrived, and that part
 Event = tuple[str, bytes]  # its name and its data
 
 _LF, _CR = b"\n\r"
@@ -42,16 +43,16 @@ class _Lines:
 class SseDecoder(_Lines):
     """Unlike a browser, gives named events that have no data: LangServe ends with one."""
 
-    __slots__ = ("_between_events", "_data", "_name")
+    __slots__ = ("_data", "_name", "between_events")
 
     def __init__(self) -> None:
         super().__init__()
-        self._between_events = False
+        self.between_events = False
         self._name = ""
         self._data: list[bytes] = []
 
     def feed(self, data: bytes) -> list[Event]:
-        if self._between_events and _CR not in data and (alone := _WHOLE_EVENT(data)):
+        if self.between_events and _CR not in data and (alone := _WHOLE_EVENT(data)):
             return [("message", alone[1])]
         events = []
         for line in self._split(data):
@@ -64,7 +65,7 @@ class SseDecoder(_Lines):
             elif self._data or self._name:
                 events.append((self._name or "message", b"\n".join(self._data)))
                 self._name, self._data = "", []
-        self._between_events = not (
+        self.between_events = not (
             self._data or self._name or self._partial or self._after_cr or self._first
         )
         return events
@@ -77,6 +78,8 @@ class SseDecoder(_Lines):
 class FrameDecoder:
     """A WebSocket has done the framing already."""
 
+    between_events = True
+
     def feed(self, data: bytes) -> list[Event]:
         return [("message", data)]
 
@@ -86,6 +89,10 @@ class FrameDecoder:
 
 class NdjsonDecoder(_Lines):
     __slots__ = ()
+
+    @property
+    def between_events(self) -> bool:
+        return not (self._partial or self._after_cr or self._first)
 
     def feed(self, data: bytes) -> list[Event]:
         return [("message", line) for line in self._split(data) if line and not line.isspace()]

@@ -10,7 +10,7 @@ from bench.store.reply import Reply
 from bench.targets.errors import RequestError, error_message, status_kind
 from bench.targets.parse.builder import MAX_TRACE_ID, ReplyBuilder
 from bench.targets.parse.event_template import EventTemplate, template_of
-from bench.targets.parse.framing import Decoder, NdjsonDecoder, SseDecoder
+from bench.targets.parse.framing import Chunk, Decoder, NdjsonDecoder, SseDecoder
 from bench.targets.parse.signals import server_timing
 from bench.targets.parse.spec import ReplySpec
 from bench.targets.values import parse_json, valid_text
@@ -38,8 +38,9 @@ class ReplyReader:
         self._advice = ""
         self._decoder: Decoder | None = None
         self._template: EventTemplate | None = None
+        self._chunk_template: EventTemplate | None = None  # the same, with its framing
         self._tries_left = self.TEMPLATE_TRIES
-        self._chunks: list[tuple[float, bytes]] = []
+        self._chunks: list[Chunk] = []
 
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
         self._status, self._type = status, headers.get("Content-Type", "").lower()
@@ -62,25 +63,50 @@ class ReplyReader:
             elif _NDJSON_TYPE.search(self._type):
                 self._decoder = NdjsonDecoder()
 
-    def feed(self, stamp: float, data: bytes) -> bool:
+    def feed(self, chunks: list[Chunk]) -> bool:
         """Returns whether the stream has said that it is over."""
-        if self._decoder is None:
-            self._chunks.append((stamp, data))
+        builder, decoder = self._builder, self._decoder
+        if decoder is None:
+            self._chunks += chunks
             return False
+        stamps: list[float] = []  # of a run of chunks that fit the template
+        texts: list[str] = []
+        usual = self._chunk_template if decoder.between_events else None
         try:
-            for name, payload in self._decoder.feed(data):
-                if self._template and (text := self._template.text_of(name, payload)) is not None:
-                    self._builder.stamp, self._tries_left = stamp, self.TEMPLATE_TRIES
-                    self._builder.take_text(text)
+            for stamp, data in chunks:
+                if usual and (text := usual.text_of(data)):
+                    stamps.append(stamp)
+                    texts.append(text)
                     continue
-                event = parse_event(name, payload)
+                if texts:
+                    builder.take_texts(stamps, texts)
+                    stamps, texts = [], []
+                self._take_chunk(stamp, data, decoder)
+                usual = self._chunk_template if decoder.between_events else None
+            if texts:
+                builder.take_texts(stamps, texts)
+        except RecursionError:
+            builder.fail("too_large", TOO_DEEP)
+        return builder.marked_end is not None or builder.fault is not None
+
+    def _take_chunk(self, stamp: float, data: bytes, decoder: Decoder) -> None:
+        began_between = decoder.between_events
+        events = decoder.feed(data)
+        for name, payload in events:
+            template = self._template
+            if template and name == template.name and (text := template.text_of(payload)):
+                self._builder.stamp, self._tries_left = stamp, self.TEMPLATE_TRIES
+                self._builder.take_text(text)
+                fits: EventTemplate | None = template
+            else:
+                event, fits = parse_event(name, payload), None
                 self._take_event(stamp, event)
                 if self._tries_left:
                     self._tries_left -= 1
-                    self._template = template_of(self._spec, event, payload) or self._template
-        except RecursionError:
-            self._builder.fail("too_large", TOO_DEEP)
-        return self._builder.marked_end is not None or self._builder.fault is not None
+                    fits = template_of(self._spec, event, payload)
+                    self._template = fits or template
+            if fits and len(events) == 1 and began_between and decoder.between_events:
+                self._chunk_template = fits.framed(payload, data)
 
     def finish(self, end: float, fault: RequestError | None) -> Reply:
         """`fault` is what kept the body from ending cleanly, if anything did."""
@@ -177,8 +203,7 @@ class ReplyReader:
 
     def _replay(self, decoder: Decoder) -> None:
         self._decoder = decoder
-        for stamp, data in self._chunks:
-            self.feed(stamp, data)
+        self.feed(self._chunks)
 
     def _end_stream(self, end: float, decoder: Decoder) -> None:
         builder, done = self._builder, self._spec.events.get("done")

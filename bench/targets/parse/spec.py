@@ -26,6 +26,7 @@ _LISTS = ("contexts", "context_ids", "context_scores", "context_distances")
 # Within one event: another choice is left unread, and text comes before the call beside it.
 _ORDER = {"choice": -1, "tool_calls": 1, "stop_reason": 2, "done": 3}
 _NO_END_MARK = ("done", "eof")
+_STRING_VALUE = rb'\s*:\s*"((?:[^"\\]|\\.)*)"'
 _MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 
 Layer = str | None  # None is the cache whose hits are `cache_hit`
@@ -67,10 +68,12 @@ class ReplySpec:
         for layer, signal in self.signals.items():
             self._add_signal(layer, signal)
 
-        # For an EventTemplate: the text's key, and the selectors that ignore the text.
+        # For an EventTemplate: the text's string, and the selectors that ignore the text.
         trees = {name: parse(getattr(target.events, name), name) for name in self.events}
         path = plain_path(trees["text"]) if "text" in trees and not self.event_signals else None
-        self.text_key = path[-1] if path and path[0] == "data" and path[1:] else None
+        self.text_string = None
+        if path and path[0] == "data" and path[1:]:
+            self.text_string = re.compile(re.escape(f'"{path[-1]}"'.encode()) + _STRING_VALUE)
         self.ignoring_text = {
             name
             for name, tree in trees.items()

@@ -84,7 +84,7 @@ class WebSocketConnection:
         self._bytes += len(data) + _FRAME_OVERHEAD
         if self._bytes > MAX_REPLY:
             self._end(stamp, TOO_LARGE)
-        elif self._receiver.feed(stamp, data):
+        elif self._receiver.feed([(stamp, data)]):
             self._end(stamp, None)
         return None
 

@@ -12,6 +12,7 @@ from yarl import URL
 from bench.store.reply import Reply, now
 from bench.targets.errors import RequestError
 from bench.targets.kept import without_secrets
+from bench.targets.parse.framing import Chunk
 from bench.targets.parse.keep import Keep
 from bench.targets.parse.reader import parse_event
 from bench.targets.parse.spec import ReplySpec
@@ -100,8 +101,9 @@ class _Greeting:
     def begin(self, status: int, headers: CIMultiDictProxy[str]) -> None:
         """Only frames are read."""
 
-    def feed(self, stamp: float, data: bytes) -> bool:
-        self.last = _keep_from_frame(self._keep, self._kept, data)
+    def feed(self, chunks: list[Chunk]) -> bool:
+        for _stamp, frame in chunks:
+            self.last = _keep_from_frame(self._keep, self._kept, frame)
         return self.lacking() is None
 
     def lacking(self) -> RequestError | None:

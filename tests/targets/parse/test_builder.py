@@ -43,7 +43,7 @@ def calls(reply):
 def read_whole(status, document, kind="openai", expects_tools=False):
     reader = ReplyReader(ReplySpec(TargetSettings(kind=kind)), False, 0.0, expects_tools)
     reader.begin(status, CIMultiDictProxy(CIMultiDict()))
-    reader.feed(1.0, json.dumps(document).encode())
+    reader.feed([(1.0, json.dumps(document).encode())])
     return reader.finish(1.0, None)
 
 

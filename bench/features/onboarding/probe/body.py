@@ -67,8 +67,8 @@ def reread(transcript: Transcript, target: TargetSettings, stream: bool) -> Repl
     """What other selectors make of the same bytes, so that trying them costs no request."""
     reader = reader_of(target.kind)(ReplySpec(target), stream, transcript.reply.sent)
     reader.begin(transcript.status or 0, CIMultiDictProxy(CIMultiDict(transcript.headers)))
-    for stamp, data in transcript.chunks:
-        if reader.feed(stamp, data) and transcript.framed:
+    for chunk in transcript.chunks:
+        if reader.feed([chunk]) and transcript.framed:
             break
     return reader.finish(transcript.reply.end, None)
 
