@@ -46,6 +46,7 @@ class Workbook:
                 raise BadInput(f"unpacks to over the limit of {limit} MB. Save it as CSV.", path)
             data.seek(0)
             self.book = CalamineWorkbook.from_filelike(data)
+        self._is_ods = any(part.filename == "content.xml" for part in parts)
         sheets = [one for one in self.book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
         self.names = [one.name for one in sheets]
         self.visible = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
@@ -53,7 +54,7 @@ class Workbook:
     def rows(self, name: str) -> list[tuple[int, list[str]]]:
         with self._reading():
             shown = dict(self._shown_otherwise(name))
-            sheet = self.book.get_sheet_by_name(name)
+            sheet = self.book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
             grid = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
         for (row, column), text in shown.items():
             grid.extend([] for _ in range(row + 1 - len(grid)))

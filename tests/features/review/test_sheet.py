@@ -21,7 +21,11 @@ def sheet(answers, suffix):
 def test_cells_stay_text_in_a_workbook():
     answers = [*RISKY, "{=1+1}", "https://example.com", "<r><t>x</r>", "x" * 40_000]
     data = sheet(answers, ".xlsx")
-    _, *rows = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0).to_python()
+    _, *rows = (
+        CalamineWorkbook.from_filelike(io.BytesIO(data))
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert [row[2].rstrip() for row in rows[:-1]] == answers[:-1]
     assert rows[-1][2] == "x" * MAX_CELL + " (cut short)"
     assert b"<f" not in zipfile.ZipFile(io.BytesIO(data)).read("xl/worksheets/sheet1.xml").replace(
