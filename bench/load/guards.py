@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bench.errors import BadSetting, suggest
-from bench.load.recorder import Counts, Stop, WorkerUpdate
+from bench.load.recorder import UPDATE_EVERY, Counts, Stop, WorkerUpdate
 from bench.scenario.condition import Condition, parse_condition
 from bench.store.percentile import rank
+from bench.store.trial import SHORTEST_STALL_MS
 from bench.text.language import N_, _
 
 WINDOW = 10.0  # seconds, or longer until it holds the minimum sample
 MIN_SAMPLE = 20
+_MOST_LAGS = 200
 PERCENTILES = {"p50": 50, "p90": 90, "p95": 95, "p99": 99}
 METRICS = ("error_rate", *(f"{m}.{p}" for m in ("latency_ms", "ttft_ms") for p in PERCENTILES))
 ACCURACY = "accuracy"  # watched outside the load, which never scores
@@ -45,12 +47,12 @@ def read_abort_if(texts: Sequence[str]) -> list[Condition]:
     return conditions
 
 
-def _sample(condition: Condition, counts: Counts) -> tuple[int, int]:
+def _sample(condition: Condition, counts: Counts, lag: float = 0.0) -> tuple[int, int]:
     """How many requests bear on it, and how many failed or met it. No percentile needs a sort."""
     if condition.metric == "error_rate":
         return len(counts.latencies) + counts.errors, counts.errors
     values = counts.latencies if condition.metric.startswith("latency") else counts.ttfts
-    return len(values), sum(condition.holds(value * 1000) for value in values)
+    return len(values), sum(condition.holds((value - lag) * 1000) for value in values)
 
 
 def _above_rank(condition: Condition, size: int) -> int:
@@ -65,11 +67,12 @@ class _Sample(NamedTuple):
 
 
 class AbortIf:
-    """Tests one condition on the replies of the last few seconds."""
+    """Tests one condition on the replies of the last few seconds, less the generator's lag."""
 
     def __init__(self, condition: Condition) -> None:
         self._condition = condition
         self._recent: deque[_Sample] = deque()
+        self._lags: deque[tuple[float, float]] = deque(maxlen=_MOST_LAGS)  # when, and how long
         self._size = self._bad = 0
         self._least = MIN_SAMPLE
         while condition.metric != "error_rate" and not _above_rank(condition, self._least):
@@ -78,9 +81,10 @@ class AbortIf:
     def check(self, update: WorkerUpdate, moment: float) -> Stop | None:
         condition, recent = self._condition, self._recent
         on_errors = condition.metric == "error_rate"
+        lag = self._lag_during(update, moment)
         # A warm-up is expected to be slow, but a service that fails it is still being hammered.
         for counts in (update.counted, update.uncounted) if on_errors else (update.counted,):
-            size, bad = _sample(condition, counts)
+            size, bad = _sample(condition, counts, lag)
             if size:
                 recent.append(_Sample(moment, size, bad))
                 self._size, self._bad = self._size + size, self._bad + bad
@@ -100,6 +104,13 @@ class AbortIf:
                 text = N_("abort_if '{rule}': {bad:,} of the last {size:,} requests failed.")
             return Stop("aborted", _(text, rule=condition.text, bad=bad, size=size))
         return None
+
+    def _lag_during(self, update: WorkerUpdate, moment: float) -> float:
+        """All the lag that the update's slowest reply can have met, in seconds."""
+        if update.lag * 1000 >= SHORTEST_STALL_MS:
+            self._lags.append((moment, update.lag))
+        began = moment - UPDATE_EVERY - max(update.counted.latencies, default=0)
+        return sum(lag for when, lag in self._lags if when >= began)
 
 
 class MustHold:

@@ -6,11 +6,11 @@ and passes them on, and what the process has no time for is dropped.
 
 import math
 import pickle
-from collections import Counter, deque
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from bench.load.guards import ACCURACY, MIN_SAMPLE
 from bench.load.plan import TrialPlan
@@ -26,7 +26,10 @@ _BATCHES_KEPT = 32
 # The test is repeated all night, so each one must almost never stop a service that is good enough.
 _FALSE_ALARM = 1e-4
 
-Outcome = Literal["right", "wrong", "unsure"]  # unsure: the rules say wrong, and may be mistaken
+
+class Outcome(NamedTuple):
+    right: bool
+    wrong: float  # the chance that it really is, which is under 1 where the rules are unsure
 
 
 class SampleJob(NamedTuple):
@@ -34,9 +37,10 @@ class SampleJob(NamedTuple):
     refusal_markers: tuple[str, ...]
     data_changes: bool
     may_only_retrieve: bool  # only a callable's replies show whether it answers
+    overruled: bool = False  # in the report, a judge or a function has the last word
 
 
-def is_surely_below(limit: float, wrong: int, size: int) -> bool:
+def is_surely_below(limit: float, wrong: float, size: int) -> bool:
     """Whether a service whose accuracy is `limit` would hardly ever get so many wrong."""
     if size < MIN_SAMPLE or (size - wrong) / size >= limit:
         return False
@@ -44,7 +48,7 @@ def is_surely_below(limit: float, wrong: int, size: int) -> bool:
         return True
     # Chernoff's bound on the binomial tail, which also holds for limits near 0 and 1.
     cells = (size - wrong, limit), (wrong, 1 - limit)
-    surprise = sum(count * math.log(count / size / share) for count, share in cells if count)
+    surprise = sum(count * math.log(count / size / share) for count, share in cells if count > 0)
     return surprise > -math.log(_FALSE_ALARM)
 
 
@@ -56,6 +60,7 @@ class LiveAccuracy:
             scenario.scoring.refusal_markers,
             data_changes=bool(scenario.cache.update),
             may_only_retrieve=bool(scenario.target.callable),
+            overruled=scenario.scoring.scorer != "rules",
         )
         self._conditions = [each for each in plan.abort_if if each.metric == ACCURACY]
         self._measurable = not plan.why_no_accuracy()
@@ -63,7 +68,7 @@ class LiveAccuracy:
         self._batches: deque[bytes] = deque(maxlen=_BATCHES_KEPT)
         self._unread: deque[list[Outcome]] = deque()  # from the thread to the event loop
         self._recent: deque[Outcome] = deque(maxlen=RECENT)
-        self._all: Counter[Outcome] = Counter()
+        self._wrong, self._size = 0.0, 0  # of all verdicts
         self._thread: Thread | None = None
         self._process: processes.Process | None = None
         self._closed = Event()
@@ -82,7 +87,7 @@ class LiveAccuracy:
         self._wanted |= progress.phase == "load" and progress.elapsed >= LONG_TRIAL
         progress.scoring_failed = self._failed
         if len(self._recent) >= MIN_SAMPLE:
-            progress.accuracy = self._recent.count("right") / len(self._recent)
+            progress.accuracy = sum(each.right for each in self._recent) / len(self._recent)
         return progress
 
     def _check(self) -> Stop | None:
@@ -90,14 +95,15 @@ class LiveAccuracy:
         while self._unread:
             outcomes = self._unread.popleft()
             self._recent += outcomes
-            self._all.update(outcomes)
-        for counts in (Counter(self._recent), self._all):
-            wrong, size = counts["wrong"], counts.total()
+            self._wrong += sum(each.wrong for each in outcomes)
+            self._size += len(outcomes)
+        recent = sum(each.wrong for each in self._recent), len(self._recent)
+        for wrong, size in (recent, (self._wrong, self._size)):
             for condition in self._conditions:
                 if is_surely_below(condition.limit, wrong, size):
                     text = N_(
-                        "abort_if '{rule}': {wrong:,} of the last {size:,} sampled requests "
-                        "failed or were clearly wrong by the rules."
+                        "abort_if '{rule}': about {wrong:,.0f} of the last {size:,} sampled "
+                        "requests failed or were wrong by the rules."
                     )
                     return Stop("aborted", _(text, rule=condition.text, wrong=wrong, size=size))
         return None

@@ -16,8 +16,10 @@ from bench.metrics.record_index import by_id
 from bench.runner.live_accuracy import Outcome, SampleJob
 from bench.scenario.scoring import Scoring
 from bench.scoring.factory import make_scorer
+from bench.scoring.rules.error_rates import doubt
 from bench.store.record import Record
 from bench.store.reply import OUR_FAULTS
+from bench.store.score import Score
 
 MOST_AT_ONCE = 50  # replies
 
@@ -27,6 +29,7 @@ class SampleScorer:
         self._items = by_id(read_copy(job.golden))
         self._scorer = make_scorer(Scoring(refusal_markers=job.refusal_markers), ".")
         self._data_changes = job.data_changes
+        self._overruled = job.overruled
         self._answers = not job.may_only_retrieve
         self._random = random.Random(0)
 
@@ -47,9 +50,14 @@ class SampleScorer:
                 pairs.append((replace(item, expected_answer=item.updated_answer), reply))
             scores = [score for score in self._scorer.score(pairs) if score.correct is not None]
             if any(score.correct for score in scores):
-                yield "right"
+                yield Outcome(right=True, wrong=0.0)
             elif scores:
-                yield "wrong" if all(score.sure for score in scores) else "unsure"
+                yield Outcome(right=False, wrong=min(map(self._chance_wrong, scores)))
+
+    def _chance_wrong(self, score: Score) -> float:
+        if score.sure:
+            return 1.0
+        return 0.0 if self._overruled else 1 - doubt(score.error_class, correct=False)
 
 
 def serve() -> None:

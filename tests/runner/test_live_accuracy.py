@@ -94,10 +94,10 @@ def test_a_long_run_shows_accuracy_from_a_low_priority_process_until_that_dies(p
 @pytest.mark.parametrize(
     ("record", "outcomes"),
     [
-        (line(answer="It is 500."), ["right"]),
-        (line(answer="It is 12."), ["wrong"]),
-        (line(error="timeout"), ["wrong"]),
-        (line("q1", answer="Это находится на третьем этаже главного здания."), ["unsure"]),
+        (line(answer="It is 500."), [(True, 0)]),
+        (line(answer="It is 12."), [(False, 1)]),
+        (line(error="timeout"), [(False, 1)]),
+        (line("q1", answer="Это находится на третьем этаже главного здания."), [(False, 0)]),
         (line(error="not_sent"), []),
         (line(phase="warmup", answer="It is 12."), []),
         (line(None, answer="It is 12."), []),
@@ -107,6 +107,12 @@ def test_the_sample_counts_what_accuracy_counts(project, record, outcomes):
     assert (
         SampleScorer(SampleJob(golden_copy(project), (), False, False)).score([record]) == outcomes
     )
+
+
+@pytest.mark.parametrize(("overruled", "wrong"), [(False, 0.95), (True, 0)])
+def test_an_unsure_verdict_counts_by_how_often_it_is_right(project, overruled, wrong):
+    scorer = SampleScorer(SampleJob(golden_copy(project), (), False, False, overruled))
+    assert scorer.score([line(answer="Bananas are yellow.")]) == [(False, wrong)]
 
 
 def test_a_callable_that_only_retrieves_is_never_wrong(project):
