@@ -6,15 +6,17 @@ with that lag taken out, which gives the range that each would have had on a qui
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
+from msgspec import structs
 
 from bench.metrics.measure import slices, values
 from bench.metrics.metric import STATISTICS, Inputs
-from bench.metrics.registry import SPEED_GROUPS
+from bench.metrics.registry import QUALITY, SPEED_GROUPS
 from bench.metrics.table import Array, ColumnName, RequestTable
 from bench.store.summary import Interval
-from bench.store.trial import SHORTEST_STALL_MS, Health, Trial
+from bench.store.trial import SHORTEST_STALL_MS, Health, Stall, Trial
 
 _TIMES: tuple[ColumnName, ...] = ("latency_ms", "ttft_ms", "ttfo_ms")
 _METRICS = [
@@ -25,11 +27,14 @@ _METRICS = [
 ]
 # Overdue requests go out together. A service that is 75% busy clears them in three stalls' time.
 _BACKLOG = 3
+_FEWEST_UNREACHED = 20  # requests without lag, for their fastest to say how fast the service can be
+_VERDICTS = [metric for metric in QUALITY.values() if metric.scored == "verdict" and metric.sliced]
 
 
 @dataclass(frozen=True)
 class Lag:
     ms: dict[ColumnName, Array]  # the most that lag added to each request's time
+    timeouts: Array  # flags those that were mostly lag, and so may not be the service's
     longest_ms: float
     stalled: float  # the share of the load's time in which the worst worker was stalled
     lost: float  # the share of its users' time that a closed loop lost
@@ -37,7 +42,7 @@ class Lag:
 
 def find_lag(table: RequestTable, trials: Sequence[Trial], think_time: float) -> Lag | None:
     """None when the generator kept time."""
-    workers = [health for trial in trials for health in trial.health]
+    workers = [_joined(health) for trial in trials for health in trial.health]
     send_lag = np.nan_to_num(table["send_lag_ms"])
     longest = max([float(send_lag.max(initial=0)), *map(_longest, workers)])
     if longest < SHORTEST_STALL_MS or not len(table):
@@ -58,6 +63,7 @@ def find_lag(table: RequestTable, trials: Sequence[Trial], think_time: float) ->
     )
     return Lag(
         ms,
+        table["timed_out"] & (ms["latency_ms"] > took / 2),
         longest,
         stalled=stalled / 1000 / (table.seconds or 1),
         lost=min(float(lost), 0.99) if table.closed_loop else 0.0,
@@ -69,7 +75,18 @@ def _rows_by_worker(table: RequestTable, trials: Sequence[Trial]) -> Iterator[tu
     for trial in trials:
         rows = np.flatnonzero(trial_of_row == trial.number)
         for health in trial.health:
-            yield rows[table["worker"][rows] == health.worker], health
+            yield rows[table["worker"][rows] == health.worker], _joined(health)
+
+
+def _joined(health: Health) -> Health:
+    """Stalls with hardly any time between them act as one: a request needs several turns."""
+    joined = health.stalls[:1]
+    for before, stall in pairwise(health.stalls):
+        if (stall.start - before.end) * 1000 < min(before.ms, stall.ms) / 2:
+            first = joined.pop()
+            stall = Stall(stall.end, (stall.end - first.start) * 1000, first.cpu_ms + stall.cpu_ms)
+        joined.append(stall)
+    return structs.replace(health, stalls=joined)
 
 
 def _unlisted(health: Health) -> float:
@@ -107,11 +124,12 @@ def _backlog(sent: Array, health: Health) -> Array:
 
 
 def ranges_without_lag(inputs: Inputs, lag: Lag) -> dict[str, Interval]:
-    """The least and the most that each metric of speed may have been, in all and in each slice."""
+    """The least and the most that each metric may have been, in all and in each slice."""
+    metrics = _METRICS + _VERDICTS if lag.timeouts.any() else _METRICS
     found: dict[str, list[float]] = {}
     for table in (_best_case(inputs.table, lag), _worst_case(inputs.table, lag)):
         for prefix, rows in (("", table), *slices(table)):
-            for _metric, name, value in values(_METRICS, replace(inputs, table=rows)):
+            for _metric, name, value in values(metrics, replace(inputs, table=rows)):
                 if value.number is not None:
                     found.setdefault(prefix + name, []).append(value.number)
     ranges = {name: (min(numbers), max(numbers)) for name, numbers in found.items()}
@@ -126,11 +144,19 @@ def _tpot_error(table: RequestTable, lag: Lag) -> Array:
     return error
 
 
+def _without(ms: Array, lag_ms: Array, ok: Array) -> Array:
+    """No request is taken to have been faster than all that lag never reached."""
+    unreached = ms[ok & (lag_ms == 0) & ~np.isnan(ms)]
+    fastest = unreached.min() if len(unreached) >= _FEWEST_UNREACHED else 0.0
+    least: Array = np.maximum(ms - lag_ms, np.minimum(ms, fastest))
+    return least
+
+
 def _best_case(table: RequestTable, lag: Lag) -> RequestTable:
-    columns = {column: np.maximum(table[column] - lag.ms[column], 0) for column in _TIMES}
+    columns = {column: _without(table[column], lag.ms[column], table["ok"]) for column in _TIMES}
     columns["tpot_ms"] = np.maximum(table["tpot_ms"] - _tpot_error(table, lag), 0)
-    mostly_lag = lag.ms["latency_ms"] > table["latency_ms"] / 2
-    columns["ok"] = table["ok"] | (table["timed_out"] & mostly_lag)
+    columns["ok"], columns["right"] = table["ok"] | lag.timeouts, table["right"] | lag.timeouts
+    columns["refused"] = np.where(lag.timeouts, table["must_refuse"], table["refused"])
     windows = []
     for window in table.windows:
         offered = window.offered_seconds * (1 - lag.lost)
@@ -141,8 +167,9 @@ def _best_case(table: RequestTable, lag: Lag) -> RequestTable:
 
 def _worst_case(table: RequestTable, lag: Lag) -> RequestTable:
     """A stalled user asks nothing. At the full load, a queue may have been longer by that share."""
-    columns = {column: table[column] / (1 - lag.lost) for column in _TIMES}
+    columns: dict[ColumnName, Array] = {column: table[column] / (1 - lag.lost) for column in _TIMES}
     columns["tpot_ms"] = (table["tpot_ms"] + _tpot_error(table, lag)) / (1 - lag.lost)
+    columns["refused"] = table["refused"] & ~lag.timeouts  # they may have been wrong answers
     return replace(table, columns=table.columns | columns)
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bench.report.format import slo_value
-from bench.report.tables import is_judged
+from bench.report.tables import is_close, is_judged
 from bench.store.summary import ConfigurationSummary, Summary, Verdict
 from bench.text.escape import one_line
 
@@ -53,13 +53,14 @@ def _cases(c: ConfigurationSummary, excused: bool) -> list[TestCase]:
     cases = []
     for slo in c.slos:
         result = _TAGS["pass" if slo.held else "fail"]
-        message = f"{slo.metric} was {slo_value(slo)}."
-        if slo.too_close:
+        at_most = "at most " if c.is_upper_bound(slo.metric) else ""
+        message = f"{slo.metric} was {at_most}{slo_value(slo)}."
+        if is_close(slo):
             message += " Too close to call."
-        if slo.note:
+        if slo.note and (is_close(slo) or not slo.held):
             message += f" ({slo.note})"
         if not is_judged(c, slo):
-            result, message = "error", f"No valid measurement. {cause}"
+            result, message = "error", f"No valid measurement. {cause or slo.note}"
         if excused and result != "system-out":
             result = "skipped"
         cases.append(TestCase(slo.slo, result, message))

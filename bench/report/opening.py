@@ -132,7 +132,8 @@ def _slo_headline(summary: Summary) -> str:
     if leaked(slos):
         return _("One user got another user's data.")
     if summary.verdict == "fail":
-        broken = list(dict.fromkeys(metric_label(slo.metric) for slo in slos if not slo.held))
+        missed = (slo for slo in slos if not (slo.held or slo.lag_decides))
+        broken = list(dict.fromkeys(metric_label(slo.metric) for slo in missed))
         return ngettext(
             "The service missed its objective for: {metrics}.",
             "The service missed its objectives for: {metrics}.",
@@ -291,7 +292,7 @@ def _advice(summary: Summary) -> list[str]:
     elif harm_from_load(summary):
         first = _("Lower the load, or find out why it harms the answers, before you launch.")
     elif summary.verdict == "fail":
-        first = _advice_on_failure([slo for slo in slos if not slo.held])
+        first = _advice_on_failure([slo for slo in slos if not (slo.held or slo.lag_decides)])
     elif warning_remarks(summary, DECISIVE):
         first = _("Read the warnings below before you rely on this pass.")
     else:

@@ -65,7 +65,8 @@ def is_close(slo: SloResult) -> bool:
 def is_judged(c: ConfigurationSummary, slo: SloResult) -> bool:
     """Whether an SLO's result stands. A saturated generator spoils times, but not answers."""
     flaws = {notice.code for notice in c.warnings if notice.invalidates}
-    return c.verdict != "invalid" or (flaws == {SATURATED} and is_quality(slo.metric))
+    untimed = is_quality(slo.metric) or slo.metric == "error_rate"
+    return not slo.lag_decides and (c.verdict != "invalid" or (flaws == {SATURATED} and untimed))
 
 
 def headline(rows: Numbered, gated: int = 0) -> Table:

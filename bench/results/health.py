@@ -9,7 +9,7 @@ from bench.metrics.lag import Lag, ranges_without_lag
 from bench.metrics.metric import Inputs
 from bench.metrics.registry import CORE, define, split_name
 from bench.metrics.table import RequestTable
-from bench.results.slo import check_slo, conditions, lag_could_decide
+from bench.results.slo import check_slo, conditions, lag_could_decide, with_unit
 from bench.scenario.condition import Condition
 from bench.store.summary import MetricSet, Notice
 from bench.store.trial import SHORTEST_STALL_MS
@@ -40,7 +40,13 @@ def assess_generator(data: ConfigurationData, figures: MetricSet, lag: Lag | Non
                 figures.without_lag[name] = low, high
     cause = _cause(data, figures, lag)
     if flaw := _load_fell_short(data.table, figures, lag) or _lag_decides(limits, figures):
-        stands = _("The times are withheld; the quality figures stand.")
+        stands = _("The report shows no times; the quality figures stand.")
+        if timeouts := int(lag.timeouts.sum()):
+            stands = _(
+                "The report shows no times. The quality figures count as wrong {n:,} requests "
+                "that may have timed out only because of the lag.",
+                n=timeouts,
+            )
         return [Notice(SATURATED, f"{flaw} {stands} {cause}", invalidates=True), *notices]
     if moved := _figure_moved([*gated, *CORE], figures):
         return [Notice("generator_lag", f"{moved} {cause}"), *notices]
@@ -73,16 +79,20 @@ def _load_fell_short(table: RequestTable, figures: MetricSet, lag: Lag) -> str |
 def _lag_decides(limits: Sequence[Condition], figures: MetricSet) -> str | None:
     """Not when another SLO fails whatever the lag was: that settles the verdict."""
     in_doubt = [limit for limit in limits if lag_could_decide(limit, figures)]
-    others = [limit for limit in limits if limit not in in_doubt]
-    if not in_doubt or not all(check_slo(limit, figures).held for limit in others):
+    others = [check_slo(limit, figures) for limit in limits if limit not in in_doubt]
+    if not in_doubt or any(not slo.held and (slo.value is None or not slo.note) for slo in others):
         return None
     name = in_doubt[0].metric
-    low, high = figures.without_lag[name]
+    measured, (least, most) = figures.metrics[name] or 0, figures.without_lag[name]
+    value, low, high = (with_unit(name, each) for each in (measured, least, most))
     message = N_(
-        "The generator's lag could have decided '{slo}': it measured {value:,.2f}, and without "
-        "the lag it may be from {low:,.2f} to {high:,.2f}."
+        "goldbench's own load generator ran late, which could have decided '{slo}': it measured "
+        "{value}, and without the lag it may be from {low} to {high}."
     )
-    return _(message, slo=in_doubt[0].text, value=figures.metrics[name], low=low, high=high)
+    sentence = _(message, slo=in_doubt[0].text, value=value, low=low, high=high)
+    if most > measured and (metric := define(name)) and metric.unit == "ms":
+        sentence += " " + _("Lag can also shorten a time, by bunching tokens or easing the load.")
+    return sentence
 
 
 def _figure_moved(names: Sequence[str], figures: MetricSet) -> str | None:
@@ -164,4 +174,4 @@ def withhold_times(figures: MetricSet, gated: Collection[str] = ()) -> None:
             figures.without_lag.pop(name, None)
             figures.samples_needed.pop(name, None)
             if whole == name or name in gated:
-                figures.not_measured[name] = _("the generator was saturated")
+                figures.not_measured[name] = _("the load generator ran too late")

@@ -46,13 +46,14 @@ def check_slo(condition: Condition, figures: MetricSet) -> SloResult:
         value=value,
         held=value is not None and condition.holds(value),
         implied=condition is IMPLIED or condition is NO_LEAKS,
+        lag_decides=lag_could_decide(condition, figures),
     )
     if value is None:
         why = figures.not_measured.get(name) or _("no reply has this")
         result.note = _("not measured: {why}", why=why)
-    elif lag_could_decide(condition, figures):
-        low, high = figures.without_lag[name]
-        note = N_("without the generator's lag it may be from {low:,.2f} to {high:,.2f}")
+    elif result.lag_decides:
+        low, high = (with_unit(name, end) for end in figures.without_lag[name])
+        note = N_("without the load generator's lag it may be from {low} to {high}")
         result.note = _(note, low=low, high=high)
     elif result.held and not _holds_whatever_the_unscored_were(condition, value, figures):
         scored, unscored = figures.samples[name], figures.unscored[name]
@@ -77,6 +78,11 @@ def check_slo(condition: Condition, figures: MetricSet) -> SloResult:
 def lag_could_decide(condition: Condition, figures: MetricSet) -> bool:
     low, high = figures.without_lag.get(condition.metric, (0, 0))
     return condition.holds(low) != condition.holds(high)
+
+
+def with_unit(name: str, value: float) -> str:
+    unit = metric.unit if (metric := define(name)) else None
+    return f"{value:.2%}" if unit == "share" else f"{value:,.2f}{' ms' if unit == 'ms' else ''}"
 
 
 def _what_would_settle(

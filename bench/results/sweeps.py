@@ -96,7 +96,7 @@ def ignored_settings(
             replies = [digests[n] for n in sweep.members]
             common = set.intersection(*map(set, replies))
             differs = any(len({each[id] for each in replies}) > 1 for id in common)
-            differs |= len(rates) > 1
+            differs |= len(rates) > 1 or len({bool(summaries[n].errors) for n in sweep.members}) > 1
             changed[sweep.key] = changed.get(sweep.key, False) or differs or not common
     for key in (key for key, differs in changed.items() if not differs):
         yield Notice(

@@ -18,8 +18,8 @@ class WarningCode(NamedTuple):
 
 _RESUME = N_("Run again with `--resume DIR`.")
 _RELIEVE = N_(
-    "Raise `load.workers`, add machines with `load.scheduler`, lower the load, "
-    "or use a quieter machine."
+    "If the machine was busy, run again on a quieter one. If the generator was, raise "
+    "`load.workers`, add machines with `load.scheduler`, or lower the load."
 )
 _RESCORE = N_("Mend the scorer, then run `goldbench report DIR --rescore`.")
 _LARGER_SAMPLE = N_("Raise `scoring.sample` with `goldbench report --set`, or review more answers.")

@@ -111,6 +111,7 @@ class SloResult(Struct, kw_only=True):
     held: bool
     implied: bool = False
     too_close: bool = False  # held, but its interval crosses the limit
+    lag_decides: bool = False  # the generator's lag could have decided it, so `held` says nothing
     note: str | None = None  # why it failed unmeasured, or the sample that would settle it
 
 

@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 from bench.features.compare.command import compare
+from bench.report.tables import is_judged
 from bench.store.trial import Health, Stall
 
 
@@ -54,9 +55,39 @@ def test_a_service_that_is_too_slow_without_the_lag_fails(one, stalled_run):
     )
 
 
+def test_stalls_in_a_row_count_as_one(one, record):
+    """A new connection takes several turns of the event loop, and each may be a stall."""
+    stalls = [(5 + 0.41 * n, 400, 0) for n in range(1, 6)]
+    took = [7.1 - n / 20 if 100 <= n < 140 else 0.1 for n in range(200)]
+    records = [record(n % 40, n / 20, took[n], due=n / 20) for n in range(200)]
+    summary = one(records, trial={"health": health(*stalls)}, slo=["latency_ms.p99 <= 300"])
+    assert summary.verdict == "invalid"
+
+
+def test_lag_never_makes_the_service_faster_than_it_was_seen_to_be(one, stalled_run):
+    summary = one(**stalled_run((5, 2000, 0)), slo=["latency_ms.p50 <= 5000"])
+    assert summary.without_lag.get("latency_ms.p50", (100,))[0] == approx(100)
+
+
+def test_timeouts_in_a_stall_never_fail_the_answers(one, record):
+    records = [
+        record(n % 40, n / 20, 1.5, due=n / 20, error="timeout")
+        if 100 <= n < 120
+        else record(n % 40, n / 20, due=n / 20)
+        for n in range(200)
+    ]
+    summary = one(records, trial={"health": health((7, 1900, 0))}, slo=["accuracy >= 95%"])
+    assert (summary.verdict, summary.invalid_trials) == ("invalid", [1])
+    assert summary.without_lag["accuracy"] == (0.9, 1)
+    assert "it measured 90.00%" in summary.warnings[0].message
+    assert "count as wrong 20 requests" in summary.warnings[0].message
+
+
 def test_wrong_answers_fail_whatever_the_lag_did(one, stalled_run):
     run = stalled_run((5, 900, 0), answer="7")
-    assert one(**run, slo=["latency_ms.p95 <= 300", "accuracy >= 90%"]).verdict == "fail"
+    summary = one(**run, slo=["latency_ms.p95 <= 300", "accuracy >= 90%"])
+    assert summary.verdict == "fail"
+    assert [is_judged(summary, slo) for slo in summary.slos] == [False, True, True]
 
 
 def test_lag_that_moves_no_figure_brings_no_warning(one, stalled_run):
