@@ -59,7 +59,7 @@ class HealthMonitor:
             timer, self.next_tick = call_later(TICK, tick), moment + TICK
             recorder.update.lag = max(recorder.update.lag, lag)
             if self._watching:
-                self.note_lag(lag)
+                self.note_lag(lag, moment)
             if moment >= recorder.update_due:
                 recorder.flush()
             most_in_flight = max(most_in_flight, recorder.in_flight)
@@ -79,12 +79,12 @@ class HealthMonitor:
             if collecting:
                 gc.enable()
 
-    def note_lag(self, seconds: float) -> None:
-        """Called at each tick, with how late it came."""
+    def note_lag(self, seconds: float, moment: float) -> None:
+        """Called at each tick, with how late it came, and when."""
         before, self._cpu_at_tick = self._cpu_at_tick, thread_time()
         if seconds * 1000 >= SHORTEST_STALL_MS:
             cpu = min(seconds, self._cpu_at_tick - before)
-            heapq.heappush(self._stalls, (seconds * 1000, now(), cpu * 1000))
+            heapq.heappush(self._stalls, (seconds * 1000, moment, cpu * 1000))
             if len(self._stalls) > MOST_STALLS:
                 self._unlisted_ms = heapq.heappop(self._stalls)[0]
         # A stall also hides the ticks that were due during it.

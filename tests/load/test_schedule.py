@@ -71,7 +71,8 @@ def test_one_long_stall_weighs_as_much_as_the_time_it_took():
     monitor = HealthMonitor()
     monitor.start()
     for lag in [0.0005] * 900 + [1.0]:
-        monitor.note_lag(lag)
+        monitor.note_lag(lag, 20.0)
     monitor.stop_sending()
     health = monitor.health(0)
     assert (health.loop_lag_p99_ms, health.loop_lag_max_ms) == (900, 1000)
+    assert [(stall.start, stall.end) for stall in health.stalls] == [(19, 20)]
