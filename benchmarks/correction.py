@@ -24,7 +24,7 @@ from bench.scoring.factory import make_scorer
 from bench.scoring.labels import Label, ReviewEntry, key_of
 from bench.scoring.people import People, sheet_weights
 from bench.scoring.sampling import draw
-from bench.scoring.stage import Draw, Scored
+from bench.scoring.scored import Draw, Scored
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.score import Score

@@ -34,7 +34,7 @@ from bench.scoring.factory import make_scorer
 from bench.scoring.labels import read_labels
 from bench.scoring.people import People
 from bench.scoring.pool import ScoringPool
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.score import Cause, Decider, ScorerUsage

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from bench.metrics.table import Array
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.directory import Neighbours
 from bench.store.reply import Reply
 

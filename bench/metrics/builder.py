@@ -15,7 +15,7 @@ from bench.metrics.scorer_columns import scorer_columns
 from bench.metrics.table import Array, ColumnName, RequestTable, Window
 from bench.metrics.window import closed_window, open_window, without_hangs
 from bench.scenario.load import Load
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.score import Score
 from bench.store.trial import Span, Trial
 

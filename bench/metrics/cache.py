@@ -12,7 +12,7 @@ from bench.store.summary import FalseHit
 from bench.text.language import N_, _
 
 if TYPE_CHECKING:
-    from bench.scoring.stage import Scored
+    from bench.scoring.scored import Scored
 
 FEWEST_PAIRS = 20
 _MOST_UNTOLD = 0.1  # of the pairs. Those that cannot be told are no fair sample of them all

@@ -15,7 +15,7 @@ from bench.metrics.record_index import RecordIndex
 from bench.metrics.reference import Reference
 from bench.metrics.server_figures import ServerFigures
 from bench.metrics.table import RequestTable
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.directory import Neighbours, StoredConfiguration
 from bench.store.reply import OUR_FAULTS
 from bench.store.trial import Trial

@@ -9,7 +9,7 @@ from bench.golden.canary import code_of, codes_in
 from bench.golden.conversations import conversations
 from bench.golden.item import Item
 from bench.metrics.table import Array, RequestTable
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.record import Record
 
 NO_VERDICT = -1  # on a conversation: no turn was wrong, but one is unscored

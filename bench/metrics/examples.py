@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bench.golden.item import Item
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.score import Cause, Score

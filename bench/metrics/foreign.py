@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.golden.lookup import wording
 from bench.metrics.table import Array
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 
 # Many questions have these answers, so one of them shows nothing of where it came from.
 _YES_OR_NO = {

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bench.golden.canary import code_of, codes_in
 from bench.golden.conversations import History, Turn
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.reply import Reply
 from bench.store.summary import Leak
 from bench.text.language import N_

@@ -10,7 +10,7 @@ from bench.golden.item import Item
 from bench.metrics.builder import TableBuilder, is_comparable
 from bench.metrics.intervals import student_quantile
 from bench.metrics.table import RequestTable
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.reply import Reply
 from bench.store.summary import Flip, FlipKind
 

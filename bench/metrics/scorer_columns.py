@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.metrics.table import Array, ColumnName
 from bench.scoring.rules.error_rates import doubt, refusal_doubt
-from bench.scoring.stage import Draw, Scored
+from bench.scoring.scored import Draw, Scored
 
 
 def scorer_columns(rows: Sequence[Scored]) -> dict[ColumnName, Array]:

@@ -11,7 +11,7 @@ from bench.files.sheets import MAX_CELL, csv_text, guard
 from bench.golden.item import Item
 from bench.metrics.registry import split_name
 from bench.report.names import setting_text
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.record import Record
 from bench.store.score import Score
 from bench.store.summary import Results, Second, Summary

@@ -19,7 +19,7 @@ from bench.metrics.record_index import by_id
 from bench.scoring.distinct import Keys
 from bench.scoring.people import People
 from bench.scoring.pool import Batch
-from bench.scoring.stage import Draw, Scored, item_digest, reply_key
+from bench.scoring.scored import Draw, Scored, item_digest, reply_key
 from bench.store.directory import RunDirectory
 from bench.store.history import Histories
 from bench.store.record import Record

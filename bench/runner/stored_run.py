@@ -17,7 +17,7 @@ from bench.runner.run_scores import RunScores
 from bench.scenario.schema import Configuration
 from bench.scoring.labels import Label, label_files, labels_of, read_labels, read_reviews
 from bench.scoring.people import People, sheet_weights, summarise
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.directory import RunDirectory, StoredConfiguration
 from bench.store.readings import read_readings
 from bench.store.summary import CapacityResult, ConfigurationSummary, Notice, Summary, Verdict

@@ -11,7 +11,7 @@ from bench.scoring.diagnosis import diagnose
 from bench.scoring.labels import Label, ReviewEntry, SheetDraw, key_of
 from bench.scoring.rules.grounding import Grounding, ground
 from bench.scoring.sampling import chances
-from bench.scoring.stage import Draw, Scored
+from bench.scoring.scored import Draw, Scored
 from bench.scoring.text_metrics import text_measures
 from bench.store.reply import Reply
 from bench.store.score import Score

@@ -10,7 +10,7 @@ from pytest import approx
 from bench.metrics import histogram
 from bench.metrics.builder import TableBuilder
 from bench.metrics.estimate import percentiles
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.directory import RunDirectory
 from bench.store.record import Record
 from bench.store.reply import Reply

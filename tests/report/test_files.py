@@ -11,7 +11,7 @@ from bench.golden.item import Item
 from bench.report.csv import RequestSheet
 from bench.report.junit import render_junit
 from bench.runner.write_report import render_files
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.score import Score

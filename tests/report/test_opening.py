@@ -10,7 +10,7 @@ from bench.report.markdown import render_markdown
 from bench.report.opening import opening_of
 from bench.report.terminal import render
 from bench.results.sweeps import falling_accuracy
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store import summary as s
 from bench.store.record import Record
 from bench.store.reply import Reply

@@ -8,7 +8,7 @@ from bench.scenario.scoring import Scoring
 from bench.scoring.factory import make_scorer
 from bench.scoring.labels import Label, ReviewEntry, key_of
 from bench.scoring.people import People, summarise
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.record import Record
 from bench.store.reply import Reply
 

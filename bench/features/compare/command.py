@@ -26,7 +26,7 @@ from bench.scenario.schema import Configuration
 from bench.scoring.factory import make_scorer
 from bench.scoring.labels import Label
 from bench.scoring.people import People
-from bench.scoring.stage import Scored
+from bench.scoring.scored import Scored
 from bench.store.directory import RunDirectory, writing
 from bench.store.summary import Notice, Summary
 from bench.text.language import N_, _, use_language
