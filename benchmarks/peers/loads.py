@@ -17,6 +17,7 @@ class Load:
     rate: int = 0
     stream: bool = False
     tls: bool = False
+    soak: bool = False  # compressed records, and a sample that is scored during the load
     turns: int = 1  # of each conversation
     ttft_ms: int = 0
     itl_ms: int = 0
@@ -57,6 +58,7 @@ class Test:
 _PLAIN = Load(5, users=32)
 _TOKEN = Load(12, users=64, stream=True, ttft_ms=50, itl_ms=20)
 _FEW = Load(4, users=16, stream=True, ttft_ms=50, itl_ms=10)
+_MANY = Load(8, users=256, stream=True, ttft_ms=50, itl_ms=20)
 
 TESTS = {
     "plain": Test(_PLAIN, TOOLS, short=1),
@@ -64,7 +66,8 @@ TESTS = {
     "plain-tls": Test(replace(_PLAIN, tls=True), ("goldbench", *NATIVE), short=1),
     "token-tls": Test(replace(_TOKEN, tls=True), ("goldbench", *NATIVE), short=2),
     "streams-16": Test(_FEW, ("goldbench",)),
-    "streams-256": Test(Load(8, users=256, stream=True, ttft_ms=50, itl_ms=20), FAST + SLOW),
+    "streams-256": Test(_MANY, FAST + SLOW),
+    "soak": Test(replace(_MANY, soak=True), ("goldbench",)),
     "streams-1000": Test(Load(10, users=1000, stream=True, ttft_ms=50, itl_ms=50), FAST),
     "streams-3000": Test(Load(16, users=3000, stream=True, ttft_ms=50, itl_ms=150), ("goldbench",)),
     "turns": Test(replace(_PLAIN, turns=4), ("goldbench",), short=1),

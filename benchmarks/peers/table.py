@@ -23,6 +23,8 @@ ROWS = {
     "TTFT error at 16 streams, p50, ms": error_ms("streams-16", "ttft_ms.p50"),
     "TTFT error at 256 streams, p50, ms": error_ms("streams-256", "ttft_ms.p50"),
     "TTFT error at 256 streams, p99, ms": error_ms("streams-256", "ttft_ms.p99"),
+    "The same with a soak's settings, p50, ms": error_ms("soak", "ttft_ms.p50"),
+    "The same with a soak's settings, p99, ms": error_ms("soak", "ttft_ms.p99"),
     "Streams held of 256, %": held("streams-256"),
     "TTFT error at 1,000 streams, p50, ms": error_ms("streams-1000", "ttft_ms.p50"),
     "TTFT error at 1,000 streams, p99, ms": error_ms("streams-1000", "ttft_ms.p99"),

@@ -72,6 +72,8 @@ def _goldbench(load: Load, url: str, folder: Path) -> Command:
         "stream": load.stream,
         "load": section,
     }
+    if load.soak:
+        scenario |= {"compress": True, "abort_if": ["accuracy < 50%"]}
     (folder / "scenario.yaml").write_text(json.dumps(scenario, indent=2))
     return Command([sys.executable, "-m", "bench", "run", "scenario.yaml", "--out", "report"])
 
