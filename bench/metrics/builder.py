@@ -86,7 +86,9 @@ class TableBuilder:
         if any(row.record.conversation or row.record.session_open_ms for row in rows):
             self.add_named("measure", [turn_figures(row.record) for row in rows])
             self._conversations.add(rows, self._filled)
-        self._add_gaps([() if r.error else r.gaps_us for r in replies], columns["group"])
+        self._add_gaps(
+            [() if r.error or r.buffered else r.gaps_us for r in replies], columns["group"]
+        )
         self._filled = here.stop
 
     def _store(self, name: ColumnName, here: slice, values: Array) -> None:

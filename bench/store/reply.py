@@ -93,7 +93,12 @@ class Reply(Struct, kw_only=True, omit_defaults=True, gc=False):
     @property
     def tpot_ms(self) -> float | None:
         """Time per output token after the first text event, by the service's own count."""
-        if not self.gaps_us or self.output_tokens is None or self.first_tokens is None:
+        if (
+            self.buffered
+            or not self.gaps_us
+            or self.output_tokens is None
+            or self.first_tokens is None
+        ):
             return None
         elapsed_ms, untimed = sum(self.gaps_us) / 1000, self.first_tokens
         if self.reasoning_tokens:  # it may be hidden or summarised, so only the answer is timed

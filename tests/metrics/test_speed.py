@@ -278,3 +278,11 @@ def test_a_killed_trial_is_charged_for_every_record(one, summarise, record):
     one(records, trial={"ending": None}, prices={"output_per_million": 2})
     [trial] = RunDirectory(summarise.path).trials_so_far()
     assert (trial.sent, trial.cost) == (5, approx(0.01))
+
+
+def test_a_stream_that_came_in_one_piece_has_no_pace(one, record):
+    streamed = record(0, 0, gaps_us=(20_000,) * 4, output_tokens=5)
+    whole = [record(n, n, gaps_us=(0,) * 4, output_tokens=5, buffered=True) for n in (1, 2, 3)]
+    for name in ("tpot_ms.p50", "itl_ms.p50"):
+        assert one(whole).metrics[name] is None
+        assert one([streamed, *whole]).metrics[name] == 20
