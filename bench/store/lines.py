@@ -158,7 +158,7 @@ class LineAppender:
         self._put(lines)
 
     def call(self, function: Callable[[], None]) -> None:
-        """Has the thread do other work on the disk, before it writes any later line."""
+        """Has the thread do other work on the disk, between the earlier lines and the later."""
         self._put(function)
 
     def _put(self, job: _Job) -> None:
@@ -181,17 +181,21 @@ class LineAppender:
                     jobs = [self._queue.get()]
                     while not self._queue.empty():
                         jobs.append(self._queue.get())
-                    last = jobs[-1] is None
-                    for function in filter(callable, jobs):
-                        function()
-                    lines = b"".join(job for job in jobs if isinstance(job, bytes))
-                    if lines or last:
-                        self._write(lines, last)
+                    last, lines = jobs[-1] is None, []
+                    for job in jobs:
+                        if isinstance(job, bytes):
+                            lines.append(job)
+                        elif job:
+                            self._write(lines, last=False)
+                            job()
+                            lines = []
+                    self._write(lines, last)
         except Exception as failure:
             self._failure = failure
 
-    def _write(self, content: bytes, last: bool) -> None:
-        if self._compressor:
+    def _write(self, lines: list[bytes], last: bool) -> None:
+        content = b"".join(lines)
+        if self._compressor and (content or last):
             content = self._compressor.compress(content, last)
         while content:  # a nearly full disk takes only a part, and refuses the next
             written = self._file.write(content)

@@ -35,11 +35,12 @@ def test_a_batch_can_be_read_before_the_file_is_closed(tmp_path, name):
 
 def test_a_slow_call_delays_later_lines_but_not_the_caller(tmp_path):
     appender, go_on, seen = LineAppender(path := tmp_path / "001.jsonl"), Event(), []
+    appender.append(b"earlier\n")
     appender.call(lambda: seen.append(go_on.wait(30) and path.read_bytes()))
     appender.append(b"later\n")
     go_on.set()
     appender.close()
-    assert (seen, all_lines(path)) == ([b""], [b"later"])
+    assert (seen, all_lines(path)) == ([b"earlier\n"], [b"earlier", b"later"])
 
 
 def test_a_passage_is_stored_once_however_long_ago_it_was_seen(tmp_path):
