@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Sequence
+from heapq import nlargest
 from typing import NamedTuple
 
 from bench.errors import BadSetting, suggest
 from bench.load.recorder import UPDATE_EVERY, Counts, Stop, WorkerUpdate
 from bench.scenario.condition import Condition, parse_condition
 from bench.store.percentile import rank
-from bench.store.trial import SHORTEST_STALL_MS
+from bench.store.trial import MOST_TURNS, SHORTEST_STALL_MS
 from bench.text.language import N_, _
 
 WINDOW = 10.0  # seconds, or longer until it holds the minimum sample
@@ -72,7 +73,8 @@ class AbortIf:
     def __init__(self, condition: Condition) -> None:
         self._condition = condition
         self._recent: deque[_Sample] = deque()
-        self._lags: deque[tuple[float, float]] = deque(maxlen=_MOST_LAGS)  # when, and how long
+        # For each worker: when it was late, and by how much.
+        self._lags: dict[int, deque[tuple[float, float]]] = {}
         self._size = self._bad = 0
         self._least = MIN_SAMPLE
         while condition.metric != "error_rate" and not _above_rank(condition, self._least):
@@ -107,10 +109,11 @@ class AbortIf:
 
     def _lag_during(self, update: WorkerUpdate, moment: float) -> float:
         """All the lag that the update's slowest reply can have met, in seconds."""
+        lags = self._lags.setdefault(update.worker, deque(maxlen=_MOST_LAGS))
         if update.lag * 1000 >= SHORTEST_STALL_MS:
-            self._lags.append((moment, update.lag))
+            lags.append((moment, update.lag))
         began = moment - UPDATE_EVERY - max(update.counted.latencies, default=0)
-        return sum(lag for when, lag in self._lags if when >= began)
+        return sum(nlargest(MOST_TURNS, [lag for when, lag in lags if when >= began]))
 
 
 class MustHold:

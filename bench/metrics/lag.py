@@ -16,7 +16,7 @@ from bench.metrics.metric import STATISTICS, Inputs
 from bench.metrics.registry import QUALITY, SPEED_GROUPS
 from bench.metrics.table import Array, ColumnName, RequestTable
 from bench.store.summary import Interval
-from bench.store.trial import SHORTEST_STALL_MS, Health, Stall, Trial
+from bench.store.trial import MOST_TURNS, SHORTEST_STALL_MS, Health, Stall, Trial
 
 _TIMES: tuple[ColumnName, ...] = ("latency_ms", "ttft_ms", "ttfo_ms")
 _METRICS = [
@@ -27,13 +27,13 @@ _METRICS = [
 ]
 # Overdue requests go out together. A service that is 75% busy clears them in three stalls' time.
 _BACKLOG = 3
-_FEWEST_UNREACHED = 20  # requests without lag, for their fastest to say how fast the service can be
 _VERDICTS = [metric for metric in QUALITY.values() if metric.scored == "verdict" and metric.sliced]
 
 
 @dataclass(frozen=True)
 class Lag:
     ms: dict[ColumnName, Array]  # the most that lag added to each request's time
+    direct_ms: dict[ColumnName, Array]  # the same, but for a backlog in the service
     timeouts: Array  # flags those that were mostly lag, and so may not be the service's
     longest_ms: float
     stalled: float  # the share of the load's time in which the worst worker was stalled
@@ -42,19 +42,20 @@ class Lag:
 
 def find_lag(table: RequestTable, trials: Sequence[Trial], think_time: float) -> Lag | None:
     """None when the generator kept time."""
-    workers = [_joined(health) for trial in trials for health in trial.health]
+    workers = [health for trial in trials for health in trial.health]
     send_lag = np.nan_to_num(table["send_lag_ms"])
     longest = max([float(send_lag.max(initial=0)), *map(_longest, workers)])
     if longest < SHORTEST_STALL_MS or not len(table):
         return None
     late = np.where(send_lag < SHORTEST_STALL_MS, 0, send_lag)
-    ms = {column: late.copy() for column in _TIMES}
+    direct, backlog = {column: late.copy() for column in _TIMES}, np.zeros(len(table))
     for rows, health in _rows_by_worker(table, trials):
         sent = table["sent"][rows]
-        backlog = 0 if table.closed_loop else _backlog(sent, health)
+        backlog[rows] = 0 if table.closed_loop else _backlog(sent, health)
         for column in _TIMES:
             stamp = sent + np.nan_to_num(table[column][rows] - send_lag[rows]) / 1000
-            ms[column][rows] = np.maximum(late[rows] + _stalled(sent, stamp, health), backlog)
+            direct[column][rows] += _stalled(sent, stamp, health)
+    ms = {column: np.maximum(direct[column], backlog) for column in _TIMES}
     took = table["latency_ms"]
     lost = np.minimum(ms["latency_ms"], took).sum() / max((took + think_time * 1000).sum(), 1)
     stalled = sum(
@@ -63,6 +64,7 @@ def find_lag(table: RequestTable, trials: Sequence[Trial], think_time: float) ->
     )
     return Lag(
         ms,
+        direct,
         table["timed_out"] & (ms["latency_ms"] > took / 2),
         longest,
         stalled=stalled / 1000 / (table.seconds or 1),
@@ -79,14 +81,16 @@ def _rows_by_worker(table: RequestTable, trials: Sequence[Trial]) -> Iterator[tu
 
 
 def _joined(health: Health) -> Health:
-    """Stalls with hardly any time between them act as one: a request needs several turns."""
-    joined = health.stalls[:1]
+    """Stalls with hardly any time between them act as one, as far as one request can meet them."""
+    runs = [[stall] for stall in health.stalls[:1]]
     for before, stall in pairwise(health.stalls):
-        if (stall.start - before.end) * 1000 < min(before.ms, stall.ms) / 2:
-            first = joined.pop()
-            stall = Stall(stall.end, (stall.end - first.start) * 1000, first.cpu_ms + stall.cpu_ms)
-        joined.append(stall)
-    return structs.replace(health, stalls=joined)
+        close = (stall.start - before.end) * 1000 < min(before.ms, stall.ms) / 2
+        if close and len(runs[-1]) < MOST_TURNS:
+            runs[-1].append(stall)
+        else:
+            runs.append([stall])
+    stalls = [Stall(run[-1].end, run[0].ms + (run[-1].end - run[0].end) * 1000, 0) for run in runs]
+    return structs.replace(health, stalls=stalls)
 
 
 def _unlisted(health: Health) -> float:
@@ -144,16 +148,17 @@ def _tpot_error(table: RequestTable, lag: Lag) -> Array:
     return error
 
 
-def _without(ms: Array, lag_ms: Array, ok: Array) -> Array:
-    """No request is taken to have been faster than all that lag never reached."""
-    unreached = ms[ok & (lag_ms == 0) & ~np.isnan(ms)]
-    fastest = unreached.min() if len(unreached) >= _FEWEST_UNREACHED else 0.0
-    least: Array = np.maximum(ms - lag_ms, np.minimum(ms, fastest))
+def _least(table: RequestTable, lag: Lag, column: ColumnName) -> Array:
+    """A backlog only slows a request down, so it cannot hide one faster than any that was seen."""
+    ms = table[column]
+    fastest = np.fmin.reduce(ms[table["ok"]], initial=np.inf)
+    without_backlog = np.maximum(ms - lag.ms[column], 0 if fastest == np.inf else fastest)
+    least: Array = np.minimum(without_backlog, ms - lag.direct_ms[column]).clip(0)
     return least
 
 
 def _best_case(table: RequestTable, lag: Lag) -> RequestTable:
-    columns = {column: _without(table[column], lag.ms[column], table["ok"]) for column in _TIMES}
+    columns = {column: _least(table, lag, column) for column in _TIMES}
     columns["tpot_ms"] = np.maximum(table["tpot_ms"] - _tpot_error(table, lag), 0)
     columns["ok"], columns["right"] = table["ok"] | lag.timeouts, table["right"] | lag.timeouts
     columns["refused"] = np.where(lag.timeouts, table["must_refuse"], table["refused"])

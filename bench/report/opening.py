@@ -132,8 +132,7 @@ def _slo_headline(summary: Summary) -> str:
     if leaked(slos):
         return _("One user got another user's data.")
     if summary.verdict == "fail":
-        missed = (slo for slo in slos if not (slo.held or slo.lag_decides))
-        broken = list(dict.fromkeys(metric_label(slo.metric) for slo in missed))
+        broken = list(dict.fromkeys(metric_label(slo.metric) for slo in slos if slo.missed))
         return ngettext(
             "The service missed its objective for: {metrics}.",
             "The service missed its objectives for: {metrics}.",
@@ -292,7 +291,7 @@ def _advice(summary: Summary) -> list[str]:
     elif harm_from_load(summary):
         first = _("Lower the load, or find out why it harms the answers, before you launch.")
     elif summary.verdict == "fail":
-        first = _advice_on_failure([slo for slo in slos if not (slo.held or slo.lag_decides)])
+        first = _advice_on_failure([slo for slo in slos if slo.missed])
     elif warning_remarks(summary, DECISIVE):
         first = _("Read the warnings below before you rely on this pass.")
     else:

@@ -9,7 +9,7 @@ from bench.metrics.lag import Lag, ranges_without_lag
 from bench.metrics.metric import Inputs
 from bench.metrics.registry import CORE, define, split_name
 from bench.metrics.table import RequestTable
-from bench.results.slo import check_slo, conditions, lag_could_decide, with_unit
+from bench.results.slo import conditions, lag_could_decide, with_unit
 from bench.scenario.condition import Condition
 from bench.store.summary import MetricSet, Notice
 from bench.store.trial import SHORTEST_STALL_MS
@@ -79,8 +79,7 @@ def _load_fell_short(table: RequestTable, figures: MetricSet, lag: Lag) -> str |
 def _lag_decides(limits: Sequence[Condition], figures: MetricSet) -> str | None:
     """Not when another SLO fails whatever the lag was: that settles the verdict."""
     in_doubt = [limit for limit in limits if lag_could_decide(limit, figures)]
-    others = [check_slo(limit, figures) for limit in limits if limit not in in_doubt]
-    if not in_doubt or any(not slo.held and (slo.value is None or not slo.note) for slo in others):
+    if not in_doubt or any(_fails_anyway(limit, figures) for limit in limits):
         return None
     name = in_doubt[0].metric
     measured, (least, most) = figures.metrics[name] or 0, figures.without_lag[name]
@@ -93,6 +92,11 @@ def _lag_decides(limits: Sequence[Condition], figures: MetricSet) -> str | None:
     if most > measured and (metric := define(name)) and metric.unit == "ms":
         sentence += " " + _("Lag can also shorten a time, by bunching tokens or easing the load.")
     return sentence
+
+
+def _fails_anyway(limit: Condition, figures: MetricSet) -> bool:
+    value = figures.metrics.get(limit.metric)
+    return value is None or not (limit.holds(value) or lag_could_decide(limit, figures))
 
 
 def _figure_moved(names: Sequence[str], figures: MetricSet) -> str | None:

@@ -52,8 +52,7 @@ def _verdict(summaries: Sequence[ConfigurationSummary], require: str) -> tuple[V
     any_will_do = require == "any" and not any(leaked(each.slos) for each in failed)
     if not failed or (any_will_do and len(failed) < total):
         return "pass", _why_it_passed(summaries)
-    missed = (slo for each in failed for slo in each.slos if not (slo.held or slo.lag_decides))
-    broken = "; ".join(dict.fromkeys(slo.slo for slo in missed))
+    broken = "; ".join(dict.fromkeys(s.slo for each in failed for s in each.slos if s.missed))
     if total == 1:
         return "fail", _("Not held: {slos}.", slos=broken)
     message = N_("Not held in {n:,} of {total:,} configurations: {slos}.")

@@ -114,6 +114,11 @@ class SloResult(Struct, kw_only=True):
     lag_decides: bool = False  # the generator's lag could have decided it, so `held` says nothing
     note: str | None = None  # why it failed unmeasured, or the sample that would settle it
 
+    @property
+    def missed(self) -> bool:
+        """It did not hold, and the generator's lag is not why."""
+        return not (self.held or self.lag_decides)
+
 
 class ErrorCount(Struct):
     kind: str

@@ -28,6 +28,7 @@ class Span(Struct, kw_only=True, omit_defaults=True):
 
 
 SHORTEST_STALL_MS = 5.0  # lag under this is the generator's ordinary precision
+MOST_TURNS = 8  # of the event loop, that a request needs with a new connection; each may stall
 
 
 class Stall(Struct, frozen=True, array_like=True):

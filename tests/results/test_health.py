@@ -64,6 +64,13 @@ def test_stalls_in_a_row_count_as_one(one, record):
     assert summary.verdict == "invalid"
 
 
+def test_many_short_stalls_excuse_no_slow_service(one, record):
+    stalls = [(0.05 + 0.029 * n, 20, 0) for n in range(100)]
+    records = [record(n % 40, n / 20, 2.0, due=n / 20) for n in range(200)]
+    summary = one(records, trial={"health": health(*stalls)}, slo=["latency_ms.p95 <= 300"])
+    assert summary.verdict == "fail"
+
+
 def test_lag_never_makes_the_service_faster_than_it_was_seen_to_be(one, stalled_run):
     summary = one(**stalled_run((5, 2000, 0)), slo=["latency_ms.p50 <= 5000"])
     assert summary.without_lag.get("latency_ms.p50", (100,))[0] == approx(100)

@@ -49,7 +49,7 @@ def assess_trial(
         return TrialOutcome(trial, summary, None, [])
     start = table["start"]
     growth = queue_growth(start, start + table["latency_ms"] / 1000)
-    broken = [slo for slo in summary.slos if not slo.held]
+    broken = [slo for slo in summary.slos if slo.missed]
     # Once a lower rate has met a floor such as `good_qps >= 50`, missing it is a collapse.
     floors_met = any(
         f.attempt and f.attempt.rate < trial.rate and not f.limited_by for f in earlier
@@ -58,6 +58,7 @@ def assess_trial(
     if (
         any(notice.code == SATURATED for notice in summary.warnings)
         or trial.ending == "fell_behind"
+        or (not overloaded and any(slo.lag_decides for slo in summary.slos))
         # What was sent can show that the service itself filled our slots.
         or (table.unsent and not growth and all(map(_wants_more_load, broken)))
     ):

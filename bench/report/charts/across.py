@@ -66,7 +66,7 @@ def _sweep(
 ) -> list[Chart]:
     title = _(_LOADS[key]) if key in _LOADS else heading
     x_axis = geometry.steps(title, [x for _name, line in lines for x, _n in line])
-    broken = [slo.metric for c in rows.values() for slo in c.slos if not slo.held]
+    broken = [slo.metric for c in rows.values() for slo in c.slos if slo.missed]
     speed = next((m for m in broken if unit_of(m) == "ms"), "latency_ms.p95")
     quality = [m for m in broken if is_quality(m)][:1]
     metrics = [speed, *_ann_recall(rows), "accuracy", *quality, "false_hit_rate", "stale_rate"]

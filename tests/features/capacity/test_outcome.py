@@ -81,6 +81,18 @@ def test_the_service_is_not_blamed_for_the_generator(outcome, how, blamed):
     assert outcome(SearchStep(20), **how).limited_by == [blamed]
 
 
+def test_an_unmet_floor_does_not_turn_lag_into_overload(simulated_run):
+    run = simulated_run(np.ones(40), STEADY)
+    run.summary.slos = [
+        SloResult(slo="qps >= 50", metric="qps", limit=50, value=20, held=False),
+        SloResult(
+            slo="slow", metric="latency_ms.p95", limit=1, value=9, held=False, lag_decides=True
+        ),
+    ]
+    trial = Trial(number=1, configuration=0, rate=20, ending="done")
+    assert assess_trial(trial, run.table, run.summary).limited_by == [GENERATOR]
+
+
 def test_a_generator_that_gave_out_leaves_only_a_lower_bound(scenario, outcome):
     result = search(scenario, lambda step: outcome(step, saturated=step.rate > 40))
     assert (result.outcome, result.qps, result.limited_by) == ("generator_gave_out", 40, [])
