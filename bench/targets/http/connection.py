@@ -20,7 +20,7 @@ HTTP2_ONLY = "the server speaks only HTTP/2, and goldbench only HTTP/1.1. Allow 
 
 # How a chunk that holds a whole event ends, and how no chunked body does.
 _MID_STREAM = (b"\n\n\r\n", b"}\n\r\n")
-_BATCHES = cycle(range(12, 20))  # varied, so that streams in step do not all parse at once
+_BATCHES = cycle(range(24, 40))  # varied, so that streams in step do not all parse at once
 _HTTP2_FRAME = re.compile(rb"\0..[\4\7].\0{4}", re.DOTALL)  # SETTINGS or GOAWAY
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
