@@ -6,13 +6,13 @@ with that lag taken out, which gives the range that each would have had on a qui
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from msgspec import structs
 
 from bench.metrics.measure import slices, values
-from bench.metrics.metric import STATISTICS, Inputs
+from bench.metrics.metric import STATISTICS, Inputs, Metric
 from bench.metrics.registry import QUALITY, SPEED_GROUPS
 from bench.metrics.table import Array, ColumnName, RequestTable
 from bench.store.summary import Interval
@@ -32,12 +32,17 @@ _VERDICTS = [metric for metric in QUALITY.values() if metric.scored == "verdict"
 
 @dataclass(frozen=True)
 class Lag:
-    ms: dict[ColumnName, Array]  # the most that lag added to each request's time
-    direct_ms: dict[ColumnName, Array]  # the same, but for a backlog in the service
+    direct_ms: dict[ColumnName, Array]  # the most that lag delayed each request and its stamp
+    backlog_ms: Array  # the most that each may have queued behind overdue requests
     timeouts: Array  # flags those that were mostly lag, and so may not be the service's
     longest_ms: float
     stalled: float  # the share of the load's time in which the worst worker was stalled
     lost: float  # the share of its users' time that a closed loop lost
+
+    def ms(self, column: ColumnName) -> Array:
+        """The most that lag added to each request's time."""
+        most: Array = np.maximum(self.direct_ms[column], self.backlog_ms)
+        return most
 
 
 def find_lag(table: RequestTable, trials: Sequence[Trial], think_time: float) -> Lag | None:
@@ -55,17 +60,16 @@ def find_lag(table: RequestTable, trials: Sequence[Trial], think_time: float) ->
         for column in _TIMES:
             stamp = sent + np.nan_to_num(table[column][rows] - send_lag[rows]) / 1000
             direct[column][rows] += _stalled(sent, stamp, health)
-    ms = {column: np.maximum(direct[column], backlog) for column in _TIMES}
-    took = table["latency_ms"]
-    lost = np.minimum(ms["latency_ms"], took).sum() / max((took + think_time * 1000).sum(), 1)
+    took, ms = table["latency_ms"], np.maximum(direct["latency_ms"], backlog)
+    lost = np.minimum(ms, took).sum() / max((took + think_time * 1000).sum(), 1)
     stalled = sum(
         max((sum(stall.ms for stall in health.stalls) for health in trial.health), default=0)
         for trial in trials
     )
     return Lag(
-        ms,
         direct,
-        table["timed_out"] & (ms["latency_ms"] > took / 2),
+        backlog,
+        table["timed_out"] & (ms > took / 2),
         longest,
         stalled=stalled / 1000 / (table.seconds or 1),
         lost=min(float(lost), 0.99) if table.closed_loop else 0.0,
@@ -131,20 +135,25 @@ def ranges_without_lag(inputs: Inputs, lag: Lag) -> dict[str, Interval]:
     """The least and the most that each metric may have been, in all and in each slice."""
     metrics = _METRICS + _VERDICTS if lag.timeouts.any() else _METRICS
     found: dict[str, list[float]] = {}
-    for table in (_best_case(inputs.table, lag), _worst_case(inputs.table, lag)):
-        for prefix, rows in (("", table), *slices(table)):
-            for _metric, name, value in values(metrics, replace(inputs, table=rows)):
-                if value.number is not None:
-                    found.setdefault(prefix + name, []).append(value.number)
+    for case in (_best_case, _worst_case):  # one at a time, as each has columns of its own
+        for name, number in _numbers(metrics, replace(inputs, table=case(inputs.table, lag))):
+            found.setdefault(name, []).append(number)
     ranges = {name: (min(numbers), max(numbers)) for name, numbers in found.items()}
-    for prefix, rows in (("", inputs.table), *slices(inputs.table)):
+    for prefix, rows in chain([("", inputs.table)], slices(inputs.table)):
         ranges |= {f"{prefix}itl_ms.{key}": each for key, each in _gap_ranges(rows, lag).items()}
     return ranges
 
 
+def _numbers(metrics: list[Metric], inputs: Inputs) -> Iterator[tuple[str, float]]:
+    for prefix, rows in chain([("", inputs.table)], slices(inputs.table)):
+        for _metric, name, value in values(metrics, replace(inputs, table=rows)):
+            if value.number is not None:
+                yield prefix + name, value.number
+
+
 def _tpot_error(table: RequestTable, lag: Lag) -> Array:
     """A late first stamp shortens a stream, and a late last one lengthens it."""
-    error: Array = lag.ms["latency_ms"] / np.maximum(table["output_tokens"] - 1, 1)
+    error: Array = lag.ms("latency_ms") / np.maximum(table["output_tokens"] - 1, 1)
     return error
 
 
@@ -152,7 +161,7 @@ def _least(table: RequestTable, lag: Lag, column: ColumnName) -> Array:
     """A backlog only slows a request down, so it cannot hide one faster than any that was seen."""
     ms = table[column]
     fastest = np.fmin.reduce(ms[table["ok"]], initial=np.inf)
-    without_backlog = np.maximum(ms - lag.ms[column], 0 if fastest == np.inf else fastest)
+    without_backlog = np.maximum(ms - lag.ms(column), 0 if fastest == np.inf else fastest)
     least: Array = np.minimum(without_backlog, ms - lag.direct_ms[column]).clip(0)
     return least
 

@@ -161,7 +161,7 @@ def invalid_trials(table: RequestTable, warnings: Sequence[Notice], lag: Lag | N
     codes = {warning.code for warning in warnings}
     numbers = {w.trial for w in table.windows if w.unsent or "nothing_succeeded" in codes}
     if lag and SATURATED in codes:
-        lag_by_trial = np.bincount(table.trial_of_row, lag.ms["latency_ms"])
+        lag_by_trial = np.bincount(table.trial_of_row, lag.ms("latency_ms"))
         lagged = lag_by_trial >= lag_by_trial.max() / 4
         numbers.update(np.flatnonzero(lagged).tolist())
     return sorted(numbers)
