@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple
+from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +17,12 @@ from bench.metrics.table import Array, ColumnName, RequestTable, Window
 from bench.metrics.window import closed_window, open_window, without_hangs
 from bench.scenario.load import Load
 from bench.scoring.scored import Scored
+from bench.store.record import Record
 from bench.store.score import Score
 from bench.store.trial import Span, Trial
 
 _MOST_NAMES = 32  # of stages or cache layers: a service could invent one for each request
 _NO_SCORE = Score(refused=False, correct=None, reason="")
-
-
-class _Group(NamedTuple):
-    """What decides the slices that a request is in."""
-
-    query_type: str | None
-    repeat: bool
-    followup: bool
-    hit: bool | None
-    stage: int
 
 
 def _floats(values: Sequence[float | None]) -> Array:
@@ -62,11 +54,12 @@ class TableBuilder:
         # A near miss counts with its item: the two are no independent questions.
         self._position = {m.id: n for n, item in enumerate(items) for m in item.near_misses}
         self._position |= {item.id: position for position, item in enumerate(items)}
+        self._query_types = [*(item.query_type for item in items), None]  # the last is for -1
         self._staged = staged
         self._conversations = ConversationVerdicts(items)
         self._columns: dict[ColumnName, Array] = {}
         self._named: dict[str, Array] = {}
-        self._groups: dict[_Group, int] = {}
+        self._groups: dict[tuple[object, ...], int] = {}
         self._gaps: defaultdict[int, Histogram] = defaultdict(Histogram)
         self._windows: list[Window] = []
         self._filled = self._trial_start = 0
@@ -119,25 +112,23 @@ class TableBuilder:
                 self._named[name] = self._named[name].astype(float)
             self._named[name][self._filled : self._filled + len(values)] = column[spread]
 
-    def _group(self, row: Scored, repeat: bool) -> int:
-        position = self._position.get(row.record.item or "")
-        group = _Group(
-            query_type=None if position is None else self._items[position].query_type,
-            repeat=repeat,
-            followup=row.record.turn > 1,
-            hit=row.record.reply.cache_hit,
-            stage=row.record.span if self._staged else 0,
+    def _groups_of(self, records: list[Record], question: Array, repeat: Array) -> Array:
+        """A number for each request, equal for those that are in all the same slices."""
+        groups, types = self._groups, self._query_types
+        alike = (
+            (types[position], again, r.turn > 1, r.reply.cache_hit, self._staged and r.span)
+            for r, position, again in zip(records, question.tolist(), repeat.tolist(), strict=True)
         )
-        return self._groups.setdefault(group, len(self._groups))
+        return np.array([groups.setdefault(key, len(groups)) for key in alike], np.int32)
 
     def _timings(self, rows: Sequence[Scored]) -> dict[ColumnName, Array]:
         records = [row.record for row in rows]
         replies = [record.reply for record in records]
         sent, due = np.array([r.sent for r in replies]), _floats([r.due for r in records])
-        start = np.array([r.start for r in records])
+        start = np.where(np.isnan(due), sent, due)
         question = np.array([self._position.get(r.item or "", -1) for r in records], np.int32)
         texts = [row.record.repeat_key(row.item.query if row.item else "") for row in rows]
-        repeat = sent > np.array([self._first_asked.get(text, np.inf) for text in texts])
+        repeat = sent > np.array([self._first_asked.get(text, inf) for text in texts])
         hit = np.array([-1 if r.cache_hit is None else r.cache_hit for r in replies], np.int8)
         window = np.array([r.span for r in records], np.int32) + len(self._windows)
         return {
@@ -153,7 +144,9 @@ class TableBuilder:
             "output_tokens": _floats([r.output_tokens for r in replies]),
             "reasoning_tokens": _floats([r.reasoning_tokens for r in replies]),
             "confidence": _floats([r.confidence for r in replies]),
-            "top_score": _floats([max(r.context_scores or (), default=None) for r in replies]),
+            "top_score": _floats(
+                [max(r.context_scores) if r.context_scores else None for r in replies]
+            ),
             "mean_logprob": _floats([r.mean_logprob for r in replies]),
             "ok": np.array([r.error is None for r in replies], bool),
             "timed_out": np.array([r.error == "timeout" for r in replies], bool),
@@ -161,7 +154,7 @@ class TableBuilder:
             "question": question,
             "user": np.array([-1 if r.user is None else r.user for r in records], np.int32),
             "window": window,
-            "group": np.array(list(map(self._group, rows, repeat.tolist())), np.int32),
+            "group": self._groups_of(records, question, repeat),
             "repeat": repeat,
             "turn": _floats([r.turn if r.conversation else None for r in records]),
             "canary": np.array([r.canary for r in records], bool),

@@ -24,15 +24,16 @@ class RecordIndex:
             sent = [record for record in batch if record.reply.error not in OUR_FAULTS]
             phases.update([record.phase for record in sent])
             for record in sent:
-                if not (record.query or record.item in items):
+                item = items.get(record.item or "")
+                if not (record.query or item):
                     raise BadInput(
                         f"the records ask about '{record.item}', which the run's copy of the "
                         "golden set lacks. Put that item back."
                     )
-                if not record.query and items[record.item or ""].synthetic:
+                if item and item.synthetic and not record.query:
                     unique += record.phase == "load"
                     continue
-                text = record.repeat_key(items[record.item].query if record.item in items else "")
+                text = record.repeat_key(item.query if item else "")
                 if text not in earliest or record.reply.sent < earliest[text][0]:
                     earliest[text] = record.reply.sent, record.phase
         firsts = sum(phase == "load" for _, phase in earliest.values())

@@ -1,6 +1,7 @@
 """The columns that say how far each request's verdict can be trusted."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from bench.scoring.scored import Draw, Scored
 
 
 def scorer_columns(rows: Sequence[Scored]) -> dict[ColumnName, Array]:
-    doubts = np.array([_doubts(row) for row in rows], np.float32).reshape(-1, 2)
+    doubts = np.fromiter(chain.from_iterable(map(_doubts, rows)), np.float32).reshape(-1, 2)
     sample = _draws(rows, [row.sample for row in rows])
     people = _draws(rows, [row.review for row in rows])
     labelled = [bool(row.score and row.score.decided_by == "people") for row in rows]
@@ -38,7 +39,7 @@ def _doubts(row: Scored) -> tuple[float, float]:
 def _draws(rows: Sequence[Scored], draws: list[Draw | None]) -> Array:
     """Weight, stratum and reply for each row, or NaN where it had no chance to be drawn."""
     columns = np.full((len(rows), 3), np.nan)
-    for position, (row, draw) in enumerate(zip(rows, draws, strict=True)):
+    for position, (row, draw) in enumerate(zip(rows, draws, strict=True)) if any(draws) else ():
         if draw and row.item:
             before = draw.before
             alike = (row.item.must_refuse, before.refused, before.sure, before.correct is None)

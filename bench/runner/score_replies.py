@@ -92,7 +92,9 @@ class ReplyScorer:
             scores = (self._scores if weights is None else self._by_rules).get(keys)
             drawn = self._scores.get(keys & weights.keys()) if weights else {}
             lines = []
-            for (key, updated), candidate in zip(chunk, eligible[start:], strict=False):
+            for (key, updated), candidate in zip(
+                chunk, eligible[start : start + _LINES].tolist(), strict=True
+            ):
                 if weights and candidate and key in weights:
                     fields = key, drawn[key], weights[key], scores[key]
                     line = b'"key":%d,"score":%b,"weight":%r,"by_rules":%b' % fields
