@@ -23,7 +23,6 @@ class HealthMonitor:
     """The event loop's CPU while counted load is sent, and its lag until that load has ended."""
 
     def __init__(self) -> None:
-        self.next_tick = 0.0
         self._watching = False
         self._since: tuple[float, float] | None = None
         self._cpu = self._seconds = 0.0
@@ -50,13 +49,14 @@ class HealthMonitor:
         """
         call_later = asyncio.get_running_loop().call_later
         timer: asyncio.TimerHandle
+        due: float
         most_in_flight = 0  # never falls, since connections outlive their requests
 
         def tick() -> None:
-            nonlocal timer, most_in_flight
+            nonlocal timer, due, most_in_flight
             moment = now()
-            lag = max(0.0, moment - self.next_tick)
-            timer, self.next_tick = call_later(TICK, tick), moment + TICK
+            lag = max(0.0, moment - due)
+            timer, due = call_later(TICK, tick), moment + TICK
             recorder.update.lag = max(recorder.update.lag, lag)
             if self._watching:
                 self.note_lag(lag, moment)
@@ -66,7 +66,7 @@ class HealthMonitor:
             if gc.get_count()[0] > GARBAGE_ALLOWED + OBJECTS_A_REQUEST * most_in_flight:
                 gc.collect()  # failed requests leave cycles
 
-        timer, self.next_tick = call_later(TICK, tick), now() + TICK
+        timer, due = call_later(TICK, tick), now() + TICK
         collecting = gc.isenabled()
         gc.disable()
         gc.freeze()
@@ -90,7 +90,7 @@ class HealthMonitor:
         # A stall also hides the ticks that were due during it.
         for missed in range(int(seconds / TICK) + 1):
             ms = (seconds - missed * TICK) * 1000
-            self._lags[round(ms * 10) / 10 if ms < 100 else float(round(ms))] += 1
+            self._lags[round(ms, 1 if ms < 100 else 0)] += 1
 
     def health(self, worker: int, origin: float = 0.0) -> Health | None:
         if not self._seconds:

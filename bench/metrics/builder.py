@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -114,9 +113,9 @@ class TableBuilder:
 
     def _groups_of(self, records: list[Record], question: Array, repeat: Array) -> Array:
         """A number for each request, equal for those that are in all the same slices."""
-        groups, types = self._groups, self._query_types
+        groups, types, staged = self._groups, self._query_types, self._staged
         alike = (
-            (types[position], again, r.turn > 1, r.reply.cache_hit, self._staged and r.span)
+            (types[position], again, r.turn > 1, r.reply.cache_hit, r.span if staged else 0)
             for r, position, again in zip(records, question.tolist(), repeat.tolist(), strict=True)
         )
         return np.array([groups.setdefault(key, len(groups)) for key in alike], np.int32)
@@ -125,10 +124,10 @@ class TableBuilder:
         records = [row.record for row in rows]
         replies = [record.reply for record in records]
         sent, due = np.array([r.sent for r in replies]), _floats([r.due for r in records])
-        start = np.where(np.isnan(due), sent, due)
+        start = np.array([r.start for r in records])
         question = np.array([self._position.get(r.item or "", -1) for r in records], np.int32)
         texts = [row.record.repeat_key(row.item.query if row.item else "") for row in rows]
-        repeat = sent > np.array([self._first_asked.get(text, inf) for text in texts])
+        repeat = sent > np.array([self._first_asked.get(text, np.inf) for text in texts])
         hit = np.array([-1 if r.cache_hit is None else r.cache_hit for r in replies], np.int8)
         window = np.array([r.span for r in records], np.int32) + len(self._windows)
         return {

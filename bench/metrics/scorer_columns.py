@@ -39,7 +39,9 @@ def _doubts(row: Scored) -> tuple[float, float]:
 def _draws(rows: Sequence[Scored], draws: list[Draw | None]) -> Array:
     """Weight, stratum and reply for each row, or NaN where it had no chance to be drawn."""
     columns = np.full((len(rows), 3), np.nan)
-    for position, (row, draw) in enumerate(zip(rows, draws, strict=True)) if any(draws) else ():
+    if not any(draws):
+        return columns
+    for position, (row, draw) in enumerate(zip(rows, draws, strict=True)):
         if draw and row.item:
             before = draw.before
             alike = (row.item.must_refuse, before.refused, before.sure, before.correct is None)

@@ -36,7 +36,7 @@ class DiskForecast:
         if needed <= free:
             return None
         advice = "" if records.suffix == COMPRESSED else "set `compress: true`, "
-        more = " or more" if records.suffix == COMPRESSED and self._is_settling() else ""
+        more = " or more" if self._is_settling(records) else ""
         return (
             f"warning: at this pace the run needs another {_amount(needed)}{more}, and its disk "
             f"has {_amount(free)} free. Make room, {advice}choose another --out, or plan less load."
@@ -50,15 +50,15 @@ class DiskForecast:
         each = (size - self._size) / (sent - self._sent)
         rate = (sent - self._sent) / (monotonic() - self._checked)
         self._checked, self._size, self._sent = monotonic(), size, sent
-        derived = min(2 * each, MOST_DERIVED_BYTES)
-        if records.suffix == COMPRESSED:  # requests.csv is not
-            derived = min(2 * each * SETTLING_FACTOR, MOST_DERIVED_BYTES)
-            each /= SETTLING_FACTOR if self._is_settling() else 1
+        plain = each * SETTLING_FACTOR if records.suffix == COMPRESSED else each
+        derived = min(2 * plain, MOST_DERIVED_BYTES)  # requests.csv is never compressed
+        if self._is_settling(records):
+            each /= SETTLING_FACTOR
         in_all = min(self._left.requests + self._left.seconds * rate, self._budget)
         return max(0, in_all - sent) * each + in_all * derived
 
-    def _is_settling(self) -> bool:
-        return self._checked - self._began < SETTLING_SECONDS
+    def _is_settling(self, records: Path) -> bool:
+        return records.suffix == COMPRESSED and self._checked - self._began < SETTLING_SECONDS
 
 
 def _amount(size: float) -> str:

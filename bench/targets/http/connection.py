@@ -47,7 +47,6 @@ class HttpConnection(asyncio.Protocol):
         self._streaming = streaming
         self._batch = next(_BATCHES)
         self._may_defer = 0  # how many more reads may join the backlog
-        self._parsed_until = 0.0  # the stamp of the last read that was parsed
         self._requests = 0
         self._greeting = b""  # what the server said before it was asked anything
         self._receiver: Receiver | None = None
@@ -95,16 +94,16 @@ class HttpConnection(asyncio.Protocol):
         reads, self.backlog = self.backlog, []
         if not reads or (receiver := self._receiver) is None:
             return
-        chunks, fault = self._parse(reads)
+        chunks, (stamp, fault) = self._parse(reads)
         try:
             if self._status and not self._begun:
                 self._begin(receiver)
             if chunks:
-                self._pass_on(receiver, chunks)
+                self._pass_on(receiver, chunks, stamp)
         except zlib.error as error:
             fault = ("malformed", f"cannot decompress the reply: {error}")
         if fault or self._complete:
-            self._end(self._parsed_until, fault or self._cut_compression())
+            self._end(stamp, fault or self._cut_compression())
 
     # Called by the event loop.
 
@@ -165,8 +164,8 @@ class HttpConnection(asyncio.Protocol):
     def on_message_complete(self) -> None:
         self._complete = self._status != 0
 
-    def _parse(self, reads: list[Chunk]) -> tuple[list[Chunk], RequestError | None]:
-        """What the reads hold of the body, and the fault that ends the response, if any."""
+    def _parse(self, reads: list[Chunk]) -> tuple[list[Chunk], Outcome]:
+        """What the reads hold of the body, and the stamp and any fault of the last one parsed."""
         chunks: list[Chunk] = []
         fault: RequestError | None = None
         pieces, feed = self._pieces, self._parser.feed_data
@@ -177,7 +176,7 @@ class HttpConnection(asyncio.Protocol):
                 self._keep_alive = False
                 if not self._complete:
                     fault = ("malformed", self._not_http(error, data))
-            self._heard, self._parsed_until = True, stamp
+            self._heard = True
             if pieces:
                 chunks.append((stamp, b"".join(pieces)))
                 pieces.clear()
@@ -188,7 +187,7 @@ class HttpConnection(asyncio.Protocol):
                     fault = ("malformed", f"the headers are over {MAX_HEADERS >> 10} KiB")
             if fault or self._complete:
                 break
-        return chunks, fault
+        return chunks, (stamp, fault)
 
     def _not_http(self, error: Exception, data: bytes) -> str:
         if not self._heard and _HTTP2_FRAME.match(data):
@@ -205,13 +204,13 @@ class HttpConnection(asyncio.Protocol):
         elif encoding in ("br", "zstd"):
             raise zlib.error(f"it is {encoding}; accept only gzip or deflate")
 
-    def _pass_on(self, receiver: Receiver, chunks: list[Chunk]) -> None:
+    def _pass_on(self, receiver: Receiver, chunks: list[Chunk], end: float) -> None:
         if self._inflater is not None:  # its reads come one at a time
             chunks = [(stamp, self._inflate(data, self._inflater)) for stamp, data in chunks]
         for _, data in chunks:
             self._body_bytes += len(data)
         if self._body_bytes > MAX_REPLY:
-            self._end(self._parsed_until, TOO_LARGE)
+            self._end(end, TOO_LARGE)
         elif receiver.feed(chunks) and not self._complete and not self._linger_timer:
             self.left_open = False
             self._linger_timer = self._loop.call_later(self._linger, self._stop_lingering)

@@ -26,6 +26,11 @@ class AnswerText:
         self.stamps.append(stamp)
         return True
 
+    def extend(self, texts: list[str], stamps: list[float]) -> None:
+        """As `add` for each, where the pieces are not cumulative."""
+        self.pieces += texts
+        self.stamps += stamps
+
     def mark_call(self) -> None:
         self._preamble = len(self.pieces)
 

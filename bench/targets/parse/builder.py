@@ -111,8 +111,7 @@ class ReplyBuilder:
         else:
             self.stamp = stamps[-1]
             self._stamps += stamps
-            self._answer.stamps += stamps
-            self._answer.pieces += texts
+            self._answer.extend(texts, stamps)
 
     def take_signal(self, layer: Layer, value: Any) -> None:
         if value is not None and (hit := is_hit(self.spec.signals[layer], value)) is not None:
