@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from bench.golden.item import Item
 from bench.scoring.scored import Scored
+from bench.store.details import Failure, SlowRequest
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.score import Cause, Score
-from bench.store.summary import ErrorCount, Failure, SlowRequest
+from bench.store.summary import ErrorCount
 
 _SLOWEST = 10
 _MOST_WORDINGS = 5  # of one question's wrong replies with one cause; the rest are only counted

@@ -11,7 +11,7 @@ from bench.metrics.estimate import percentiles
 from bench.metrics.histogram import record
 from bench.metrics.server_figures import ServerFigures
 from bench.metrics.table import Array, ColumnName, RequestTable
-from bench.store.summary import Second
+from bench.store.details import Second
 
 _LONGEST_NS = 2**50  # 13 days
 

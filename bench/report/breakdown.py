@@ -13,7 +13,8 @@ from bench.report.format import DASH, figure, number
 from bench.report.model import Cell, Column, Row, Table
 from bench.report.names import STATISTIC_NAMES
 from bench.report.tables import CORE_QUALITY, FAILURES
-from bench.store.summary import Failure, MetricSet, SlowRequest
+from bench.store.details import Failure, SlowRequest
+from bench.store.summary import MetricSet
 from bench.text.escape import one_line
 from bench.text.language import _
 

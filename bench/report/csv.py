@@ -12,9 +12,10 @@ from bench.golden.item import Item
 from bench.metrics.registry import split_name
 from bench.report.names import setting_text
 from bench.scoring.scored import Scored
+from bench.store.details import Results, Second
 from bench.store.record import Record
 from bench.store.score import Score
-from bench.store.summary import Results, Second, Summary
+from bench.store.summary import Summary
 from bench.text.escape import escape_controls, shorten
 
 REQUEST_COLUMNS = (

@@ -12,7 +12,7 @@ from bench.report.model import Facet, ListedReply, Listing
 from bench.report.names import CAUSES, FLIPS, numbered
 from bench.report.tables import FAILURES, FLIPPED, Numbered
 from bench.scoring.rules.refusal import MARKER
-from bench.store.summary import Details, Failure
+from bench.store.details import Details, Failure
 from bench.text.escape import escape_controls, one_line, shorten
 from bench.text.language import N_, _, ngettext, translate
 

@@ -20,7 +20,8 @@ from bench.report.model import (
 )
 from bench.report.names import labels, sentences, spelled_out
 from bench.report.opening import by_interest, opening_of
-from bench.store.summary import Results, Summary
+from bench.store.details import Results
+from bench.store.summary import Summary
 from bench.text.escape import one_line
 from bench.text.language import _, translate
 

@@ -25,10 +25,10 @@ from bench.results.warnings import (
     load_notices,
     quality_notices,
 )
+from bench.store.details import Details
 from bench.store.summary import (
     ConfigurationSummary,
     Degradation,
-    Details,
     Metrics,
     MetricSet,
     RiskCoverage,

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from bench.metrics.configuration_data import ConfigurationData
 from bench.results.sweeps import LOAD_KEYS, sweeps
 from bench.scenario.monitor import DEFAULT_SERIES, Monitor
+from bench.store.details import Details, Second
 from bench.store.directory import StoredConfiguration
-from bench.store.summary import ConfigurationSummary, Details, Notice, Second
+from bench.store.summary import ConfigurationSummary, Notice
 from bench.text.language import _
 
 _PARTS = 10  # of a timeline, whose medians are compared

@@ -27,8 +27,9 @@ from bench.results.sweeps import (
     threshold_curve,
 )
 from bench.runner.stored_run import Conclusion, StoredRun
+from bench.store.details import Results
 from bench.store.directory import StoredConfiguration
-from bench.store.summary import Results, Summary, Verdict
+from bench.store.summary import Summary, Verdict
 from bench.store.tallies import TALLIES_FILE
 from bench.store.trial import Trial
 from bench.text.language import use_language

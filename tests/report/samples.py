@@ -8,6 +8,7 @@ from bench.results.health import withhold_times
 from bench.results.slo import check_slo
 from bench.scenario.condition import parse_condition
 from bench.store import summary as s
+from bench.store.details import Details, Failure, Results, Second, SlowRequest
 
 HOSTILE = "<script>window.hacked=1</script>\x1b[2J\x1b]0;x\x07\u202e\x00|`\"'><img src=//a.test/x>"
 CHINESE = "产品保修期多久，过保之后还可以付费维修吗"
@@ -90,13 +91,13 @@ def failure(text, n=0, **fields):
         "unsupported": (text,),
         "count": 1 + n % 4,
     }
-    return s.Failure(**defaults | fields)
+    return Failure(**defaults | fields)
 
 
 def details(text="How long is the warranty", latency=120.0, seconds=30, failures=6):
     rng = random.Random(seconds)
     timeline = [
-        s.Second(
+        Second(
             second=second,
             requests=40,
             replies=rng.randint(35, 45),
@@ -110,19 +111,17 @@ def details(text="How long is the warranty", latency=120.0, seconds=30, failures
         for second in range(seconds)
     ]
     curve = [(p, latency * (0.5 + (p / 100) ** 12)) for p in (0, 25, 50, 75, 90, 95, 99, 99.9, 100)]
-    return s.Details(
+    return Details(
         timeline=timeline,
         percentiles={"latency_ms": curve, "ttft_ms": [(p, ms / 3) for p, ms in curve]},
         failures=[failure(text, n) for n in range(failures)],
-        slowest=[
-            s.SlowRequest(latency_ms=latency * 2, query=text, start=12.5, trace_id="4bf92f35")
-        ],
+        slowest=[SlowRequest(latency_ms=latency * 2, query=text, start=12.5, trace_id="4bf92f35")],
     )
 
 
 def results(configurations, **fields):
     each = [details(latency=c.metrics["latency_ms.p95"]) for c in configurations]
-    return s.Results(summary(configurations, **fields), each)
+    return Results(summary(configurations, **fields), each)
 
 
 def matrix():
@@ -243,7 +242,7 @@ def everything(text):
         capacity=[capacity],
         review=review,
     )
-    return s.Results(whole, [details(text, c.metrics["latency_ms.p95"]) for c in configurations])
+    return Results(whole, [details(text, c.metrics["latency_ms.p95"]) for c in configurations])
 
 
 def comparison(text):

@@ -12,10 +12,10 @@ from bench.report.csv import RequestSheet
 from bench.report.junit import render_junit
 from bench.runner.write_report import render_files
 from bench.scoring.scored import Scored
+from bench.store.details import Details, Results
 from bench.store.record import Record
 from bench.store.reply import Reply
 from bench.store.score import Score
-from bench.store.summary import Details, Results
 from tests.report import samples
 from tests.report.samples import CHINESE, HOSTILE, configuration, results, summary
 

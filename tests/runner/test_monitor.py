@@ -10,8 +10,9 @@ from bench.metrics.table import Window
 from bench.results.server import growing_queue
 from bench.runner.plan import make_plan
 from bench.scenario.monitor import Monitor
+from bench.store.details import Details, Second
 from bench.store.readings import Reading
-from bench.store.summary import ConfigurationSummary, Details, Second
+from bench.store.summary import ConfigurationSummary
 
 
 @pytest.mark.slow

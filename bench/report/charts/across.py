@@ -26,7 +26,8 @@ from bench.report.names import (
     setting_label,
 )
 from bench.report.tables import Numbered, shown_names
-from bench.store.summary import ConfigurationSummary, Details, Frontier, Summary
+from bench.store.details import Details
+from bench.store.summary import ConfigurationSummary, Frontier, Summary
 from bench.text.escape import one_line
 from bench.text.language import N_, _
 

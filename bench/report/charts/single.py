@@ -9,12 +9,8 @@ from bench.report.format import percent, quantity, threshold
 from bench.report.geometry import Chart, Point, Series, panel, stacked
 from bench.report.messages import risk_sentence
 from bench.report.names import metric_title, sentences
-from bench.store.summary import (
-    ConfigurationSummary,
-    RiskCoverage,
-    RiskPoint,
-    Second,
-)
+from bench.store.details import Second
+from bench.store.summary import ConfigurationSummary, RiskCoverage, RiskPoint
 from bench.text.escape import one_line
 from bench.text.language import _
 
