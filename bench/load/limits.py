@@ -22,12 +22,6 @@ def check_limit(key: str, value: float | None, limit: int, unit: str) -> None:
         raise BadSetting(key, f"this is over the limit of {limit:,} {unit}. Ask for less.")
 
 
-def cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def allow_connections() -> int:
     """Raises this process's limit on open files, and returns how many sockets it leaves."""
     if sys.platform == "win32":

@@ -17,6 +17,7 @@ from bench.load.profile import LoadProfile, Shard, Workload, read_profile
 from bench.load.synthetic import check_synthetic
 from bench.scenario.condition import Condition
 from bench.scenario.schema import Configuration, Scenario
+from bench.targets.processes import available_cores
 from bench.targets.service import service_of
 from bench.targets.target import Capabilities
 
@@ -183,7 +184,7 @@ def _count_workers(scenario: Scenario, most: int) -> int | None:
         return min(load.workers, most)
     if load.scheduler:
         return None
-    return min(limits.cores(), most) if load.workers == "auto" else 1
+    return min(available_cores(), most) if load.workers == "auto" else 1
 
 
 def _fit_connections(scenario: Scenario, profile: LoadProfile, workers: int) -> int:

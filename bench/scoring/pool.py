@@ -18,7 +18,7 @@ import msgspec
 from bench.errors import GoldbenchError
 from bench.scoring.cascade import Pair, Scorer
 from bench.scoring.rules.passage import PASSAGES
-from bench.targets.processes import Process, start_server
+from bench.targets.processes import Process, available_cores, start_server
 
 Batch = dict[int, Pair]  # by the reply's key
 Encoded = list[tuple[int, bytes]]  # each key with its score as JSON
@@ -26,12 +26,6 @@ Encoded = list[tuple[int, bytes]]  # each key with its score as JSON
 MOST_WORKERS = 16  # one process cannot read records fast enough for more
 IN_PROCESS_S = 0.5  # a job this short is done before a worker would have started
 _FOLDER = "GOLDBENCH_PASSAGES"  # names the folder where the workers share what they have read
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _score(scorer: Scorer, batch: Batch) -> Encoded:

@@ -16,6 +16,12 @@ _NICENESS = 10  # a tenth of a contested core; with less, a busy machine would n
 Process = subprocess.Popen[bytes]
 
 
+def available_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def find(program: str, folder: str) -> str:
     """A bare name is looked for on PATH first; anything else is relative to `folder`."""
     on_path = None if os.path.dirname(program) else shutil.which(program)
