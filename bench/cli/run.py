@@ -14,7 +14,8 @@ def run(
     overrides: Overrides = None,
     dry_run: DryRun = False,
     resume: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Finish a run that was interrupted.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Finish a run, and repeat its invalid trials."),
     ] = None,
     baseline: Annotated[
         str | None,
