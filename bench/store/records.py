@@ -1,6 +1,7 @@
 """Reads a trial's records, and checks them against the number of requests that it sent."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -24,18 +25,14 @@ def read_records(path: Path, trial: Trial, damaged: set[int]) -> Iterator[list[R
     number = sent = lost = 0
     lost_frame = None  # the line at which the first began
     for block in read_blocks(path) if path.exists() else ():
-        records = _if_all_sound(block)
-        number += len(records)
-        for line in () if records else lines_of(block):
-            number += 1
-            try:
-                records.append(_DECODER.decode(line))
-            except _UNREADABLE:
-                if line == LOST_FRAME:
-                    lost_frame = lost_frame or number
-                elif line.strip():
-                    damaged.add(number)
-                    lost += max(1, line.count(b'"phase":'))  # a lost line end joins two records
+        records, unreadable = _decode(block)
+        for place, line in unreadable.items():
+            if line == LOST_FRAME:
+                lost_frame = lost_frame or number + place
+            elif line.strip():
+                damaged.add(number + place)
+                lost += max(1, line.count(b'"phase":'))  # a lost line end joins two records
+        number += len(records) + len(unreadable)
         sent += len(records) - [record.reply.error for record in records].count("not_sent")
         yield records
     if trial.ending in (None, "fault"):
@@ -52,13 +49,19 @@ def read_records(path: Path, trial: Trial, damaged: set[int]) -> Iterator[list[R
         )
 
 
-def _if_all_sound(block: bytes) -> list[Record]:
-    """Its records, or none unless each line holds one. Far quicker than line by line."""
-    try:
-        records = _DECODER.decode_lines(block)
-    except _UNREADABLE:
-        return []
-    return records if len(records) == block.count(b"\n") else []
+def _decode(block: bytes) -> tuple[list[Record], dict[int, bytes]]:
+    """Its records, and each line that holds none, by its number in the block."""
+    with suppress(*_UNREADABLE):
+        records = _DECODER.decode_lines(block)  # far quicker than line by line
+        if len(records) == block.count(b"\n"):
+            return records, {}
+    records, unreadable = [], {}
+    for place, line in enumerate(lines_of(block), 1):
+        try:
+            records.append(_DECODER.decode(line))
+        except _UNREADABLE:
+            unreadable[place] = line
+    return records, unreadable
 
 
 def _mismatch(path: Path, trial: Trial, found: int, lost: int) -> str | None:
