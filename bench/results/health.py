@@ -95,6 +95,7 @@ def _lag_decides(limits: Sequence[Condition], figures: MetricSet) -> str | None:
 
 
 def _fails_anyway(limit: Condition, figures: MetricSet) -> bool:
+    """Unlike `SloResult.missed`, not true of an SLO that only unscored replies could break."""
     value = figures.metrics.get(limit.metric)
     return value is None or not (limit.holds(value) or lag_could_decide(limit, figures))
 
